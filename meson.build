@@ -1,0 +1,40 @@
+project('banksim', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DBANKSIM_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wno-missing-field-initializers',
+  language: 'c')
+
+glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
+gio = dependency('gio-2.0', include_type: 'system')
+json_glib = dependency('json-glib-1.0', include_type: 'system')
+zstd = dependency('libzstd')
+libarchive = dependency('libarchive')
+libm = cc.find_library('m')
+
+# Where `meson install` puts the GPU parts.
+gpu_parts_dir = get_option('libexecdir') / 'banksim'
+
+subdir('sim')
+subdir('plots')
+subdir('sim/cli')
+subdir('cuda')
+subdir('sim/api')
+
+banksim = executable('banksim', cli_sources, plot_sources,
+  include_directories: include_directories('.'),
+  dependencies: [sim, json_glib],
+  install: true)
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests')
+endif

@@ -1,0 +1,80 @@
+/* The profile is the sink that every report reads: totals, and a bounded sample of requests, per site. */
+#pragma once
+
+#include "model/cost.h"
+#include "trace/stream.h"
+
+typedef struct {
+    uint64_t requests, wavefronts, conflicts, cycles, bytes_used;
+} Totals;
+
+/* One (kernel, at, op), or one instruction when the profile is by pc. */
+typedef struct {
+    Site *site; /* the first of those merged; its `at` is never NULL */
+    Totals total;
+    Basis basis;
+    bool random;               /* its addresses are seeded draws */
+    double wavefronts_squared; /* summed over requests, for the spread */
+    unsigned most_wavefronts;  /* in one request */
+    /* The rest is kept only with ProfileOptions.max_distinct. */
+    Lanes worst;                 /* most conflicts, then most wavefronts */
+    uint32_t low_byte, end_byte; /* the range of addresses touched */
+    GPtrArray *distinct;         /* Request, each with its whole count, in the order first seen */
+    bool distinct_is_sample;     /* then it is a uniform sample of the distinct requests */
+} SiteProfile;
+
+typedef struct {
+    NoteKind kind;
+    const SiteProfile *site; /* or NULL */
+    char *text;
+    uint64_t count;
+} ProfileNote;
+
+/* The launches of one name and shape. */
+typedef struct {
+    Launch *launch; /* the first of them */
+    uint64_t n_launches;
+    Totals total;
+    GPtrArray *sites;  /* SiteProfile, ranked by conflicts, then cycles, then first appearance */
+    GPtrArray *arrays; /* Array */
+    GPtrArray *notes;  /* ProfileNote */
+} KernelProfile;
+
+typedef struct {
+    const Arch *arch;
+    Totals total;
+    bool complete;
+    GPtrArray *kernels; /* KernelProfile, in order of first launch */
+} Profile;
+
+typedef struct {
+    bool by_pc;
+    /* About how many distinct requests to keep over all sites; 0 keeps none, which is fastest. */
+    size_t max_distinct;
+    uint64_t seed; /* of that sample */
+    /* Sees every request, for figures that need more than totals. The site and kernel are still unranked. */
+    void (*observe)(const KernelProfile *kernel, const SiteProfile *site, const Request *request, void *data);
+    void *observe_data;
+} ProfileOptions;
+
+typedef struct Profiler Profiler;
+
+Profiler *profiler_new(const ProfileOptions *options);
+Sink *profiler_sink(Profiler *profiler);
+/* Call it once, after stream_finish(). `arch` is reported when there was no launch. */
+Profile *profiler_finish(Profiler *profiler, const Arch *arch);
+void profiler_free(Profiler *profiler);
+void profile_free(Profile *profile);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* The standard deviation of a site's wavefronts per request. */
+double site_spread(const SiteProfile *site);
+
+/* Whether a user's `--at` names the site: its whole `at`, a part of it cut at "/" or ":" ("gemm.cu:42",
+ * "42"), its pc ("0x1a0") or its op. */
+bool site_matches(const Site *site, const char *pattern);
+
+/* Whether a note of this kind makes a report incomplete. */
+bool note_leaves_gap(NoteKind kind);

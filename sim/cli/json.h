@@ -1,0 +1,20 @@
+/* Shorthands over JSON-GLib, and the members that several commands' reports share. */
+#pragma once
+
+#include "analysis/profile.h"
+
+#include <json-glib/json-glib.h>
+
+void json_put_count(JsonBuilder *json, const char *key, uint64_t count);
+void json_put_real(JsonBuilder *json, const char *key, double value);
+void json_put_flag(JsonBuilder *json, const char *key, bool value);
+void json_put_text(JsonBuilder *json, const char *key, const char *text);
+/* Close these with json_builder_end_object() and json_builder_end_array(). */
+void json_open_object(JsonBuilder *json, const char *key);
+void json_open_array(JsonBuilder *json, const char *key);
+
+/* requests, wavefronts, conflicts, cycles and bytes_used, as members of the open object. */
+void json_put_totals(JsonBuilder *json, const Totals *totals);
+
+/* Prints the finished document on standard output. */
+void json_print(JsonBuilder *json);

@@ -1,0 +1,20 @@
+/* Output files that appear whole or not at all, also on a full disk or Ctrl-C. */
+#pragma once
+
+#include "trace/formats.h"
+
+typedef struct Output Output;
+
+/* Starts a temporary file beside `path`. "-" is standard output. */
+Output *output_open(const char *path, GError **error);
+FILE *output_file(Output *output);
+/* Gives the file its name. */
+gboolean output_commit(Output *output, GError **error);
+/* Removes the temporary file unless it was committed. */
+void output_free(Output *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+
+gboolean output_write(const char *path, const void *bytes, size_t size, GError **error);
+
+/* Binary for a name that ends in .bst, else text. */
+TraceFormat output_trace_format(const char *path);

@@ -1,0 +1,33 @@
+/* Compiled kernels as a source: their machine code is run on the CPU. */
+#pragma once
+
+#include "trace/stream.h"
+
+typedef enum {
+    COMPILED_FROM_CUDA,
+    COMPILED_FROM_PTX,
+    COMPILED_FROM_BINARY, /* a cubin, fatbin, object, library or executable */
+} CompiledFrom;
+
+/* Zero or NULL is "not given". */
+typedef struct {
+    const char *path;
+    const char *name; /* for messages: it differs from `path` when the file came through a pipe */
+    CompiledFrom from;
+    const Arch *arch;
+    char **defines, **include_dirs, **compiler_flags;
+    const char *kernel;
+    Dim3 grid, block;
+    uint32_t dynamic_shared_bytes;
+    const char *arguments;
+    uint64_t sample_blocks;
+    uint64_t seed;
+} CompiledOptions;
+
+typedef struct CompiledKernel CompiledKernel;
+
+/* Compiles and disassembles, once. The options' strings must outlive the kernel. */
+CompiledKernel *compiled_kernel_open(const CompiledOptions *options, GError **error);
+gboolean compiled_kernel_read(CompiledKernel *kernel, Stream *stream, GError **error);
+void compiled_kernel_free(CompiledKernel *kernel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CompiledKernel, compiled_kernel_free)

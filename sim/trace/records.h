@@ -1,0 +1,110 @@
+/* The five kinds of record that every source becomes: launch, site, array, request and note. */
+#pragma once
+
+#include "model/arch.h"
+
+enum {
+    MAX_ARRAY_RANK = 8,
+    GLOBAL_BASE_ALIGNMENT_BYTES = 1024, /* cp.async's global addresses are kept relative to such a base */
+};
+
+#define NO_PC UINT64_MAX
+
+/* All zero when unknown. */
+typedef struct {
+    uint32_t x, y, z;
+} Dim3;
+
+/* What a GPU counted. Only validation reads it, never a prediction. */
+typedef struct {
+    bool has_wavefronts, has_conflicts, has_cycles;
+    double wavefronts, conflicts, cycles;
+} Measurement;
+
+/* Consecutive blocks, in the order x, y, z, that each keep the shared-memory pipe busy this long. */
+typedef struct {
+    uint64_t n_blocks;
+    uint64_t cycles_each;
+} BlockRun;
+
+/* Warp instructions of one mnemonic that a launch executes, of any pipe. */
+typedef struct {
+    char mnemonic[56];
+    uint64_t count;
+} InstructionCount;
+
+typedef struct {
+    const char *name;
+    const Arch *arch; /* set by the stream */
+    Dim3 grid, block;
+    uint32_t registers;    /* per thread; 0 when unknown */
+    uint32_t shared_bytes; /* per block, static and dynamic, without the driver's reserved bytes */
+    bool sampled;          /* only some blocks were seen, and the repeat counts are scaled up to all */
+    Measurement measured;  /* totals for the launch */
+    /* The stream fills these two in by the end of the launch; each is empty when the source cannot tell. */
+    GArray *block_runs;   /* BlockRun */
+    GArray *instructions; /* InstructionCount */
+} Launch;
+
+typedef struct {
+    uint32_t id; /* set by the stream: 0, 1, ... within the launch */
+    Op op;
+    uint64_t pc;        /* from the start of the kernel, or NO_PC */
+    const char *at;     /* "file:line", "file:line:column" or any label; NULL or "" for none */
+    const char *frames; /* the inline chain, innermost first, one "file:line" a line; NULL for none */
+} Site;
+
+typedef struct {
+    const char *name;
+    uint32_t base_bytes;
+    uint32_t size_bytes;
+    const char *element_type; /* "half"; NULL when unknown */
+    uint32_t element_bytes;   /* 0 when unknown */
+    uint32_t rank;            /* 0 when the shape is unknown */
+    uint32_t shape[MAX_ARRAY_RANK];
+    const char *mapping; /* the text of its layout("..."); NULL for plain row-major */
+} Array;
+
+typedef struct {
+    Lanes lanes;
+    uint64_t count;       /* how often it repeats */
+    Measurement measured; /* of one repeat */
+    uint64_t line;        /* in a text file; else 0 */
+} Request;
+
+typedef enum {
+    NOTE_UNMODELLED, /* traffic that was seen and not priced; makes a report incomplete */
+    NOTE_DESCRIPTOR, /* likewise, by wgmma or TMA, which can follow only the hardware's swizzles */
+    NOTE_UNKNOWN, /* addresses or branches that are not known; incomplete, and the site is data-dependent */
+    NOTE_RANDOM,  /* the site's addresses are seeded random draws; complete, but data-dependent */
+    NOTE_REMARK,  /* worth telling the user, such as a debug build; changes no figure */
+    N_NOTE_KINDS,
+} NoteKind;
+
+typedef struct {
+    NoteKind kind;
+    const Site *site; /* NULL when it concerns the whole launch */
+    const char *text;
+    uint64_t count; /* warp instructions concerned; 0 when unknown */
+} Note;
+
+static inline uint64_t
+dim3_volume(Dim3 size)
+{
+    return (uint64_t) size.x * size.y * size.z;
+}
+
+/* Reads "X", "X,Y" or "X,Y,Z", each at least 1. */
+gboolean dim3_parse(const char *text, Dim3 *size, GError **error);
+
+/* Deep copies, for sinks that keep a record beyond its launch. */
+Launch *launch_copy(const Launch *launch);
+void launch_free(Launch *launch);
+Site *site_copy(const Site *site);
+void site_free(Site *site);
+Array *array_copy(const Array *array);
+void array_free(Array *array);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Array, array_free)

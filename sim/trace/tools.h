@@ -1,0 +1,25 @@
+/* Outside programs: finding them, and running them without a shell. */
+#pragma once
+
+#include <glib.h>
+
+/* Looks on PATH, and for CUDA's tools also under $CUDA_HOME, $CUDA_PATH, /usr/local/cuda and the toolkit
+ * that ./dev installs. $BANKSIM_<NAME>, such as $BANKSIM_NVDISASM, overrides the search. The error is
+ * SIM_ERROR_MISSING and says how to get the tool. */
+char *tool_find(const char *name, GError **error);
+
+/* Finds one of our own GPU parts, in the build tree beside the program or where it is installed. */
+char *gpu_part_find(const char *file_name, GError **error);
+
+/* Runs tool argv[0] in `directory` (NULL for the current one) and returns its standard output, followed by
+ * a NUL that the size leaves out. If it fails, the error holds what it printed. */
+GBytes *tool_run(const char *const *argv, const char *directory, GError **error);
+
+/* A private temporary folder, removed with all it holds when freed. */
+typedef struct {
+    char *path;
+} Scratch;
+
+Scratch *scratch_new(GError **error);
+void scratch_free(Scratch *scratch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
