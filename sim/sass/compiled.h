@@ -1,6 +1,7 @@
 /* Compiled kernels as a source: their machine code is run on the CPU. */
 #pragma once
 
+#include "sass/listing.h"
 #include "trace/stream.h"
 
 typedef enum {
@@ -16,18 +17,24 @@ typedef struct {
     CompiledFrom from;
     const Arch *arch;
     char **defines, **include_dirs, **compiler_flags;
-    const char *kernel;
+    const char *kernel; /* mangled, demangled or plain */
     Dim3 grid, block;
     uint32_t dynamic_shared_bytes;
     const char *arguments;
+    /* In place of `arguments`: the parameters as the kernel sees them, from the first. Every buffer's
+     * contents are unknown. */
+    const void *parameter_bytes;
+    size_t n_parameter_bytes;
     uint64_t sample_blocks;
     uint64_t seed;
 } CompiledOptions;
 
 typedef struct CompiledKernel CompiledKernel;
 
-/* Compiles and disassembles, once. The options' strings must outlive the kernel. */
+/* Compiles and disassembles, once. The options' strings must outlive the kernel. Only reading it needs the
+ * launch shape and the arguments. */
 CompiledKernel *compiled_kernel_open(const CompiledOptions *options, GError **error);
 gboolean compiled_kernel_read(CompiledKernel *kernel, Stream *stream, GError **error);
+const Listing *compiled_kernel_listing(const CompiledKernel *kernel);
 void compiled_kernel_free(CompiledKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CompiledKernel, compiled_kernel_free)
