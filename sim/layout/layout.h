@@ -9,6 +9,21 @@ typedef struct {
     char **defines;        /* "NAME=VALUE"; a later one wins */
     uint64_t seed;
     uint64_t sample_blocks; /* 0 runs all */
+    bool no_shortcuts;      /* runs every block and loop step, for tests of the shortcuts */
 } LayoutOptions;
 
 gboolean layout_read(const char *text, const LayoutOptions *options, Stream *stream, GError **error);
+
+/* A change to the declaration of one shared array. */
+typedef struct {
+    const char *array;     /* its name in the stream */
+    const char *mapping;   /* the text for its layout("..."); NULL leaves it with none */
+    uint32_t pad_elements; /* added to its last extent; mind that pointers into the array do not follow */
+} LayoutEdit;
+
+/* The text with that declaration changed and everything else untouched. */
+char *layout_edit(const char *text, const LayoutOptions *options, const LayoutEdit *edit, GError **error);
+
+/* Refuses a name that the layout never mentions, so that defining it would change nothing. */
+gboolean layout_check_parameter(const char *text, const LayoutOptions *options, const char *name,
+                                GError **error);

@@ -1,0 +1,53 @@
+/* CuTe layouts as CUTLASS prints them: "Sw<3,3,3> o _0 o (_8,_64):(_64,_1)". */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    MAX_CUTE_LEAVES = 32,
+    MAX_CUTE_NESTING = 16,
+};
+
+/* XORs `bits` bits of an offset into the `bits` that lie `shift` lower, and leaves the lowest `base` alone.
+ */
+typedef struct {
+    int bits, base, shift;
+} CuteSwizzle;
+
+/* offset = swizzle(origin + sum of coordinate * stride). Nested modes are kept flat. */
+typedef struct {
+    CuteSwizzle swizzle;   /* all zero for none */
+    unsigned pointer_bits; /* N of "smem_ptr[Nb]", else 0 */
+    bool swizzles_bytes;   /* the swizzle acts on the byte address of an N-bit element, not on its offset */
+    int64_t origin;
+    unsigned rank; /* top-level modes; 0 for a bare "Sw<B,M,S>", which swizzles its one coordinate */
+    unsigned mode_end[MAX_CUTE_LEAVES]; /* one past the mode's last leaf */
+    int64_t extent[MAX_CUTE_LEAVES];
+    int64_t stride[MAX_CUTE_LEAVES];
+} CuteLayout;
+
+/* Also reads a printed tensor, whose address it drops, and a shape alone, which is column-major. */
+gboolean cute_parse(const char *text, CuteLayout *layout, GError **error);
+
+/* The number of coordinates of the whole layout, and of one top-level mode. */
+int64_t cute_size(const CuteLayout *layout);
+int64_t cute_mode_size(const CuteLayout *layout, unsigned mode);
+
+/* The offset, in elements, of one coordinate per top-level mode, or of a single coordinate for the whole
+ * layout, whose first mode varies fastest. The caller keeps the coordinates inside the shape. */
+int64_t cute_offset(const CuteLayout *layout, const int64_t *coordinates, unsigned n_coordinates);
+
+/* Refuses what CuTe refuses, and bits past the 31st. */
+gboolean cute_swizzle_check(CuteSwizzle swizzle, GError **error);
+
+static inline int64_t
+cute_swizzle(CuteSwizzle swizzle, int64_t offset)
+{
+    int64_t mask = ((INT64_C(1) << swizzle.bits) - 1) << swizzle.base;
+
+    if (swizzle.shift < 0)
+        return offset ^ ((offset & mask) << -swizzle.shift);
+    return offset ^ (offset >> swizzle.shift & mask);
+}
