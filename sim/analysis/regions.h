@@ -1,0 +1,36 @@
+/* The parts of a kernel's shared memory: its arrays, and an unnamed region wherever sites outside any array
+ * have overlapping address ranges. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "trace/mapping.h"
+
+typedef struct {
+    /* Always has an element size and a rank of at least 1: what has no known shape is a row of bytes, with
+     * a NULL element type. An unnamed region is called after its addresses, "shared[0x400..0x1400)". */
+    Array *array;
+    bool named;
+    Mapping *mapping;
+    GPtrArray *sites; /* the SiteProfiles whose address range meets it, ranked; borrowed from the kernel */
+} Region;
+
+/* Regions, in address order, that do not overlap. The profile needs ProfileOptions.max_distinct, and tells
+ * unnamed regions apart best when it is by pc. */
+GPtrArray *regions_find(const KernelProfile *kernel);
+void region_free(Region *region);
+
+/* NULL when the address is in none. */
+const Region *region_at(const GPtrArray *regions, uint32_t address_bytes);
+
+/* Sets one index per dimension. False in a gap of the region's mapping, or outside the region. */
+bool region_element_at(const Region *region, uint32_t address_bytes, uint32_t index[MAX_ARRAY_RANK]);
+
+/* The tiles of a flat buffer, as Regions that cover it: parts that no site reaches across. Empty unless
+ * there are several. */
+GPtrArray *region_split(const Region *buffer);
+
+static inline bool
+region_holds(const Region *region, uint32_t address_bytes)
+{
+    return address_bytes - region->array->base_bytes < region->array->size_bytes;
+}
