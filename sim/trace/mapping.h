@@ -4,6 +4,7 @@
  * where that byte lies, from the array's base. */
 #pragma once
 
+#include "trace/index_map.h"
 #include "trace/records.h"
 
 typedef struct Mapping Mapping;
@@ -29,3 +30,12 @@ bool mapping_keeps_together(const Mapping *mapping, uint32_t logical_bytes, unsi
 
 /* The inverse of mapping_place(). False in a gap, or outside the array. */
 bool mapping_locate(const Mapping *mapping, uint32_t placed_bytes, uint32_t *logical_bytes);
+
+/* The CuTe shape and strides under any swizzle, as "(8,64):(64,1)"; NULL when it has none. */
+const char *mapping_strides(const Mapping *mapping);
+
+/* 32, 64 or 128 when it is spelled as one of TMA's swizzles, else 0. */
+unsigned mapping_tma_bytes(const Mapping *mapping);
+
+/* The swizzle of byte addresses that TMA and wgmma apply in the mode of 32, 64 or 128 B. */
+CuteSwizzle tma_swizzle(unsigned span_bytes);
