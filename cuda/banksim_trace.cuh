@@ -137,15 +137,13 @@ struct Access {
     Count global;
     bool is_copy;
 
-    __device__ int
-    leader() const
+    __device__ int leader() const
     {
         return __ffs(active) - 1;
     }
 
     /* Makes the copies of different tiles equal, and keeps their place within cache lines. */
-    __device__ void
-    rebase_global()
+    __device__ void rebase_global()
     {
         Count lowest = global;
 
@@ -154,8 +152,7 @@ struct Access {
         global -= lowest - lowest % GLOBAL_BASE_ALIGNMENT_BYTES;
     }
 
-    __device__ unsigned
-    hash() const
+    __device__ unsigned hash() const
     {
         unsigned own = shared ^ (unsigned) global * 0x85ebca6bU, sum = site.line * 0xc2b2ae35U ^ active;
 
@@ -166,8 +163,7 @@ struct Access {
         return sum | 1U << 31;
     }
 
-    __device__ bool
-    equals(const volatile Request &other) const
+    __device__ bool equals(const volatile Request &other) const
     {
         unsigned lane = lane_id();
         bool same = other.site.file == site.file && other.site.mnemonic == site.mnemonic &&
@@ -178,8 +174,7 @@ struct Access {
         return __all_sync(active, same);
     }
 
-    __device__ void
-    write(Request &request) const
+    __device__ void write(Request &request) const
     {
         request.shared[lane_id()] = shared;
         request.global[lane_id()] = global;
@@ -453,8 +448,7 @@ struct Result {
     std::vector<Request> requests;
     std::map<const char *, std::string> texts;
 
-    std::string
-    kernel_lines() const
+    std::string kernel_lines() const
     {
         auto commas = [](uint3 size) {
             return std::to_string(size.x) + "," + std::to_string(size.y) + "," + std::to_string(size.z);
@@ -467,8 +461,7 @@ struct Result {
         return lines + "\n";
     }
 
-    std::string
-    array_line(const Array &array) const
+    std::string array_line(const Array &array) const
     {
         const std::string &signature = texts.at(array.signature);
         size_t start = signature.find("T = ") + 4;
@@ -483,8 +476,7 @@ struct Result {
         return line + "\n";
     }
 
-    std::string
-    mnemonic(const Site &site) const
+    std::string mnemonic(const Site &site) const
     {
         unsigned bits = 8 * site.width_bytes;
         std::string suffix = bits == 0 || bits == 32 ? "" : (bits < 32 ? ".U" : ".") + std::to_string(bits);
@@ -494,8 +486,7 @@ struct Result {
         return (sm < 80 && stem == "ATOMS.POPC.INC" ? "ATOMS.ADD" : stem) + suffix;
     }
 
-    static std::string
-    lanes(const Request &request)
+    static std::string lanes(const Request &request)
     {
         std::string text;
 
@@ -509,15 +500,13 @@ struct Result {
         return text;
     }
 
-    static std::string
-    note_line(Count count, const std::string &text)
+    static std::string note_line(Count count, const std::string &text)
     {
         return "note unmodelled count=" + std::to_string(count) + " text=" + escaped(text) + "\n";
     }
 
     /* Sorted, so that equal runs write equal files. */
-    std::string
-    request_lines() const
+    std::string request_lines() const
     {
         std::map<std::tuple<std::string, unsigned, std::string, std::string>, Count> sorted;
         std::map<std::string, Count> loops;
@@ -542,8 +531,7 @@ struct Result {
         return lines;
     }
 
-    void
-    write() const
+    void write() const
     {
         std::string text = kernel_lines();
 
@@ -630,17 +618,14 @@ class Recording
     char *device_text;
     std::vector<void *> blocks;
 
-    static std::mutex &
-    one_at_a_time()
+    static std::mutex &one_at_a_time()
     {
         static std::mutex mutex;
 
         return mutex;
     }
 
-    template <typename T>
-    T *
-    allocate(size_t count)
+    template <typename T> T *allocate(size_t count)
     {
         T *block;
 
@@ -649,16 +634,14 @@ class Recording
         return block;
     }
 
-    void
-    set_table(Table *table) const
+    void set_table(Table *table) const
     {
         for (const Unit &unit : units())
             check(unit.set_table(table), result.name);
         check(cudaDeviceSynchronize(), result.name);
     }
 
-    void
-    fetch_text(const char *literal)
+    void fetch_text(const char *literal)
     {
         char text[MAX_TEXT_BYTES];
 
@@ -669,8 +652,7 @@ class Recording
         result.texts[literal] = text;
     }
 
-    void
-    fetch_result()
+    void fetch_result()
     {
         Table &table = result.table;
         int device, major, minor;

@@ -85,14 +85,13 @@ hgemm_tile(float *c, const half *a_rows, const half *b_rows, int n)
                     make_float2(sums[m][j][2 * lower], sums[m][j][2 * lower + 1]);
 }
 
-extern "C" __global__ void __launch_bounds__(256, 2)
-hgemm(float *c, const half *a, const half *b, int n)
+extern "C" __global__ __launch_bounds__(256, 2) void hgemm(float *c, const half *a, const half *b, int n)
 {
     hgemm_tile<false>(c, a, b, n);
 }
 
-extern "C" __global__ void __launch_bounds__(256, 2)
-hgemm_swizzled(float *c, const half *a, const half *b, int n)
+extern "C" __global__ __launch_bounds__(256, 2) void hgemm_swizzled(float *c, const half *a, const half *b,
+                                                                    int n)
 {
     hgemm_tile<true>(c, a, b, n);
 }

@@ -58,8 +58,7 @@ template <typename T> class DeviceArray
         return data;
     }
 
-    std::vector<T>
-    to_host() const
+    std::vector<T> to_host() const
     {
         std::vector<T> values(count);
 

@@ -17,8 +17,7 @@ struct Run {
     float microseconds;
 
     template <typename Kernel, typename... Arguments>
-    void
-    launch(Kernel kernel, dim3 grid, dim3 block, const Arguments &...arguments)
+    void launch(Kernel kernel, dim3 grid, dim3 block, const Arguments &...arguments)
     {
         microseconds = fastest_microseconds(
             n_launches, [&] { BANKSIM_LAUNCH(name, kernel<<<grid, block>>>(arguments...)); });
@@ -137,6 +136,8 @@ static const struct Example {
     { "sgemm_unpadded", run_gemm<sgemm_unpadded, float>, GEMM_SIZES },
     { "sgemm", run_gemm<sgemm, float>, GEMM_SIZES },
     { "sgemm_skewed", run_gemm<sgemm_skewed, float>, GEMM_SIZES },
+    { "sgemm_merged", run_gemm<sgemm_merged, float>, GEMM_SIZES },
+    { "sgemm_merged_skewed", run_gemm<sgemm_merged_skewed, float>, GEMM_SIZES },
     { "hgemm", run_gemm<hgemm, half>, GEMM_SIZES },
     { "hgemm_swizzled", run_gemm<hgemm_swizzled, half>, GEMM_SIZES },
 };

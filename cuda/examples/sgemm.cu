@@ -1,5 +1,5 @@
-/* C = A * transpose(B) for n x n floats. A block owns 128 x 128 of C and a thread 8 x 8, in steps of 8 along K.
- * Launch: grid (n / 128, n / 128), block 256. docs/examples/sgemm.md tells its story. */
+/* C = A * transpose(B) for n x n floats. A block owns 128 x 128 of C and a thread 8 x 8, in steps of 8 along
+ * K. Launch: grid (n / 128, n / 128), block 256. docs/examples/sgemm.md tells its story. */
 #include "../banksim_trace.cuh"
 
 /* The skew leaves one word unused after every 32. */
@@ -10,12 +10,13 @@ column(unsigned j)
     return SKEW ? j + j / 32 : j;
 }
 
-template <int PITCH, bool SKEW>
+template <typename Element, int PITCH, bool SKEW>
 static __device__ __forceinline__ void
 sgemm_tile(float *c, const float *a_rows, const float *b_rows, int n)
 {
-    __shared__ volatile float a[8][PITCH], b[8][PITCH];
-    unsigned tid = threadIdx.x, a_first = column<SKEW>(8 * (tid / 16)), b_first = column<SKEW>(8 * (tid % 16));
+    __shared__ __align__(16) Element a[8][PITCH], b[8][PITCH];
+    unsigned tid = threadIdx.x, a_first = column<SKEW>(8 * (tid / 16)),
+             b_first = column<SKEW>(8 * (tid % 16));
     float sums[8][8] = {};
 
     BANKSIM_ARRAY(a);
@@ -59,20 +60,33 @@ sgemm_tile(float *c, const float *a_rows, const float *b_rows, int n)
                 make_float4(sums[m][j], sums[m][j + 1], sums[m][j + 2], sums[m][j + 3]);
 }
 
-extern "C" __global__ void __launch_bounds__(256, 2)
-sgemm_unpadded(float *c, const float *a, const float *b, int n)
+extern "C" __global__ __launch_bounds__(256, 2) void sgemm_unpadded(float *c, const float *a, const float *b,
+                                                                    int n)
 {
-    sgemm_tile<128, false>(c, a, b, n);
+    sgemm_tile<volatile float, 128, false>(c, a, b, n);
 }
 
-extern "C" __global__ void __launch_bounds__(256, 2)
-sgemm(float *c, const float *a, const float *b, int n)
+extern "C" __global__ __launch_bounds__(256, 2) void sgemm(float *c, const float *a, const float *b, int n)
 {
-    sgemm_tile<132, false>(c, a, b, n);
+    sgemm_tile<volatile float, 132, false>(c, a, b, n);
 }
 
-extern "C" __global__ void __launch_bounds__(256, 2)
-sgemm_skewed(float *c, const float *a, const float *b, int n)
+extern "C" __global__ __launch_bounds__(256, 2) void sgemm_skewed(float *c, const float *a, const float *b,
+                                                                  int n)
 {
-    sgemm_tile<132, true>(c, a, b, n);
+    sgemm_tile<volatile float, 132, true>(c, a, b, n);
+}
+
+/* Without volatile the compiler merges neighbouring loads, so the tracing header's view of these two is not
+ * what runs. */
+extern "C" __global__ __launch_bounds__(256, 2) void sgemm_merged(float *c, const float *a, const float *b,
+                                                                  int n)
+{
+    sgemm_tile<float, 132, false>(c, a, b, n);
+}
+
+extern "C" __global__ __launch_bounds__(256, 2) void sgemm_merged_skewed(float *c, const float *a,
+                                                                         const float *b, int n)
+{
+    sgemm_tile<float, 132, true>(c, a, b, n);
 }

@@ -1,5 +1,5 @@
-/* One small kernel for each thing that the tracing header must get right. traces/examples/header-cases.trace is
- * what this program wrote on an H100, and test_header.c says what it should hold. */
+/* One small kernel for each thing that the tracing header must get right. traces/examples/header-cases.trace
+ * is what this program wrote on an H100, and test_header.c says what it should hold. */
 #include "banksim_trace.cuh"
 
 #include <cuda_fp16.h>
