@@ -59,28 +59,30 @@ look_up(unsigned *sums, const unsigned *in, int n_words, int stirs)
     sums[thread] = sum;
 }
 
-/* Timing uses few words and many stirs, which leaves global memory nearly idle. For counters, "quiet"
- * launches the same once, and "streaming" reads a word for every four lookups. */
+enum Mode {
+    TIME,      /* one word a thread and many stirs, which leaves global memory nearly idle */
+    QUIET,     /* for counters: one such launch */
+    STREAMING, /* for counters: a word from global memory for every four lookups */
+};
+
 template <typename Layout>
 static void
-measure(const char *name, const char *mode)
+measure(const char *name, Mode mode)
 {
     cudaDeviceProp gpu = require_gpu();
-    int blocks_per_sm, n_words = strcmp(mode, "streaming") == 0 ? 256 : 1, stirs = 256 / n_words;
+    auto kernel = look_up<Layout>;
+    int blocks_per_sm, n_words = mode == STREAMING ? 256 : 1, stirs = 256 / n_words;
     unsigned long long state = 1;
     unsigned expected = 0;
 
-    check_cuda(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, look_up<Layout>, Layout::THREADS, 0));
+    check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, kernel, Layout::THREADS, 0));
     unsigned n_blocks = blocks_per_sm * gpu.multiProcessorCount, n_threads = n_blocks * Layout::THREADS;
     std::vector<unsigned> words(n_words * n_threads);
 
     for (unsigned &word : words)
         word = next_random(state) << 16 ^ next_random(state);
     DeviceArray<unsigned> in(words), sums(n_threads);
-    auto launch = [&](int n_stirs) {
-        look_up<Layout><<<n_blocks, Layout::THREADS>>>(sums, in, n_words, n_stirs);
-    };
+    auto launch = [&](int n_stirs) { kernel<<<n_blocks, Layout::THREADS>>>(sums, in, n_words, n_stirs); };
 
     launch(stirs);
     for (int w = 0; w < n_words; w++)
@@ -88,22 +90,26 @@ measure(const char *name, const char *mode)
             for (int shift = 0; shift < 32; shift += 8)
                 expected += (word >> shift) % Layout::ENTRIES ^ 0x5a;
     check_result(sums.to_host()[0] == expected, name);
-    if (strcmp(mode, "time") == 0)
-        printf("%-16s %6d %6.2f\n", name, blocks_per_sm,
+    if (mode == TIME)
+        printf("%-20s %6d %6.2f\n", name, blocks_per_sm,
                cycles_each(4 * stirs, launch) / (4 * blocks_per_sm * Layout::THREADS / 32));
 }
 
 int
 main(int argc, char **argv)
 {
-    const char *mode = argc > 1 ? argv[1] : "time";
+    Mode mode = argc == 1 ? TIME : strcmp(argv[1], "quiet") == 0 ? QUIET : STREAMING;
 
-    if (argc > 2 ||
-        (strcmp(mode, "time") != 0 && strcmp(mode, "quiet") != 0 && strcmp(mode, "streaming") != 0)) {
-        fputs("Usage: byte_table [time | quiet | streaming]\n", stderr);
+    if (argc > 2 || (mode == STREAMING && strcmp(argv[1], "streaming") != 0)) {
+        fputs("Usage: byte-table [quiet | streaming]\n", stderr);
         return EXIT_USAGE;
     }
     printf("# %s: blocks per SM, and cycles of one SM per lookup of one warp\n", require_gpu().name);
+    if (mode == STREAMING) {
+        for (int i = 0; i < 5; i++)
+            measure<Interleaved<32>>("interleaved_32", mode);
+        return EXIT_SUCCESS;
+    }
     measure<Interleaved<32>>("interleaved_32", mode);
     measure<Interleaved<64>>("interleaved_64", mode);
     measure<Plain<32>>("plain_32", mode);

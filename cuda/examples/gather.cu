@@ -1,7 +1,7 @@
 /* Gathers a 16 x 8 accumulator fragment of mma.m16n8k16 in several ways, and prints the cycles of each.
- * Column c is 16 consecutive halves at data[16 * k[c]], or padding where k[c] is -1. A lane holds rows lane /
- * 4 and lane / 4 + 8 of columns 2 * (lane % 4) and the next. See docs/examples/gather.md. Needs sm_90 for
- * stmatrix. Launch: one block of up to 1,024 threads, whose warps all do the same. */
+ * Column c is 16 consecutive halves at data[16 * k[c]], or padding where k[c] is -1. Lane t holds rows t / 4
+ * and t / 4 + 8 of column 2 * (t % 4) and the next. See docs/examples/gather.md.
+ * Launch: one block of up to 1,024 threads, whose warps all do the same. stmatrix needs sm_90. */
 #include "measure.cuh"
 
 using Half = unsigned short; /* only moved, never computed with */

@@ -5,6 +5,8 @@
 
 #include <cuda_fp16.h>
 
+#define TWO_BLOCKS_PER_SM __launch_bounds__(256, 2)
+
 /* A tile's rows are 128 B, so the eight rows of a matrix start in the same four banks. The swizzle moves each
  * 16 B chunk to the place chunk ^ row % 8 of its row. */
 template <bool SWIZZLE>
@@ -85,13 +87,14 @@ hgemm_tile(float *c, const half *a_rows, const half *b_rows, int n)
                     make_float2(sums[m][j][2 * lower], sums[m][j][2 * lower + 1]);
 }
 
-extern "C" __global__ __launch_bounds__(256, 2) void hgemm(float *c, const half *a, const half *b, int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+hgemm(float *c, const half *a, const half *b, int n)
 {
     hgemm_tile<false>(c, a, b, n);
 }
 
-extern "C" __global__ __launch_bounds__(256, 2) void hgemm_swizzled(float *c, const half *a, const half *b,
-                                                                    int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+hgemm_swizzled(float *c, const half *a, const half *b, int n)
 {
     hgemm_tile<true>(c, a, b, n);
 }

@@ -1,6 +1,8 @@
-/* C = A * transpose(B) for n x n floats. A block owns 128 x 128 of C and a thread 8 x 8, in steps of 8 along
- * K. Launch: grid (n / 128, n / 128), block 256. docs/examples/sgemm.md tells its story. */
+/* C = A * transpose(B) for n x n floats, in steps of 8 along K. A block owns 128 x 128 of C, a thread 8 x 8.
+ * Launch: grid (n / 128, n / 128), block 256. See docs/examples/sgemm.md. */
 #include "../banksim_trace.cuh"
+
+#define TWO_BLOCKS_PER_SM __launch_bounds__(256, 2)
 
 /* The skew leaves one word unused after every 32. */
 template <bool SKEW>
@@ -15,8 +17,8 @@ static __device__ __forceinline__ void
 sgemm_tile(float *c, const float *a_rows, const float *b_rows, int n)
 {
     __shared__ __align__(16) Element a[8][PITCH], b[8][PITCH];
-    unsigned tid = threadIdx.x, a_first = column<SKEW>(8 * (tid / 16)),
-             b_first = column<SKEW>(8 * (tid % 16));
+    unsigned tid = threadIdx.x;
+    unsigned a_first = column<SKEW>(8 * (tid / 16)), b_first = column<SKEW>(8 * (tid % 16));
     float sums[8][8] = {};
 
     BANKSIM_ARRAY(a);
@@ -60,33 +62,34 @@ sgemm_tile(float *c, const float *a_rows, const float *b_rows, int n)
                 make_float4(sums[m][j], sums[m][j + 1], sums[m][j + 2], sums[m][j + 3]);
 }
 
-extern "C" __global__ __launch_bounds__(256, 2) void sgemm_unpadded(float *c, const float *a, const float *b,
-                                                                    int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+sgemm_unpadded(float *c, const float *a, const float *b, int n)
 {
     sgemm_tile<volatile float, 128, false>(c, a, b, n);
 }
 
-extern "C" __global__ __launch_bounds__(256, 2) void sgemm(float *c, const float *a, const float *b, int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+sgemm(float *c, const float *a, const float *b, int n)
 {
     sgemm_tile<volatile float, 132, false>(c, a, b, n);
 }
 
-extern "C" __global__ __launch_bounds__(256, 2) void sgemm_skewed(float *c, const float *a, const float *b,
-                                                                  int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+sgemm_skewed(float *c, const float *a, const float *b, int n)
 {
     sgemm_tile<volatile float, 132, true>(c, a, b, n);
 }
 
 /* Without volatile the compiler merges neighbouring loads, so the tracing header's view of these two is not
  * what runs. */
-extern "C" __global__ __launch_bounds__(256, 2) void sgemm_merged(float *c, const float *a, const float *b,
-                                                                  int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+sgemm_merged(float *c, const float *a, const float *b, int n)
 {
     sgemm_tile<float, 132, false>(c, a, b, n);
 }
 
-extern "C" __global__ __launch_bounds__(256, 2) void sgemm_merged_skewed(float *c, const float *a,
-                                                                         const float *b, int n)
+extern "C" __global__ TWO_BLOCKS_PER_SM void
+sgemm_merged_skewed(float *c, const float *a, const float *b, int n)
 {
     sgemm_tile<float, 132, true>(c, a, b, n);
 }
