@@ -17,7 +17,12 @@ glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 gio = dependency('gio-2.0', include_type: 'system')
 json_glib = dependency('json-glib-1.0', include_type: 'system')
 zstd = dependency('libzstd')
-libarchive = dependency('libarchive')
+xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true, includes: true)
+# Linking these two as shared libraries would double the start-up time. libarchive is loaded on demand, and
+# only the demangler is taken from the C++ library.
+libarchive = dependency('libarchive').partial_dependency(compile_args: true, includes: true)
+demangler = cc.find_library('stdc++', static: true)
+libdl = cc.find_library('dl', required: false)
 libm = cc.find_library('m')
 
 # Where `meson install` puts the GPU parts.

@@ -2,7 +2,7 @@ sim_sources = files(run_command('find', 'model', 'trace', 'layout', 'sass', 'ana
   '-name', '*.c', check: true).stdout().split())
 
 sim_include = include_directories('.')
-sim_dependencies = [glib, gio, zstd, libarchive, libm, dependency('threads')]
+sim_dependencies = [glib, gio, zstd, xxhash, libarchive, demangler, libdl, libm, dependency('threads')]
 
 sim_library = static_library('sim', sim_sources,
   c_args: '-DGPU_PARTS_DIR="@0@"'.format(get_option('prefix') / gpu_parts_dir),

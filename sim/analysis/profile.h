@@ -69,6 +69,9 @@ void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
+/* Puts most conflicts first, then most cycles. */
+int totals_compare_rank(const Totals *left, const Totals *right);
+
 /* The standard deviation of a site's wavefronts per request. */
 double site_spread(const SiteProfile *site);
 

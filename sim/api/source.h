@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "layout/layout.h"
 #include "model/gpu.h"
+#include "sass/compiled.h"
 
 typedef enum {
     SOURCE_TEXT_TRACE,
@@ -24,8 +26,8 @@ typedef struct {
     char **arrays;  /* "half a[128][64]@1024" */
     uint64_t seed;
     uint64_t sample_blocks; /* run only this many blocks of a grid */
+    const char *kernel; /* the one to run, or of a trace the one to keep */
     /* Compiled kernels. */
-    const char *kernel;
     Dim3 grid, block;
     uint32_t dynamic_shared_bytes;
     const char *arguments;
@@ -49,6 +51,9 @@ const char *source_name(const Source *source);
 const SourceOptions *source_options(const Source *source);
 /* The text of a layout; NULL for other kinds. */
 const char *source_text(const Source *source);
+LayoutOptions source_layout_options(const Source *source);
+/* The kernel of a compiled source; NULL for other kinds. */
+CompiledKernel *source_compiled_kernel(const Source *source);
 
 /* A layout source like this one, for sweeps and fixes. A NULL `text` keeps the text; `more_defines`, which
  * may be NULL, come after the source's own. It must not outlive `source`. */

@@ -29,16 +29,21 @@ typedef struct {
     bool takes_program; /* what follows "--" is a program to run */
 } Usage;
 
+typedef struct ArgumentStore ArgumentStore;
+
 typedef struct {
     SourceOptions source; /* `path` and `text` are both NULL when none was given */
     char **program;       /* NULL when none was given */
-    GPtrArray *owned;
+    ArgumentStore *store;
 } Arguments;
 
 /* Prints the help and exits on --help. Declare the result `g_auto(Arguments) arguments = { 0 }`. */
 gboolean cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GError **error);
 void arguments_clear(Arguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+
+/* Reads a flag's whole number. A NULL `text` leaves `count` as it is. */
+gboolean cli_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *count, GError **error);
 
 /* Prints the error and returns the exit status that it calls for. */
 int cli_fail(const GError *error);

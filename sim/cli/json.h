@@ -9,6 +9,8 @@ void json_put_count(JsonBuilder *json, const char *key, uint64_t count);
 void json_put_real(JsonBuilder *json, const char *key, double value);
 void json_put_flag(JsonBuilder *json, const char *key, bool value);
 void json_put_text(JsonBuilder *json, const char *key, const char *text);
+/* To the open array. */
+void json_add_text(JsonBuilder *json, const char *text);
 /* Close these with json_builder_end_object() and json_builder_end_array(). */
 void json_open_object(JsonBuilder *json, const char *key);
 void json_open_array(JsonBuilder *json, const char *key);

@@ -2,8 +2,7 @@
  * mangles UTF-8 in the C locale. */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "trace/wording.h"
 
 enum {
     REPORT_COLUMNS = 100,
@@ -20,19 +19,6 @@ typedef enum {
 
 /* The escape sequence, or "" when standard output is no terminal or $NO_COLOR is set. */
 const char *style(Style which);
-
-typedef struct {
-    char text[32];
-} Figure;
-
-/* "1,234,567". Use it within one expression: printf("%s", grouped(n).text). */
-Figure grouped(uint64_t number);
-
-/* A user's text with its control characters made visible. */
-char *printable(const char *text);
-
-/* printable(), padded to `columns` or shortened in the middle to fit them. */
-char *fitted(const char *text, unsigned columns);
 
 /* Prints a paragraph folded at REPORT_COLUMNS, each line after `indent` spaces. */
 void print_wrapped(unsigned indent, const char *text);

@@ -10,6 +10,8 @@ enum {
     LINE_SLACK_BYTES = 64,     /* readable past the end of a line, for parsers that load words */
 };
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 typedef struct Input Input;
 
 /* Returns the bytes read, 0 at the end, or -1 with an error. */
@@ -26,10 +28,13 @@ void input_free(Input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
 
 const char *input_name(const Input *input);
+void input_set_name(Input *input, const char *name);
 /* The number of the line last returned. */
 uint64_t input_line_number(const Input *input);
 /* The bytes consumed. */
 uint64_t input_offset(const Input *input);
+/* The size of a regular file, else 0. */
+uint64_t input_size(const Input *input);
 /* The share consumed, or -1 for a pipe. */
 double input_fraction(const Input *input);
 /* The descriptor of a regular file that was opened at its start, else -1. */
@@ -40,8 +45,6 @@ int input_seekable_fd(const Input *input);
 const char *input_peek(Input *input, size_t wanted, size_t *size, GError **error);
 /* Returns fewer than `size` bytes only at the end, or -1 with an error. */
 gssize input_read(Input *input, void *buffer, size_t size, GError **error);
-/* Passes over bytes of an input that has a seekable descriptor. */
-gboolean input_skip(Input *input, size_t size, GError **error);
 
 /* Sets `line` to the next line, or to NULL at the end. It is NUL-terminated, has no line ending (LF, CRLF or
  * CR) or byte order mark, may be written to, and is valid until the next call. */

@@ -5,6 +5,7 @@
 
 enum {
     MAX_ARRAY_RANK = 8,
+    MAX_BLOCK_THREADS = 1024,
     GLOBAL_BASE_ALIGNMENT_BYTES = 1024, /* cp.async's global addresses are kept relative to such a base */
 };
 
@@ -97,7 +98,21 @@ dim3_volume(Dim3 size)
 /* Reads "X", "X,Y" or "X,Y,Z", each at least 1. */
 gboolean dim3_parse(const char *text, Dim3 *size, GError **error);
 
-/* Deep copies, for sinks that keep a record beyond its launch. */
+/* Refuses a block that no GPU can launch. */
+gboolean block_check(Dim3 block, GError **error);
+
+const char *note_kind_name(NoteKind kind);
+
+/* Launches are equal, and reports merge them, when their name, grid and block are. */
+guint launch_hash(gconstpointer key);
+gboolean launch_equal(gconstpointer a, gconstpointer b);
+
+/* Sites are equal when their `at`, mnemonic and pc are. `at` must not be NULL. */
+guint site_hash(gconstpointer key);
+gboolean site_equal(gconstpointer a, gconstpointer b);
+
+/* Deep copies, for sinks that keep a record beyond its launch. Their text is valid UTF-8, and their `name` or
+ * `at` is never NULL. */
 Launch *launch_copy(const Launch *launch);
 void launch_free(Launch *launch);
 Site *site_copy(const Site *site);

@@ -42,6 +42,11 @@ void stream_set_progress(Stream *stream, ProgressFunc report, void *data);
 /* Adds the array to every launch, in place of the source's arrays that it overlaps. */
 void stream_declare_array(Stream *stream, const Array *array);
 
+/* Passes over the launches of other kernels. The name may leave out the parameters and template arguments.
+ * NULL keeps all. */
+void stream_keep_only(Stream *stream, const char *kernel);
+bool stream_kept_any(const Stream *stream);
+
 /* Ends the last launch. Whoever made the stream calls it, after the source has returned. */
 gboolean stream_finish(Stream *stream, GError **error);
 
@@ -52,6 +57,7 @@ gboolean stream_finish(Stream *stream, GError **error);
 void stream_set_arch(Stream *stream, const Arch *arch);
 /* The forced architecture, else the source's own, else the default. */
 const Arch *stream_arch(const Stream *stream);
+bool stream_arch_is_forced(const Stream *stream);
 
 /* Ends the previous launch. Without a call, the first record begins a launch named "kernel". */
 gboolean stream_begin_launch(Stream *stream, const Launch *launch, GError **error);

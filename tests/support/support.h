@@ -43,4 +43,5 @@ const char *json_text_at(JsonNode *root, const char *path);
 const char *scratch_path(const char *name);
 /* Writes such a file and returns its path. */
 const char *scratch_file(const char *name, const char *text);
+const char *scratch_bytes(const char *name, const void *bytes, size_t size);
 char *read_file(const char *path, size_t *size);

@@ -1,0 +1,34 @@
+/* Times that one launch cannot beat: how long its busiest SM needs for each kind of work alone. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "model/gpu.h"
+#include "model/occupancy.h"
+#include "model/pipes.h"
+
+typedef enum {
+    FLOOR_SHARED,
+    FLOOR_ISSUE,
+    FLOOR_ARITHMETIC,
+    N_FLOORS,
+} Floor;
+
+typedef struct {
+    uint64_t cycles[N_FLOORS];
+    bool has_instructions; /* only then are the issue and arithmetic floors known */
+    Pipe busiest_pipe;     /* that of the arithmetic floor */
+    Floor largest;
+    uint64_t largest_without_conflicts; /* in cycles, were every conflict gone and nothing else changed */
+} Floors;
+
+/* Both are false when the launch's shape is not known. Merged launches give their mean. */
+bool kernel_floors(const KernelProfile *kernel, const Gpu *gpu, Floors *floors);
+bool launch_occupancy(const Launch *launch, Occupancy *occupancy);
+
+double cycles_to_microseconds(const Gpu *gpu, uint64_t cycles);
+
+/* "shared memory", "issue" or "arithmetic". */
+const char *floor_name(Floor floor);
+
+/* What the kernel's conflicts mean for its time, in a sentence; NULL when it has none. */
+char *floors_verdict(const KernelProfile *kernel, const Floors *floors, const Gpu *gpu);

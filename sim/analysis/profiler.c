@@ -1,0 +1,474 @@
+#include "analysis/profile.h"
+#include "analysis/request_sample.h"
+#include "model/error.h"
+#include "trace/batch.h"
+
+#include <string.h>
+
+enum {
+    MAX_KERNELS = 1 << 18,
+    MAX_NOTES = 1 << 18,
+};
+
+typedef struct {
+    SiteProfile profile;
+    RequestSample *sample;
+    Cost worst_cost;
+} Row;
+
+typedef struct {
+    KernelProfile profile;
+    GHashTable *rows;  /* Site -> Row */
+    GHashTable *notes; /* ProfileNote */
+    GHashTable *array_keys;
+} Kernel;
+
+struct Profiler {
+    Sink sink;
+    ProfileOptions options;
+    Profile *profile;
+    GHashTable *kernels; /* Launch -> Kernel */
+    GPtrArray *all_rows;
+    size_t n_distinct, n_notes;
+    GMutex lock; /* guards the totals while batches arrive */
+
+    Kernel *kernel;         /* of the launch under way */
+    GPtrArray *launch_rows; /* by site id */
+};
+
+static void
+row_free(Row *row)
+{
+    site_free(row->profile.site);
+    g_clear_pointer(&row->sample, request_sample_free);
+    g_free(row);
+}
+
+static void
+note_free(ProfileNote *note)
+{
+    g_free(note->text);
+    g_free(note);
+}
+
+static void
+kernel_free(Kernel *kernel)
+{
+    launch_free(kernel->profile.launch);
+    g_ptr_array_unref(kernel->profile.sites);
+    g_ptr_array_unref(kernel->profile.arrays);
+    g_ptr_array_unref(kernel->profile.notes);
+    g_hash_table_unref(kernel->rows);
+    g_hash_table_unref(kernel->notes);
+    g_hash_table_unref(kernel->array_keys);
+    g_free(kernel);
+}
+
+static guint
+note_hash(gconstpointer key)
+{
+    const ProfileNote *note = key;
+
+    return g_str_hash(note->text) ^ g_direct_hash(note->site);
+}
+
+static gboolean
+note_equal(gconstpointer a, gconstpointer b)
+{
+    const ProfileNote *left = a, *right = b;
+
+    return left->kind == right->kind && left->site == right->site && g_str_equal(left->text, right->text);
+}
+
+static Kernel *
+kernel_new(const Launch *launch)
+{
+    Kernel *kernel = g_new0(Kernel, 1);
+
+    kernel->profile = (KernelProfile){
+        .launch = launch_copy(launch),
+        .sites = g_ptr_array_new_with_free_func((GDestroyNotify) row_free),
+        .arrays = g_ptr_array_new_with_free_func((GDestroyNotify) array_free),
+        .notes = g_ptr_array_new_with_free_func((GDestroyNotify) note_free),
+    };
+    kernel->rows = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
+    kernel->notes = g_hash_table_new(note_hash, note_equal);
+    kernel->array_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return kernel;
+}
+
+static gboolean
+begin_launch(Sink *sink, const Launch *launch, GError **error)
+{
+    Profiler *profiler = (Profiler *) sink;
+    Profile *profile = profiler->profile;
+
+    if (profile->arch != NULL && profile->arch != launch->arch)
+        return fail_input(error, "kernels for both %s and %s cannot share a report; choose one with --arch",
+                          profile->arch->name, launch->arch->name);
+    profile->arch = launch->arch;
+    profiler->kernel = g_hash_table_lookup(profiler->kernels, launch);
+    if (profiler->kernel == NULL) {
+        if (profile->kernels->len == MAX_KERNELS)
+            return fail_input(error, "more than the limit of %d distinct kernels", MAX_KERNELS);
+        profiler->kernel = kernel_new(launch);
+        g_ptr_array_add(profile->kernels, profiler->kernel);
+        g_hash_table_insert(profiler->kernels, profiler->kernel->profile.launch, profiler->kernel);
+    }
+    profiler->kernel->profile.n_launches++;
+    profiler->kernel->profile.launch->sampled |= launch->sampled;
+    g_ptr_array_set_size(profiler->launch_rows, 0);
+    return TRUE;
+}
+
+static gboolean
+end_launch(Sink *sink, const Launch *launch, G_GNUC_UNUSED GError **error)
+{
+    const KernelProfile *kernel = &((Profiler *) sink)->kernel->profile;
+
+    if (kernel->n_launches == 1) {
+        g_array_append_vals(kernel->launch->block_runs, launch->block_runs->data, launch->block_runs->len);
+        g_array_append_vals(kernel->launch->instructions, launch->instructions->data, launch->instructions->len);
+    }
+    return TRUE;
+}
+
+static Row *
+add_row(Profiler *profiler, const Site *site)
+{
+    Row *row = g_new0(Row, 1);
+
+    row->profile.site = site_copy(site);
+    row->profile.low_byte = SHARED_LIMIT_BYTES;
+    if (profiler->options.max_distinct > 0) {
+        row->sample = request_sample_new(profiler->options.seed);
+        row->profile.distinct = request_sample_requests(row->sample);
+    }
+    g_ptr_array_add(profiler->kernel->profile.sites, row);
+    g_ptr_array_add(profiler->all_rows, row);
+    return row;
+}
+
+static gboolean
+add_site(Sink *sink, const Site *site, GError **error)
+{
+    Profiler *profiler = (Profiler *) sink;
+    char pc_label[24];
+    Site labelled = *site;
+
+    /* Without line information, the pc is all that tells sites apart. */
+    if (*site->at == '\0' && site->pc != NO_PC) {
+        g_snprintf(pc_label, sizeof pc_label, "0x%" G_GINT64_MODIFIER "x", site->pc);
+        labelled.at = pc_label;
+    }
+    Site key = labelled;
+
+    key.pc = profiler->options.by_pc ? site->pc : NO_PC;
+
+    Row *row = g_hash_table_lookup(profiler->kernel->rows, &key);
+
+    if (row == NULL) {
+        if (profiler->all_rows->len == MAX_SITES)
+            return fail_input(error, "more than the limit of %d distinct sites", MAX_SITES);
+        row = add_row(profiler, &labelled);
+        key.at = row->profile.site->at;
+        g_hash_table_insert(profiler->kernel->rows, g_memdup2(&key, sizeof key), row);
+    }
+    g_ptr_array_add(profiler->launch_rows, row);
+    return TRUE;
+}
+
+static gboolean
+add_array(Sink *sink, const Array *array, GError **error)
+{
+    Kernel *kernel = ((Profiler *) sink)->kernel;
+
+    if (g_hash_table_add(kernel->array_keys, g_strdup_printf("%s@%u", array->name, array->base_bytes)))
+        g_ptr_array_add(kernel->profile.arrays, array_copy(array));
+    return kernel->profile.arrays->len <= MAX_ARRAYS ||
+           fail_input(error, "more than the limit of %d arrays in a kernel", MAX_ARRAYS);
+}
+
+static gboolean
+add_note(Sink *sink, const Note *note, GError **error)
+{
+    Profiler *profiler = (Profiler *) sink;
+    SiteProfile *site = note->site != NULL ? profiler->launch_rows->pdata[note->site->id] : NULL;
+    ProfileNote wanted = { .kind = note->kind, .site = site, .text = (char *) note->text };
+    ProfileNote *kept = g_hash_table_lookup(profiler->kernel->notes, &wanted);
+
+    if (kept == NULL) {
+        if (profiler->n_notes++ == MAX_NOTES)
+            return fail_input(error, "more than the limit of %d distinct notes", MAX_NOTES);
+        wanted.text = g_strdup(note->text);
+        kept = g_memdup2(&wanted, sizeof wanted);
+        g_hash_table_add(profiler->kernel->notes, kept);
+        g_ptr_array_add(profiler->kernel->profile.notes, kept);
+    }
+    kept->count += MIN(note->count, INT64_MAX - kept->count);
+    if (note_leaves_gap(note->kind))
+        profiler->profile->complete = false;
+    if (site != NULL && (note->kind == NOTE_UNKNOWN || note->kind == NOTE_RANDOM))
+        site->basis = BASIS_DATA_DEPENDENT;
+    if (site != NULL && note->kind == NOTE_RANDOM)
+        site->random = true;
+    return TRUE;
+}
+
+static bool
+add_scaled(uint64_t *sum, uint64_t each, uint64_t count)
+{
+    return g_uint64_checked_mul(&each, each, count) && g_uint64_checked_add(sum, *sum, each) && *sum <= INT64_MAX;
+}
+
+static bool
+add_totals(Totals *sum, const Totals *each, uint64_t count)
+{
+    return add_scaled(&sum->requests, each->requests, count) && add_scaled(&sum->wavefronts, each->wavefronts, count) &&
+           add_scaled(&sum->conflicts, each->conflicts, count) && add_scaled(&sum->cycles, each->cycles, count) &&
+           add_scaled(&sum->bytes_used, each->bytes_used, count);
+}
+
+/* Some requests of one site. */
+typedef struct {
+    Totals total;
+    uint64_t wavefronts_squared;
+    unsigned most_wavefronts;
+    Basis basis;
+} Charge;
+
+static gboolean
+charge(Profiler *profiler, SiteProfile *site, Charge *cost, uint64_t count, GError **error)
+{
+    if (site->site->op.kind == OP_SHUFFLE)
+        cost->total.requests = 0;
+    /* The other totals are parts of this one. */
+    if (!add_totals(&profiler->profile->total, &cost->total, count))
+        return fail_input(error, "the totals are too large to count in 64 bits");
+    add_totals(&profiler->kernel->profile.total, &cost->total, count);
+    add_totals(&site->total, &cost->total, count);
+    site->wavefronts_squared += (double) cost->wavefronts_squared * count;
+    site->most_wavefronts = MAX(site->most_wavefronts, cost->most_wavefronts);
+    site->basis = MAX(site->basis, cost->basis);
+    return TRUE;
+}
+
+static void
+shrink_samples(Profiler *profiler)
+{
+    size_t share = profiler->options.max_distinct, kept = SIZE_MAX;
+
+    /* Small sites stay whole, and the large ones share what is left. */
+    while (share > 1 && kept > profiler->options.max_distinct * 3 / 4) {
+        share = share * 3 / 4;
+        kept = 0;
+        for (guint i = 0; i < profiler->all_rows->len; i++)
+            kept += MIN(request_sample_size(((Row *) profiler->all_rows->pdata[i])->sample), share);
+    }
+    profiler->n_distinct = 0;
+    for (guint i = 0; i < profiler->all_rows->len; i++) {
+        Row *row = profiler->all_rows->pdata[i];
+
+        request_sample_shrink(row->sample, share);
+        row->profile.distinct_is_sample = !request_sample_is_whole(row->sample);
+        profiler->n_distinct += request_sample_size(row->sample);
+    }
+}
+
+static void
+sample_request(Profiler *profiler, Row *row, const Request *request, Cost cost)
+{
+    SiteProfile *site = &row->profile;
+    const Lanes *lanes = &request->lanes;
+
+    if (site->worst.active == 0 || cost.conflicts > row->worst_cost.conflicts ||
+        (cost.conflicts == row->worst_cost.conflicts && cost.wavefronts > row->worst_cost.wavefronts)) {
+        site->worst = *lanes;
+        row->worst_cost = cost;
+    }
+    for (uint32_t rest = lanes->active; rest != 0 && site->site->op.kind != OP_SHUFFLE; rest &= rest - 1) {
+        site->low_byte = MIN(site->low_byte, lanes->shared[__builtin_ctz(rest)]);
+        site->end_byte = MAX(site->end_byte, lanes->shared[__builtin_ctz(rest)] + site->site->op.width_bytes);
+    }
+    profiler->n_distinct += request_sample_add(row->sample, request);
+    if (profiler->n_distinct > MAX(profiler->options.max_distinct, 2 * profiler->all_rows->len))
+        shrink_samples(profiler);
+}
+
+static gboolean
+add_request(Sink *sink, const Site *site, const Request *request, GError **error)
+{
+    Profiler *profiler = (Profiler *) sink;
+    Row *row = profiler->launch_rows->pdata[site->id];
+    Cost cost = cost_of(profiler->profile->arch, &site->op, &request->lanes);
+    Charge each = {
+        .total = { 1, cost.wavefronts, cost.conflicts, cost.cycles, cost.bytes_used },
+        .wavefronts_squared = cost.wavefronts * cost.wavefronts,
+        .most_wavefronts = cost.wavefronts,
+        .basis = cost.basis,
+    };
+
+    if (!charge(profiler, &row->profile, &each, request->count, error))
+        return FALSE;
+    if (row->sample != NULL)
+        sample_request(profiler, row, request, cost);
+    if (profiler->options.observe != NULL)
+        profiler->options.observe(&profiler->kernel->profile, &row->profile, request, profiler->options.observe_data);
+    return TRUE;
+}
+
+static inline void
+sum_slots(const GroupCost *group, unsigned first, unsigned end, Charge *sum)
+{
+    int32_t wavefronts = 0, conflicts = 0, cycles = 0, bytes_used = 0, squared = 0;
+    int16_t most = 0, basis = 0;
+
+    for (unsigned i = first; i < end; i++) {
+        wavefronts += group->wavefronts[i];
+        conflicts += group->conflicts[i];
+        cycles += group->cycles[i];
+        bytes_used += group->bytes_used[i];
+        squared += group->wavefronts[i] * group->wavefronts[i];
+        most = MAX(most, group->wavefronts[i]);
+        basis = MAX(basis, group->basis[i]);
+    }
+    sum->total.wavefronts += wavefronts;
+    sum->total.conflicts += conflicts;
+    sum->total.cycles += cycles;
+    sum->total.bytes_used += bytes_used;
+    sum->wavefronts_squared += squared;
+    sum->most_wavefronts = MAX(sum->most_wavefronts, (unsigned) most);
+    sum->basis = MAX(sum->basis, (Basis) basis);
+}
+
+static Charge
+sum_costs(const GroupCost *costs, uint32_t first, uint32_t end)
+{
+    Charge sum = { .total.requests = end - first };
+
+    for (uint32_t i = first, n; i < end; i += n) {
+        unsigned slot = i % GROUP_REQUESTS;
+
+        n = MIN(end - i, GROUP_REQUESTS - slot);
+        if (n == GROUP_REQUESTS) /* with constant bounds, the compiler vectorises it */
+            sum_slots(&costs[i / GROUP_REQUESTS], 0, GROUP_REQUESTS, &sum);
+        else
+            sum_slots(&costs[i / GROUP_REQUESTS], slot, slot + n, &sum);
+    }
+    return sum;
+}
+
+/* Where the requests that share `first`'s site and count end. */
+static uint32_t
+end_of_run(const Batch *batch, uint32_t first)
+{
+    const uint32_t *ids = batch->columns[COLUMN_SITES];
+    const uint64_t *counts = batch->columns[COLUMN_COUNTS];
+    uint32_t end = ids == NULL && counts == NULL ? batch->n_requests : first + 1;
+
+    while (end < batch->n_requests && (ids == NULL || ids[end] == ids[first]) &&
+           (counts == NULL || counts[end] == counts[first]))
+        end++;
+    return end;
+}
+
+static gboolean
+add_batch(Sink *sink, const Batch *batch, GError **error)
+{
+    Profiler *profiler = (Profiler *) sink;
+    const uint64_t *counts = batch->columns[COLUMN_COUNTS];
+    GroupCost costs[BATCH_GROUPS];
+    gboolean charged = TRUE;
+
+    batch_price(batch, profiler->profile->arch, costs);
+
+    uint32_t first = 0, end = end_of_run(batch, 0);
+    Charge sum = sum_costs(costs, first, end); /* usually the whole batch, so it is summed outside the lock */
+
+    g_mutex_lock(&profiler->lock);
+    for (;;) {
+        charged = charge(profiler, profiler->launch_rows->pdata[batch_site_id(batch, first)], &sum,
+                         counts != NULL ? counts[first] : 1, error);
+        if (!charged || end == batch->n_requests)
+            break;
+        first = end;
+        end = end_of_run(batch, first);
+        sum = sum_costs(costs, first, end);
+    }
+    g_mutex_unlock(&profiler->lock);
+    return charged;
+}
+
+Profiler *
+profiler_new(const ProfileOptions *options)
+{
+    Profiler *profiler = g_new0(Profiler, 1);
+
+    if (options != NULL)
+        profiler->options = *options;
+    profiler->sink = (Sink){
+        .begin_launch = begin_launch,
+        .site = add_site,
+        .array = add_array,
+        .request = add_request,
+        .note = add_note,
+        .end_launch = end_launch,
+        .batch = profiler->options.max_distinct == 0 && profiler->options.observe == NULL ? add_batch : NULL,
+    };
+    profiler->profile = g_new0(Profile, 1);
+    profiler->profile->complete = true;
+    profiler->profile->kernels = g_ptr_array_new_with_free_func((GDestroyNotify) kernel_free);
+    profiler->kernels = g_hash_table_new(launch_hash, launch_equal);
+    profiler->all_rows = g_ptr_array_new();
+    profiler->launch_rows = g_ptr_array_new();
+    g_mutex_init(&profiler->lock);
+    return profiler;
+}
+
+Sink *
+profiler_sink(Profiler *profiler)
+{
+    return &profiler->sink;
+}
+
+static int
+compare_rank(gconstpointer a, gconstpointer b)
+{
+    return totals_compare_rank(&(*(SiteProfile *const *) a)->total, &(*(SiteProfile *const *) b)->total);
+}
+
+static void
+finish_kernel(KernelProfile *kernel)
+{
+    for (guint i = 0; i < kernel->sites->len; i++) {
+        SiteProfile *site = kernel->sites->pdata[i];
+
+        site->low_byte = MIN(site->low_byte, site->end_byte);
+        if (kernel->launch->sampled)
+            site->basis = MAX(site->basis, BASIS_ESTIMATE);
+    }
+    g_ptr_array_sort(kernel->sites, compare_rank); /* stable */
+}
+
+Profile *
+profiler_finish(Profiler *profiler, const Arch *arch)
+{
+    Profile *profile = g_steal_pointer(&profiler->profile);
+
+    if (profile->arch == NULL)
+        profile->arch = arch;
+    for (guint i = 0; i < profile->kernels->len; i++)
+        finish_kernel(profile->kernels->pdata[i]);
+    return profile;
+}
+
+void
+profiler_free(Profiler *profiler)
+{
+    g_clear_pointer(&profiler->profile, profile_free);
+    g_hash_table_unref(profiler->kernels);
+    g_ptr_array_unref(profiler->all_rows);
+    g_ptr_array_unref(profiler->launch_rows);
+    g_mutex_clear(&profiler->lock);
+    g_free(profiler);
+}

@@ -1,0 +1,145 @@
+#include "cli/output.h"
+
+#include "model/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct Output {
+    char *path;
+    char *target;    /* the path with its symbolic links followed */
+    char *temporary; /* NULL when there is nothing to remove */
+    FILE *file;
+    Output *next_open;
+};
+
+static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
+static Output *volatile open_outputs;
+
+static void
+remove_temporaries(int signal_number)
+{
+    for (const Output *output = open_outputs; output != NULL; output = output->next_open) {
+        if (output->temporary != NULL)
+            unlink(output->temporary);
+    }
+    raise(signal_number);
+}
+
+static void
+catch_fatal_signals(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++) {
+        struct sigaction action;
+
+        if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaction(fatal_signals[i], &(struct sigaction){ .sa_handler = remove_temporaries, .sa_flags = SA_RESETHAND }, NULL);
+    }
+}
+
+static gboolean
+fail_writing(const Output *output, GError **error)
+{
+    return fail_input(error, "cannot write %s: %s", output->path, g_strerror(errno));
+}
+
+static FILE *
+open_temporary(Output *output, const struct stat *replaced)
+{
+    output->target = replaced != NULL ? realpath(output->path, NULL) : g_strdup(output->path);
+    if (output->target == NULL)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(output->target);
+
+    catch_fatal_signals();
+    output->temporary = g_build_filename(folder, ".banksim-XXXXXX", NULL);
+
+    int fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, replaced != NULL ? replaced->st_mode & 0777 : 0666);
+
+    return fd >= 0 ? fdopen(fd, "w") : NULL;
+}
+
+Output *
+output_open(const char *path, GError **error)
+{
+    g_autoptr(Output) output = g_new0(Output, 1);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+
+    output->path = g_strdup(path);
+    output->next_open = open_outputs;
+    open_outputs = output;
+    if (g_str_equal(path, "-"))
+        output->file = stdout;
+    else if (exists && !S_ISREG(status.st_mode)) /* a device or a pipe must not be replaced */
+        output->file = fopen(path, "we");
+    else
+        output->file = open_temporary(output, exists ? &status : NULL);
+    if (output->file == NULL) {
+        fail_writing(output, error);
+        return NULL;
+    }
+    return g_steal_pointer(&output);
+}
+
+FILE *
+output_file(Output *output)
+{
+    return output->file;
+}
+
+gboolean
+output_commit(Output *output, GError **error)
+{
+    if (fflush(output->file) != 0 || ferror(output->file))
+        return fail_writing(output, error);
+    if (output->temporary == NULL)
+        return TRUE;
+    if (fsync(fileno(output->file)) != 0 || rename(output->temporary, output->target) != 0)
+        return fail_writing(output, error);
+    g_clear_pointer(&output->temporary, g_free);
+    return TRUE;
+}
+
+void
+output_free(Output *output)
+{
+    Output *volatile *link = &open_outputs;
+
+    if (output->file != NULL && output->file != stdout)
+        fclose(output->file);
+    if (output->temporary != NULL)
+        unlink(output->temporary);
+    while (*link != output)
+        link = &(*link)->next_open;
+    *link = output->next_open;
+    g_free(output->temporary);
+    g_free(output->target);
+    g_free(output->path);
+    g_free(output);
+}
+
+gboolean
+output_write(const char *path, const void *bytes, size_t size, GError **error)
+{
+    g_autoptr(Output) output = output_open(path, error);
+
+    if (output == NULL)
+        return FALSE;
+    if (size > 0 && fwrite(bytes, size, 1, output->file) != 1)
+        return fail_writing(output, error);
+    return output_commit(output, error);
+}
+
+TraceFormat
+output_trace_format(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+
+    return g_str_has_suffix(lower, ".bst") ? TRACE_BINARY : TRACE_TEXT;
+}

@@ -1,0 +1,170 @@
+#include "cli/baseline.h"
+#include "cli/cli.h"
+#include "cli/csv.h"
+#include "cli/report.h"
+#include "cli/sweep.h"
+#include "cli/terminal.h"
+#include "cli/warnings.h"
+#include "model/error.h"
+
+typedef struct {
+    gboolean json, csv, warnings, all, allow_incomplete;
+    char *by, *max_conflicts_text, *baseline_path;
+    char **sweeps;
+    bool by_pc;
+    uint64_t max_conflicts;
+} Flags;
+
+static void
+flags_clear(Flags *flags)
+{
+    g_free(flags->by);
+    g_free(flags->max_conflicts_text);
+    g_free(flags->baseline_path);
+    g_strfreev(flags->sweeps);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static gboolean
+check_flags(Flags *flags, GError **error)
+{
+    flags->by_pc = flags->by != NULL && g_ascii_strcasecmp(flags->by, "pc") == 0;
+    if (flags->by != NULL && !flags->by_pc && g_ascii_strcasecmp(flags->by, "line") != 0)
+        return fail_input(error, "--by takes line or pc, not '%s'", flags->by);
+    if (flags->json + flags->csv + flags->warnings > 1)
+        return fail_input(error, "choose one of --json, --csv and --warnings");
+    if (flags->sweeps != NULL && (flags->csv || flags->warnings || flags->baseline_path != NULL))
+        return fail_input(error, "--sweep does not go with --csv, --warnings or --baseline");
+    return cli_count("--max-conflicts", flags->max_conflicts_text, 0, INT64_MAX, &flags->max_conflicts, error);
+}
+
+static int
+check_gate(const Flags *flags, const Totals *total, bool complete)
+{
+    bool is_gate = flags->max_conflicts_text != NULL || flags->baseline_path != NULL;
+
+    fflush(stdout);
+    if (flags->max_conflicts_text != NULL && total->conflicts > flags->max_conflicts) {
+        fprintf(stderr, "banksim: %s, over the limit of %s\n", counted(total->conflicts, "conflict").text,
+                grouped(flags->max_conflicts).text);
+        return EXIT_CHECK_FAILED;
+    }
+    if (is_gate && !complete && !flags->allow_incomplete) {
+        fputs("banksim: the prediction is incomplete, so the check fails; --allow-incomplete accepts that\n", stderr);
+        return EXIT_CHECK_FAILED;
+    }
+    return EXIT_DONE;
+}
+
+static void
+print_json(const Profile *profile, const ReportOptions *options, const Baseline *baseline)
+{
+    g_autoptr(JsonBuilder) json = json_builder_new();
+
+    json_builder_begin_object(json);
+    report_put_json(profile, options, json);
+    if (baseline != NULL)
+        baseline_put_json(baseline, json);
+    json_builder_end_object(json);
+    json_print(json);
+}
+
+static void
+print_gaps_aside(const Profile *profile)
+{
+    g_auto(GStrv) gaps = describe_gaps(profile);
+
+    for (char **gap = gaps; *gap != NULL; gap++) {
+        g_autofree char *shown = printable(*gap);
+
+        fprintf(stderr, "banksim: incomplete: %s\n", shown);
+    }
+}
+
+static void
+print_profile(const Source *source, const Profile *profile, const Flags *flags, const Baseline *baseline)
+{
+    const ReportOptions options = {
+        .source_name = source_name(source),
+        .gpu = source_options(source)->gpu,
+        .by_pc = flags->by_pc,
+        .show_all = flags->all,
+    };
+
+    if (flags->json) {
+        print_json(profile, &options, baseline);
+        return;
+    }
+    if (flags->csv) {
+        csv_print(profile, flags->by_pc);
+        print_gaps_aside(profile);
+    } else if (flags->warnings) {
+        warnings_print(profile, options.source_name);
+    } else {
+        report_print_table(profile, &options);
+    }
+    if (baseline != NULL)
+        baseline_print(baseline, flags->csv || flags->warnings ? stderr : stdout);
+}
+
+static int
+predict(Source *source, const Flags *flags)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Baseline) baseline = NULL;
+    SweepPoint best;
+
+    if (flags->sweeps != NULL)
+        return sweep_print(source, flags->sweeps, flags->json, &best, &error) ? check_gate(flags, &best.total, best.complete) : cli_fail(error);
+    if (flags->baseline_path != NULL && (baseline = baseline_open(flags->baseline_path, &error)) == NULL)
+        return cli_fail(error);
+
+    g_autoptr(Profile) profile = source_profile(source, &(ProfileOptions){ .by_pc = flags->by_pc }, &error);
+
+    if (profile == NULL)
+        return cli_fail(error);
+    bool got_worse = baseline != NULL && !baseline_compare(baseline, profile);
+
+    print_profile(source, profile, flags, baseline);
+
+    int status = check_gate(flags, &profile->total, profile->complete);
+
+    return got_worse ? EXIT_CHECK_FAILED : status;
+}
+
+int
+command_predict(int argc, char **argv)
+{
+    g_auto(Flags) flags = { 0 };
+    const GOptionEntry entries[] = {
+        { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print JSON", NULL },
+        { "csv", 0, 0, G_OPTION_ARG_NONE, &flags.csv, "Print one CSV row for each site", NULL },
+        { "warnings", 0, 0, G_OPTION_ARG_NONE, &flags.warnings, "Print findings as file:line: warning: ...", NULL },
+        { "all", 0, 0, G_OPTION_ARG_NONE, &flags.all, "List every kernel and site, not only the costliest", NULL },
+        { "by", 0, 0, G_OPTION_ARG_FILENAME, &flags.by, "A row for each line (default) or each instruction", "line|pc" },
+        { "max-conflicts", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_conflicts_text, "Exit 1 if there are more", "N" },
+        { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &flags.baseline_path, "Exit 1 if a kernel is worse than in this report", "OLD.json" },
+        { "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &flags.allow_incomplete, "Let a check pass when some traffic is not counted", NULL },
+        { "sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.sweeps, "Try each value of a layout's macro (once or twice)", "NAME=A..B" },
+        { NULL },
+    };
+    const Usage usage = {
+        .operands = "SOURCE",
+        .summary = "Counts wavefronts and conflicts: totals, then sites ranked by conflicts.",
+        .example = "banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n"
+                   "banksim predict run.bst --json --max-conflicts 0\n"
+                   "banksim predict gemm.cu --kernel sgemm --grid 16,16 --block 256 --args _,_,_,2048 --gpu h100",
+        .entries = entries,
+        .takes_source = true,
+    };
+    g_auto(Arguments) arguments = { .source.read_once = true };
+    g_autoptr(GError) error = NULL;
+
+    if (!cli_parse(&usage, argc, argv, &arguments, &error) || !check_flags(&flags, &error))
+        return cli_fail(error);
+
+    g_autoptr(Source) source = source_open(&arguments.source, &error);
+
+    return source != NULL ? predict(source, &flags) : cli_fail(error);
+}

@@ -1,0 +1,125 @@
+#include "cli/table.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum {
+    GAP_COLUMNS = 2,
+    NARROWEST_COLUMNS = 14,
+};
+
+typedef struct {
+    char *text;
+    Style style;
+} Cell;
+
+struct Table {
+    const char *const *headings;
+    unsigned n_columns;
+    GArray *cells; /* the headings first */
+};
+
+static void
+cell_clear(void *cell)
+{
+    g_free(((Cell *) cell)->text);
+}
+
+Table *
+table_new(const char *const *headings)
+{
+    Table *table = g_new0(Table, 1);
+
+    table->headings = headings;
+    table->cells = g_array_new(FALSE, FALSE, sizeof(Cell));
+    g_array_set_clear_func(table->cells, cell_clear);
+    for (; *headings != NULL; headings++, table->n_columns++)
+        table_add(table, STYLE_DIM, "%s", *headings + (**headings == '<'));
+    return table;
+}
+
+void
+table_free(Table *table)
+{
+    g_array_unref(table->cells);
+    g_free(table);
+}
+
+void
+table_add(Table *table, Style cell_style, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    Cell cell = { printable(text), cell_style };
+
+    va_end(arguments);
+    g_array_append_val(table->cells, cell);
+}
+
+static const Cell *
+cell_at(const Table *table, unsigned row, unsigned column)
+{
+    return &g_array_index(table->cells, Cell, row * table->n_columns + column);
+}
+
+static unsigned
+natural_width(const Table *table, unsigned column)
+{
+    unsigned width = 0;
+
+    for (unsigned row = 1; row < table->cells->len / table->n_columns; row++)
+        width = MAX(width, text_columns(cell_at(table, row, column)->text));
+    return width > 0 ? MAX(width, text_columns(cell_at(table, 0, column)->text)) : 0;
+}
+
+/* Narrows the widest column of text, one step at a time, until the table fits. */
+static void
+fit_widths(const Table *table, unsigned indent, unsigned *widths)
+{
+    unsigned total = indent;
+
+    for (unsigned column = 0; column < table->n_columns; column++) {
+        widths[column] = MIN(natural_width(table, column), REPORT_COLUMNS);
+        total += widths[column] > 0 ? widths[column] + GAP_COLUMNS : 0;
+    }
+    for (; total > REPORT_COLUMNS + GAP_COLUMNS; total--) {
+        unsigned widest = 0;
+
+        for (unsigned column = 1; column < table->n_columns; column++)
+            widest = *table->headings[column] == '<' && widths[column] > widths[widest] ? column : widest;
+        if (widths[widest] <= NARROWEST_COLUMNS)
+            break;
+        widths[widest]--;
+    }
+}
+
+void
+table_print(const Table *table, unsigned indent)
+{
+    g_autofree unsigned *widths = g_new0(unsigned, table->n_columns);
+
+    fit_widths(table, indent, widths);
+    for (unsigned row = 0; row < table->cells->len / table->n_columns; row++) {
+        unsigned spaces = indent; /* owed before the next text, so that no line ends in any */
+
+        for (unsigned column = 0; column < table->n_columns; column++) {
+            const Cell *cell = cell_at(table, row, column);
+
+            if (widths[column] == 0)
+                continue;
+            g_autofree char *text = g_strchomp(fitted(cell->text, widths[column]));
+            unsigned slack = widths[column] - text_columns(text);
+            bool is_figure = *table->headings[column] != '<';
+
+            spaces += is_figure ? slack : 0;
+            if (*text != '\0') {
+                printf("%*s%s%s%s", (int) spaces, "", style(cell->style), text, style(STYLE_PLAIN));
+                spaces = 0;
+            }
+            spaces += GAP_COLUMNS + (is_figure ? 0 : slack);
+        }
+        putchar('\n');
+    }
+}

@@ -1,0 +1,176 @@
+/* A request is served in phases, fixed groups of consecutive lanes. A phase takes as many wavefronts as the
+ * most distinct words it needs from one bank. Phases never exchange work.
+ *
+ * Every rule here is measured on an H100 in traces/h100-requests.trace; docs/accuracy.md shows how many of
+ * those requests go wrong without each. */
+#include "model/cost.h"
+
+#include "model/copy.h"
+#include "model/plan.h"
+
+static bool
+holds(const Arch *arch, Rule rule)
+{
+    return (arch->dropped_rules & rule) == 0;
+}
+
+/* Loads, stores and ATOMS.POPC.INC serve all lanes on a word at once, also for different bytes of it. Other
+ * atomics take a wavefront for each lane. */
+static bool
+merges_lanes(const Arch *arch, OpKind kind)
+{
+    if (kind == OP_ATOMIC || kind == OP_ATOMIC_CAS)
+        return !holds(arch, RULE_SERIAL_ATOMICS);
+    return holds(arch, kind == OP_ATOMIC_INCREMENT ? RULE_MERGED_INCREMENT : RULE_BROADCAST);
+}
+
+/* Only LDS.64 and LDS.128 pair: not stores, not ldmatrix, and not a generic load of the same addresses. */
+static bool
+may_pair(const Arch *arch, const Op *op)
+{
+    bool loads = op->kind == OP_LOAD || (op->kind == OP_GENERIC_LOAD && !holds(arch, RULE_GENERIC_UNPAIRED));
+
+    return loads && op->width_bytes > BANK_BYTES && holds(arch, RULE_PAIRING) && holds(arch, RULE_PHASES);
+}
+
+Plan
+plan_for(const Arch *arch, const Op *op)
+{
+    Evidence evidence = op->kind == OP_LOAD          ? EVIDENCE_LOADS
+                        : op->kind == OP_LOAD_MATRIX ? EVIDENCE_MATRIX_LOADS
+                                                     : EVIDENCE_OTHERS;
+    Basis basis = MAX(arch->basis[evidence], op->unmeasured ? BASIS_ASSUMED : BASIS_MEASURED);
+
+    return (Plan){
+        /* A phase has as many lanes as fill one row of the banks: 32, 16 or 8. */
+        .lanes_per_phase =
+            holds(arch, RULE_PHASES) ? BANK_ROW_BYTES / MAX(op->width_bytes, BANK_BYTES) : op->n_lanes,
+        .may_pair = may_pair(arch, op),
+        .merges_lanes = merges_lanes(arch, op->kind),
+        .passes = op->kind == OP_ATOMIC_CAS && holds(arch, RULE_DOUBLE_CAS) ? 2 : 1,
+        .basis = basis,
+        .paired_basis = MAX(basis, arch->basis[EVIDENCE_PAIRING]),
+    };
+}
+
+uint32_t
+unpaired_lanes(const Lanes *lanes, unsigned partner)
+{
+    uint32_t unpaired = 0;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        unsigned other = lane ^ partner;
+
+        if (lane_is_in(lanes->active, lane) && lane_is_in(lanes->active, other) &&
+            lanes->shared[lane] != lanes->shared[other])
+            unpaired |= 1U << lane;
+    }
+    return unpaired;
+}
+
+/* The test is over the whole warp, and an inactive partner counts as equal. */
+static bool
+is_paired(const Lanes *lanes)
+{
+    return unpaired_lanes(lanes, 1) == 0 || unpaired_lanes(lanes, 2) == 0;
+}
+
+/* An aligned wide access meets another in all of its banks or in none, so its first bank stands for all. */
+static void
+serve_phase(const Plan *plan, const Op *op, const Lanes *lanes, uint32_t members, unsigned phase, Service *service)
+{
+    uint32_t openers[N_BANKS] = { 0 }; /* per bank, the lanes that each opened a wavefront */
+    uint32_t rows_seen[N_BANKS] = { 0 }; /* per bank, a filter on rows that saves most searches */
+    uint16_t bytes_wanted[WARP_LANES];
+    uint8_t *depth = service->bank_depth[phase];
+    unsigned deepest = 0, bytes_used = 0;
+
+    for (; members != 0; members &= members - 1) {
+        unsigned lane = __builtin_ctz(members);
+        uint32_t address = lanes->shared[lane];
+        unsigned bank = bank_of(address);
+        uint32_t row_bit = 1U << (address / BANK_ROW_BYTES % 32);
+        uint32_t twins = plan->merges_lanes && (rows_seen[bank] & row_bit) != 0 ? openers[bank] : 0;
+        uint16_t first_byte = 1U << address % BANK_BYTES;
+
+        while (twins != 0 && lanes->shared[__builtin_ctz(twins)] / BANK_BYTES != address / BANK_BYTES)
+            twins &= twins - 1;
+        if (twins != 0) {
+            unsigned twin = __builtin_ctz(twins);
+
+            service->lane_wavefront[lane] = service->lane_wavefront[twin];
+            bytes_used += (bytes_wanted[twin] & first_byte) == 0 ? op->width_bytes : 0;
+            bytes_wanted[twin] |= first_byte;
+            continue;
+        }
+        openers[bank] |= 1U << lane;
+        rows_seen[bank] |= row_bit;
+        bytes_wanted[lane] = first_byte;
+        bytes_used += op->width_bytes;
+        service->lane_wavefront[lane] = depth[bank]++;
+        deepest = MAX(deepest, depth[bank]);
+    }
+    service->phase_wavefronts[phase] = deepest;
+    service->cost.bytes_used += bytes_used;
+}
+
+static void
+serve_access(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
+{
+    Plan plan = plan_for(arch, op);
+    unsigned wavefronts = 0, ideal = 0;
+
+    service->could_pair = plan.may_pair;
+    service->paired = plan.may_pair && is_paired(lanes);
+    service->lanes_per_phase = plan.lanes_per_phase * (service->paired ? 2 : 1);
+    service->n_phases = op->n_lanes / service->lanes_per_phase;
+    for (unsigned phase = 0; phase < service->n_phases; phase++) {
+        uint32_t group = UINT32_MAX >> (WARP_LANES - service->lanes_per_phase) << phase * service->lanes_per_phase;
+
+        serve_phase(&plan, op, lanes, lanes->active & group, phase, service);
+        if (service->phase_wavefronts[phase] > 0 || !holds(arch, RULE_EMPTY_PHASES)) {
+            wavefronts += MAX(service->phase_wavefronts[phase], 1);
+            ideal++;
+        }
+    }
+    /* A phase with no active lane takes no wavefront, but the request still takes a cycle for each phase. */
+    service->cost.cycles = MAX(wavefronts, service->n_phases) * plan.passes;
+    service->cost.wavefronts = wavefronts * plan.passes;
+    service->cost.conflicts = wavefronts - ideal;
+    service->cost.basis = service->paired ? plan.paired_basis : plan.basis;
+}
+
+static void
+serve(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
+{
+    *service = (Service){ .lanes_per_phase = WARP_LANES };
+    if (op_used_lanes(op, lanes->active) == 0)
+        return;
+    if (op_is_copy(op))
+        serve_copy(arch, op, lanes, service);
+    else if (op->kind == OP_SHUFFLE) /* one cycle of the same pipe, and no memory access */
+        service->cost = (Cost){ .cycles = 1, .basis = arch->basis[EVIDENCE_OTHERS] };
+    else
+        serve_access(arch, op, lanes, service);
+}
+
+Cost
+cost_of(const Arch *arch, const Op *op, const Lanes *lanes)
+{
+    Service service;
+
+    serve(arch, op, lanes, &service);
+    return service.cost;
+}
+
+void
+service_of(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
+{
+    unsigned n_words = MAX(op->width_bytes / BANK_BYTES, 1);
+
+    serve(arch, op, lanes, service);
+    for (unsigned phase = 0; phase < service->n_phases && !op_is_copy(op); phase++) {
+        for (unsigned bank = 0; bank < N_BANKS; bank++)
+            service->bank_depth[phase][bank] = service->bank_depth[phase][bank - bank % n_words];
+    }
+}

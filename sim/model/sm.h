@@ -1,0 +1,25 @@
+/* What one SM holds and how fast it computes, per architecture. */
+#pragma once
+
+#include "model/arch.h"
+
+typedef enum {
+    PIPE_FP32,
+    PIPE_INTEGER,
+    PIPE_FP64,
+    PIPE_SPECIAL, /* reciprocals, roots and the like */
+    PIPE_TENSOR,
+    N_PIPES,
+} Pipe;
+
+typedef struct {
+    unsigned sm;
+    unsigned shared_kib;
+    unsigned max_threads, max_blocks;
+    unsigned block_registers; /* the most that one block may have */
+    unsigned partitions;      /* each has a warp scheduler and its share of the registers */
+    /* Results per cycle; for the tensor cores, FP16 multiply-adds. 0 where we have no figure. */
+    unsigned rate[N_PIPES];
+} Sm;
+
+const Sm *sm_of(const Arch *arch);

@@ -1,0 +1,40 @@
+/* Pricing many requests at once, one in each element of a vector register. */
+#pragma once
+
+#include "model/plan.h"
+
+enum {
+    GROUP_REQUESTS = 32,
+};
+
+/* Word addresses (byte address / 4), lane-major. */
+typedef struct {
+    uint16_t words[WARP_LANES][GROUP_REQUESTS];
+} Group;
+
+typedef struct {
+    int16_t wavefronts[GROUP_REQUESTS];
+    int16_t conflicts[GROUP_REQUESTS];
+    int16_t cycles[GROUP_REQUESTS];
+    int16_t bytes_used[GROUP_REQUESTS];
+    int16_t basis[GROUP_REQUESTS];
+} GroupCost;
+
+/* Right for the requests in which every lane that the instruction uses is active. */
+typedef void GroupPricer(const Plan *plan, const Op *op, const Group *group, GroupCost *cost);
+
+typedef struct {
+    const char *name;
+    GroupPricer *price;
+} VectorPath;
+
+/* The paths that this processor can run, fastest first, ended by one without a name. The last is portable. */
+const VectorPath *vector_paths(void);
+
+static inline bool
+vector_can_price(const Op *op)
+{
+    return op->width_bytes >= BANK_BYTES && !op_is_copy(op) && op->kind != OP_SHUFFLE;
+}
+
+GroupPricer price_group_portable, price_group_avx2, price_group_avx512;

@@ -1,0 +1,15 @@
+/* The lines of a text trace for every record but requests. Both writers use them. */
+#pragma once
+
+#include "trace/records.h"
+
+/* Starts with an arch line when the launch's differs from `*written_arch`, which it updates. */
+void append_launch_line(GString *text, const Launch *launch, const Arch **written_arch);
+/* What is known only when the launch ends: its blocks' cycles and its instructions. */
+void append_launch_totals(GString *text, const Launch *launch);
+void append_array_line(GString *text, const Array *array);
+void append_note_line(GString *text, const Note *note);
+
+/* The mnemonic and the fields that name the site. */
+void append_site(GString *text, const Site *site, bool with_frames);
+void append_measurement(GString *text, const Measurement *measured);
