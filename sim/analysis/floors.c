@@ -23,8 +23,8 @@ compare_longest_first(gconstpointer a, gconstpointer b)
     return (left < right) - (left > right);
 }
 
-/* The part of the work that some SM must do, however the hardware deals out the blocks: no less than the mean,
- * and of the n longest blocks some SM gets at least n / SMs. */
+/* The part of the work that some SM must do, however the hardware deals out the blocks: no less than the
+ * mean, and of the n longest blocks some SM gets at least n / SMs. */
 static Share
 busiest_share(const Launch *launch, const Gpu *gpu)
 {
@@ -89,7 +89,8 @@ cycles_without_conflicts(const KernelProfile *kernel)
     for (guint i = 0; i < kernel->sites->len; i++) {
         const SiteProfile *site = kernel->sites->pdata[i];
         const Totals *total = &site->total;
-        long double lost = (long double) total->conflicts * plan_for(kernel->launch->arch, &site->site->op).passes;
+        long double lost =
+            (long double) total->conflicts * plan_for(kernel->launch->arch, &site->site->op).passes;
 
         cycles += fmaxl(total->cycles - lost, fminl(total->cycles, total->requests));
     }
@@ -120,7 +121,8 @@ launch_occupancy(const Launch *launch, Occupancy *occupancy)
 {
     if (dim3_volume(launch->block) == 0)
         return false;
-    *occupancy = occupancy_of(launch->arch, dim3_volume(launch->block), launch->registers, launch->shared_bytes);
+    *occupancy =
+        occupancy_of(launch->arch, dim3_volume(launch->block), launch->registers, launch->shared_bytes);
     return true;
 }
 
@@ -148,8 +150,9 @@ floors_verdict(const KernelProfile *kernel, const Floors *floors, const Gpu *gpu
     if (kernel->total.conflicts == 0)
         return NULL;
     if (floors->largest != FLOOR_SHARED)
-        return g_strdup_printf("By these floors the conflicts cost you nothing: the %s floor is larger even with them.",
-                               floor_name(floors->largest));
+        return g_strdup_printf(
+            "By these floors the conflicts cost you nothing: the %s floor is larger even with them.",
+            floor_name(floors->largest));
     return g_strdup_printf("Without its conflicts the %s floor would fall from %s to %s.",
                            floors->has_instructions ? "largest" : "shared-memory",
                            microseconds(cycles_to_microseconds(gpu, floors->cycles[FLOOR_SHARED])).text,

@@ -6,6 +6,16 @@
 #include <math.h>
 #include <string.h>
 
+void
+totals_add(Totals *sum, const Totals *more)
+{
+    sum->requests += more->requests;
+    sum->wavefronts += more->wavefronts;
+    sum->conflicts += more->conflicts;
+    sum->cycles += more->cycles;
+    sum->bytes_used += more->bytes_used;
+}
+
 int
 totals_compare_rank(const Totals *left, const Totals *right)
 {
@@ -31,8 +41,8 @@ is_part_of(const char *at, const char *part)
     for (const char *found = at; length > 0 && (found = strstr(found, part)) != NULL; found++) {
         bool starts_cleanly = found == at || found[-1] == '/' || found[-1] == ':';
         /* In "file:line:column", a lone number is a line. */
-        bool is_column = found > at && found[-1] == ':' && strchr(at, ':') < found - 1 && found[length] == '\0' &&
-                         g_ascii_isdigit(found[-2]);
+        bool is_column = found > at && found[-1] == ':' && strchr(at, ':') < found - 1 &&
+                         found[length] == '\0' && g_ascii_isdigit(found[-2]);
 
         if (starts_cleanly && !is_column && (found[length] == '\0' || found[length] == ':'))
             return true;
@@ -48,7 +58,8 @@ site_matches(const Site *site, const char *pattern)
     if (site->pc != NO_PC && g_ascii_strncasecmp(pattern, "0x", 2) == 0 &&
         parse_number(pattern, pattern + strlen(pattern), &pc) && pc == site->pc)
         return true;
-    return g_ascii_strcasecmp(pattern, site->op.mnemonic) == 0 || (site->at != NULL && is_part_of(site->at, pattern));
+    return g_ascii_strcasecmp(pattern, site->op.mnemonic) == 0 ||
+           (site->at != NULL && is_part_of(site->at, pattern));
 }
 
 bool

@@ -69,6 +69,9 @@ void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
+/* For parts of one profile, whose sum cannot overflow. */
+void totals_add(Totals *sum, const Totals *more);
+
 /* Puts most conflicts first, then most cycles. */
 int totals_compare_rank(const Totals *left, const Totals *right);
 

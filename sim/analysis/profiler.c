@@ -128,7 +128,8 @@ end_launch(Sink *sink, const Launch *launch, G_GNUC_UNUSED GError **error)
 
     if (kernel->n_launches == 1) {
         g_array_append_vals(kernel->launch->block_runs, launch->block_runs->data, launch->block_runs->len);
-        g_array_append_vals(kernel->launch->instructions, launch->instructions->data, launch->instructions->len);
+        g_array_append_vals(kernel->launch->instructions, launch->instructions->data,
+                            launch->instructions->len);
     }
     return TRUE;
 }
@@ -218,14 +219,17 @@ add_note(Sink *sink, const Note *note, GError **error)
 static bool
 add_scaled(uint64_t *sum, uint64_t each, uint64_t count)
 {
-    return g_uint64_checked_mul(&each, each, count) && g_uint64_checked_add(sum, *sum, each) && *sum <= INT64_MAX;
+    return g_uint64_checked_mul(&each, each, count) && g_uint64_checked_add(sum, *sum, each) &&
+           *sum <= INT64_MAX;
 }
 
 static bool
 add_totals(Totals *sum, const Totals *each, uint64_t count)
 {
-    return add_scaled(&sum->requests, each->requests, count) && add_scaled(&sum->wavefronts, each->wavefronts, count) &&
-           add_scaled(&sum->conflicts, each->conflicts, count) && add_scaled(&sum->cycles, each->cycles, count) &&
+    return add_scaled(&sum->requests, each->requests, count) &&
+           add_scaled(&sum->wavefronts, each->wavefronts, count) &&
+           add_scaled(&sum->conflicts, each->conflicts, count) &&
+           add_scaled(&sum->cycles, each->cycles, count) &&
            add_scaled(&sum->bytes_used, each->bytes_used, count);
 }
 
@@ -313,7 +317,8 @@ add_request(Sink *sink, const Site *site, const Request *request, GError **error
     if (row->sample != NULL)
         sample_request(profiler, row, request, cost);
     if (profiler->options.observe != NULL)
-        profiler->options.observe(&profiler->kernel->profile, &row->profile, request, profiler->options.observe_data);
+        profiler->options.observe(&profiler->kernel->profile, &row->profile, request,
+                                  profiler->options.observe_data);
     return TRUE;
 }
 

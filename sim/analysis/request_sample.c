@@ -59,8 +59,9 @@ bool
 request_sample_add(RequestSample *sample, const Request *request)
 {
     const Lanes *lanes = &request->lanes;
-    uint64_t hash = XXH3_64bits_withSeed(lanes->shared, sizeof lanes->shared,
-                                         XXH3_64bits(lanes->global, sizeof lanes->global) + lanes->active + sample->seed);
+    uint64_t hash =
+        XXH3_64bits_withSeed(lanes->shared, sizeof lanes->shared,
+                             XXH3_64bits(lanes->global, sizeof lanes->global) + lanes->active + sample->seed);
 
     if (hash > sample->highest_hash)
         return false;

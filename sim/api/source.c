@@ -32,9 +32,15 @@ static const struct {
     const char *suffix;
     SourceKind kind;
 } suffixes[] = {
-    { ".trace", SOURCE_TEXT_TRACE }, { ".bst", SOURCE_BINARY_TRACE }, { ".layout", SOURCE_LAYOUT },
-    { ".traceg", SOURCE_ACCELSIM },  { ".cu", SOURCE_CUDA },          { ".cuh", SOURCE_CUDA },
-    { ".ptx", SOURCE_PTX },          { ".cubin", SOURCE_MACHINE_CODE }, { ".fatbin", SOURCE_MACHINE_CODE },
+    { ".trace", SOURCE_TEXT_TRACE },
+    { ".bst", SOURCE_BINARY_TRACE },
+    { ".layout", SOURCE_LAYOUT },
+    { ".traceg", SOURCE_ACCELSIM },
+    { ".cu", SOURCE_CUDA },
+    { ".cuh", SOURCE_CUDA },
+    { ".ptx", SOURCE_PTX },
+    { ".cubin", SOURCE_MACHINE_CODE },
+    { ".fatbin", SOURCE_MACHINE_CODE },
 };
 
 static bool
@@ -165,7 +171,8 @@ open_file(Source *source, GError **error)
 static gboolean
 open_text(Source *source, GError **error)
 {
-    g_autoptr(Input) input = input_new_for_bytes("<layout>", source->options.text, strlen(source->options.text));
+    g_autoptr(Input) input =
+        input_new_for_bytes("<layout>", source->options.text, strlen(source->options.text));
 
     source->kind = SOURCE_LAYOUT;
     source->name = g_strdup(input_name(input));
@@ -179,7 +186,8 @@ settle_arch(SourceOptions *options, GError **error)
     const Arch *implied = options->gpu != NULL ? arch_find(options->gpu->arch_name, NULL) : options->arch;
 
     if (options->arch != NULL && options->arch != implied)
-        return fail_input(error, "the %s is %s, not %s", options->gpu->name, implied->name, options->arch->name);
+        return fail_input(error, "the %s is %s, not %s", options->gpu->name, implied->name,
+                          options->arch->name);
     options->arch = implied;
     return TRUE;
 }
@@ -193,9 +201,12 @@ check_options_apply(const Source *source, GError **error)
     if (is_compiled(source->kind))
         return TRUE;
     if (options->grid.x != 0 || options->block.x != 0 || options->arguments != NULL ||
-        options->dynamic_shared_bytes != 0 || options->include_dirs != NULL || options->compiler_flags != NULL)
-        return fail_input(error, "%s is no compiled kernel, so --grid, --block, --smem, --args, -I and --nvcc-flag "
-                                 "do not apply%s", source->name,
+        options->dynamic_shared_bytes != 0 || options->include_dirs != NULL ||
+        options->compiler_flags != NULL)
+        return fail_input(error,
+                          "%s is no compiled kernel, so --grid, --block, --smem, --args, -I and --nvcc-flag "
+                          "do not apply%s",
+                          source->name,
                           source->kind == SOURCE_LAYOUT ? "; a layout says grid(...) and block(...)" : "");
     if (source->kind != SOURCE_LAYOUT && (options->defines != NULL || options->sample_blocks != 0))
         return fail_input(error, "%s is a trace, so -D and --sample-blocks do not apply", source->name);
@@ -211,7 +222,8 @@ source_open(const SourceOptions *options, GError **error)
     source->directory = g_path_get_dirname(options->path != NULL ? options->path : "");
     source->arrays = g_ptr_array_new_with_free_func((GDestroyNotify) array_free);
     if ((options->path == NULL) == (options->text == NULL)) {
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "give one source: a file, - for standard input, or -e 'layout text'");
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT,
+                    "give one source: a file, - for standard input, or -e 'layout text'");
         return NULL;
     }
     for (char **declaration = options->arrays; declaration != NULL && *declaration != NULL; declaration++) {
@@ -221,7 +233,8 @@ source_open(const SourceOptions *options, GError **error)
             return NULL;
         g_ptr_array_add(source->arrays, array);
     }
-    if (!settle_arch(&source->options, error) || !(options->text != NULL ? open_text : open_file)(source, error) ||
+    if (!settle_arch(&source->options, error) ||
+        !(options->text != NULL ? open_text : open_file)(source, error) ||
         !check_options_apply(source, error))
         return NULL;
     return g_steal_pointer(&source);
@@ -312,7 +325,8 @@ take_input(Source *source, GError **error)
     if (source->unread != NULL)
         return g_steal_pointer(&source->unread);
     if (source->path == NULL) {
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s is a pipe, and has been read already", source->name);
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s is a pipe, and has been read already",
+                    source->name);
         return NULL;
     }
     Input *input = input_open(source->path, error);
@@ -331,7 +345,8 @@ read_trace(Source *source, Stream *stream, GError **error)
         return FALSE;
     if (source->kind == SOURCE_BINARY_TRACE)
         return binary_trace_read(input, stream, error);
-    return source->kind == SOURCE_ACCELSIM ? accelsim_read(input, stream, error) : text_trace_read(input, stream, error);
+    return source->kind == SOURCE_ACCELSIM ? accelsim_read(input, stream, error)
+                                           : text_trace_read(input, stream, error);
 }
 
 static gboolean
@@ -376,5 +391,6 @@ source_profile(Source *source, const ProfileOptions *options, GError **error)
 {
     g_autoptr(Profiler) profiler = profiler_new(options);
 
-    return source_read(source, profiler_sink(profiler), error) ? profiler_finish(profiler, source->arch) : NULL;
+    return source_read(source, profiler_sink(profiler), error) ? profiler_finish(profiler, source->arch)
+                                                               : NULL;
 }

@@ -26,7 +26,7 @@ typedef struct {
     char **arrays;  /* "half a[128][64]@1024" */
     uint64_t seed;
     uint64_t sample_blocks; /* run only this many blocks of a grid */
-    const char *kernel; /* the one to run, or of a trace the one to keep */
+    const char *kernel;     /* the one to run, or of a trace the one to keep */
     /* Compiled kernels. */
     Dim3 grid, block;
     uint32_t dynamic_shared_bytes;

@@ -32,7 +32,8 @@ source_group(SourceFlags *flags)
         { "grid", 0, 0, one, &flags->grid, "Blocks of a compiled kernel", "X[,Y,Z]" },
         { "block", 0, 0, one, &flags->block, "Threads per block of a compiled kernel", "X[,Y,Z]" },
         { "smem", 0, 0, one, &flags->smem, "Dynamic shared memory of a compiled kernel", "BYTES" },
-        { "args", 0, 0, one, &flags->arguments, "Its arguments: a number, _, ?, @FILE or =FILE each", "A,B,..." },
+        { "args", 0, 0, one, &flags->arguments, "Its arguments: a number, _, ?, @FILE or =FILE each",
+          "A,B,..." },
         { "include", 'I', 0, many, &flags->include_dirs, "Where nvcc looks for headers", "DIR" },
         { "nvcc-flag", 0, 0, many, &flags->compiler_flags, "One more flag for nvcc", "FLAG" },
         { "sample-blocks", 0, 0, one, &flags->sample_blocks, "Run only N blocks, for an estimate", "N" },
@@ -51,7 +52,8 @@ cli_count(const char *flag, const char *text, uint64_t least, uint64_t most, uin
     if (text == NULL || (parse_number(text, text + strlen(text), count) && *count >= least && *count <= most))
         return TRUE;
     if (most >= INT64_MAX)
-        return fail_input(error, "%s takes a whole number of at least %s, not '%s'", flag, grouped(least).text, text);
+        return fail_input(error, "%s takes a whole number of at least %s, not '%s'", flag,
+                          grouped(least).text, text);
     return fail_input(error, "%s takes a whole number from %s to %s, not '%s'", flag, grouped(least).text,
                       grouped(most).text, text);
 }
@@ -174,7 +176,8 @@ arguments_clear(Arguments *arguments)
     SourceFlags *flags = &store->flags;
     char *texts[] = { flags->text,  flags->arch, flags->gpu,       flags->kernel, flags->grid,
                       flags->block, flags->smem, flags->arguments, flags->seed,   flags->sample_blocks };
-    char **lists[] = { flags->defines, flags->arrays, flags->include_dirs, flags->compiler_flags, store->operands };
+    char **lists[] = { flags->defines, flags->arrays, flags->include_dirs, flags->compiler_flags,
+                       store->operands };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);

@@ -43,7 +43,8 @@ void arguments_clear(Arguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
 /* Reads a flag's whole number. A NULL `text` leaves `count` as it is. */
-gboolean cli_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *count, GError **error);
+gboolean cli_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *count,
+                   GError **error);
 
 /* Prints the error and returns the exit status that it calls for. */
 int cli_fail(const GError *error);

@@ -26,13 +26,17 @@ print_usage(FILE *file)
 {
     fputs("Usage:\n  banksim COMMAND SOURCE [OPTION...]\n\n"
           "Counts the shared-memory wavefronts and bank conflicts of CUDA code, with or without a GPU.\n\n"
-          "Commands:\n", file);
+          "Commands:\n",
+          file);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(file, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\nSOURCE is a .layout, .trace, .bst, .traceg, .cu, .ptx, cubin or executable; - for standard input;\n"
-          "or -e 'layout text'. 'banksim COMMAND --help' lists a command's options.\n\n"
-          "Exit status: 0 done, 1 a check failed, 2 bad input or usage, 3 a needed GPU or tool is missing.\n\n"
-          "Example:\n  banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n", file);
+    fputs(
+        "\nSOURCE is a .layout, .trace, .bst, .traceg, .cu, .ptx, cubin or executable; - for standard "
+        "input;\n"
+        "or -e 'layout text'. 'banksim COMMAND --help' lists a command's options.\n\n"
+        "Exit status: 0 done, 1 a check failed, 2 bad input or usage, 3 a needed GPU or tool is missing.\n\n"
+        "Example:\n  banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n",
+        file);
 }
 
 static int
@@ -77,7 +81,8 @@ main(int argc, char **argv)
 {
     /* Numbers stay in the C locale. */
     setlocale(LC_CTYPE, "");
-    /* A limit on file size is then an error like a full disk. Unlike SIG_IGN, children do not inherit this. */
+    /* A limit on file size is then an error like a full disk. Unlike SIG_IGN, children do not inherit this.
+     */
     sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = carry_on }, NULL);
 
     int status = dispatch(argc - 1, argv + 1);

@@ -38,7 +38,9 @@ catch_fatal_signals(void)
         struct sigaction action;
 
         if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigaction(fatal_signals[i], &(struct sigaction){ .sa_handler = remove_temporaries, .sa_flags = SA_RESETHAND }, NULL);
+            sigaction(fatal_signals[i],
+                      &(struct sigaction){ .sa_handler = remove_temporaries, .sa_flags = SA_RESETHAND },
+                      NULL);
     }
 }
 
@@ -59,7 +61,8 @@ open_temporary(Output *output, const struct stat *replaced)
     catch_fatal_signals();
     output->temporary = g_build_filename(folder, ".banksim-XXXXXX", NULL);
 
-    int fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, replaced != NULL ? replaced->st_mode & 0777 : 0666);
+    int fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC,
+                            replaced != NULL ? replaced->st_mode & 0777 : 0666);
 
     return fd >= 0 ? fdopen(fd, "w") : NULL;
 }

@@ -36,7 +36,8 @@ check_flags(Flags *flags, GError **error)
         return fail_input(error, "choose one of --json, --csv and --warnings");
     if (flags->sweeps != NULL && (flags->csv || flags->warnings || flags->baseline_path != NULL))
         return fail_input(error, "--sweep does not go with --csv, --warnings or --baseline");
-    return cli_count("--max-conflicts", flags->max_conflicts_text, 0, INT64_MAX, &flags->max_conflicts, error);
+    return cli_count("--max-conflicts", flags->max_conflicts_text, 0, INT64_MAX, &flags->max_conflicts,
+                     error);
 }
 
 static int
@@ -51,7 +52,8 @@ check_gate(const Flags *flags, const Totals *total, bool complete)
         return EXIT_CHECK_FAILED;
     }
     if (is_gate && !complete && !flags->allow_incomplete) {
-        fputs("banksim: the prediction is incomplete, so the check fails; --allow-incomplete accepts that\n", stderr);
+        fputs("banksim: the prediction is incomplete, so the check fails; --allow-incomplete accepts that\n",
+              stderr);
         return EXIT_CHECK_FAILED;
     }
     return EXIT_DONE;
@@ -116,7 +118,9 @@ predict(Source *source, const Flags *flags)
     SweepPoint best;
 
     if (flags->sweeps != NULL)
-        return sweep_print(source, flags->sweeps, flags->json, &best, &error) ? check_gate(flags, &best.total, best.complete) : cli_fail(error);
+        return sweep_print(source, flags->sweeps, flags->json, &best, &error)
+                   ? check_gate(flags, &best.total, best.complete)
+                   : cli_fail(error);
     if (flags->baseline_path != NULL && (baseline = baseline_open(flags->baseline_path, &error)) == NULL)
         return cli_fail(error);
 
@@ -140,21 +144,29 @@ command_predict(int argc, char **argv)
     const GOptionEntry entries[] = {
         { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print JSON", NULL },
         { "csv", 0, 0, G_OPTION_ARG_NONE, &flags.csv, "Print one CSV row for each site", NULL },
-        { "warnings", 0, 0, G_OPTION_ARG_NONE, &flags.warnings, "Print findings as file:line: warning: ...", NULL },
-        { "all", 0, 0, G_OPTION_ARG_NONE, &flags.all, "List every kernel and site, not only the costliest", NULL },
-        { "by", 0, 0, G_OPTION_ARG_FILENAME, &flags.by, "A row for each line (default) or each instruction", "line|pc" },
-        { "max-conflicts", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_conflicts_text, "Exit 1 if there are more", "N" },
-        { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &flags.baseline_path, "Exit 1 if a kernel is worse than in this report", "OLD.json" },
-        { "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &flags.allow_incomplete, "Let a check pass when some traffic is not counted", NULL },
-        { "sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.sweeps, "Try each value of a layout's macro (once or twice)", "NAME=A..B" },
+        { "warnings", 0, 0, G_OPTION_ARG_NONE, &flags.warnings, "Print findings as file:line: warning: ...",
+          NULL },
+        { "all", 0, 0, G_OPTION_ARG_NONE, &flags.all, "List every kernel and site, not only the costliest",
+          NULL },
+        { "by", 0, 0, G_OPTION_ARG_FILENAME, &flags.by, "A row for each line (default) or each instruction",
+          "line|pc" },
+        { "max-conflicts", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_conflicts_text, "Exit 1 if there are more",
+          "N" },
+        { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &flags.baseline_path,
+          "Exit 1 if a kernel is worse than in this report", "OLD.json" },
+        { "allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &flags.allow_incomplete,
+          "Let a check pass when some traffic is not counted", NULL },
+        { "sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.sweeps,
+          "Try each value of a layout's macro (once or twice)", "NAME=A..B" },
         { NULL },
     };
     const Usage usage = {
         .operands = "SOURCE",
         .summary = "Counts wavefronts and conflicts: totals, then sites ranked by conflicts.",
-        .example = "banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n"
-                   "banksim predict run.bst --json --max-conflicts 0\n"
-                   "banksim predict gemm.cu --kernel sgemm --grid 16,16 --block 256 --args _,_,_,2048 --gpu h100",
+        .example =
+            "banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n"
+            "banksim predict run.bst --json --max-conflicts 0\n"
+            "banksim predict gemm.cu --kernel sgemm --grid 16,16 --block 256 --args _,_,_,2048 --gpu h100",
         .entries = entries,
         .takes_source = true,
     };

@@ -17,14 +17,17 @@ ratio(uint64_t part, uint64_t whole)
 static Style
 conflict_style(const Totals *total)
 {
-    return total->conflicts == 0 ? STYLE_GOOD : total->conflicts >= total->wavefronts / 2 ? STYLE_BAD : STYLE_WARNING;
+    return total->conflicts == 0                       ? STYLE_GOOD
+           : total->conflicts >= total->wavefronts / 2 ? STYLE_BAD
+                                                       : STYLE_WARNING;
 }
 
 static void
 print_totals(const Totals *total)
 {
-    printf("  %s, %s, %s%s%s", counted(total->requests, "request").text, counted(total->wavefronts, "wavefront").text,
-           style(conflict_style(total)), counted(total->conflicts, "conflict").text, style(STYLE_PLAIN));
+    printf("  %s, %s, %s%s%s", counted(total->requests, "request").text,
+           counted(total->wavefronts, "wavefront").text, style(conflict_style(total)),
+           counted(total->conflicts, "conflict").text, style(STYLE_PLAIN));
     if (total->conflicts > 0)
         printf(" (%.0f%%)", 100 * ratio(total->conflicts, total->wavefronts));
     printf(", %s\n", counted(total->cycles, "cycle").text);
@@ -63,13 +66,14 @@ print_launch(const KernelProfile *kernel)
     printf("\n%s%s%s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), shape->str);
     if (!launch_occupancy(launch, &occupancy) || dim3_volume(launch->grid) == 1)
         return;
-    printf("  %s per SM (%.0f%% occupancy), limited by %s%s\n", counted(occupancy.blocks_per_sm, "block").text,
-           100 * ratio(occupancy.warps, occupancy.max_warps), limit_name(occupancy.limit),
-           launch->registers == 0 ? "; registers are not known" : "");
+    printf("  %s per SM (%.0f%% occupancy), limited by %s%s\n",
+           counted(occupancy.blocks_per_sm, "block").text, 100 * ratio(occupancy.warps, occupancy.max_warps),
+           limit_name(occupancy.limit), launch->registers == 0 ? "; registers are not known" : "");
 }
 
 static void
-add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const ReportOptions *options, bool show_basis)
+add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const ReportOptions *options,
+             bool show_basis)
 {
     const Totals *total = &row->total;
     bool has_requests = total->requests > 0;
@@ -80,7 +84,8 @@ add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const
     else
         table_add(table, STYLE_PLAIN, "%s", "");
     table_add(table, STYLE_PLAIN, "%s", row->site->op.mnemonic);
-    table_add(table, STYLE_PLAIN, "%s", grouped(row->site->op.kind == OP_SHUFFLE ? total->cycles : total->requests).text);
+    table_add(table, STYLE_PLAIN, "%s",
+              grouped(row->site->op.kind == OP_SHUFFLE ? total->cycles : total->requests).text);
     if (has_requests) {
         table_add(table, conflict_style(total), "%.2f / %.3g", ratio(total->wavefronts, total->requests),
                   ratio(total->wavefronts - total->conflicts, total->requests));
@@ -90,14 +95,15 @@ add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const
     }
     for (int i = 0; !has_requests && i < 4; i++)
         table_add(table, STYLE_DIM, "-");
-    table_add(table, row->basis >= BASIS_ESTIMATE ? STYLE_WARNING : STYLE_PLAIN, "%s", show_basis ? basis_name(row->basis) : "");
+    table_add(table, row->basis >= BASIS_ESTIMATE ? STYLE_WARNING : STYLE_PLAIN, "%s",
+              show_basis ? basis_name(row->basis) : "");
 }
 
 static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options)
 {
-    static const char *const headings[] = { "<site", "pc", "<instruction", "requests", "each / ideal",
-                                            "conflicts", "share", "used", "<basis", NULL };
+    static const char *const headings[] = { "<site",     "pc",    "<instruction", "requests", "each / ideal",
+                                            "conflicts", "share", "used",         "<basis",   NULL };
     g_autoptr(Table) table = table_new(headings);
     guint n_shown = options->show_all ? kernel->sites->len : MIN(kernel->sites->len, SHOWN_SITES);
     uint64_t hidden_conflicts = kernel->total.conflicts;
@@ -114,7 +120,8 @@ print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOpt
     if (n_shown > 0)
         table_print(table, 2);
     if (n_shown < kernel->sites->len)
-        printf("  and %s with %s (--all lists them)\n", counted(kernel->sites->len - n_shown, "more site").text,
+        printf("  and %s with %s (--all lists them)\n",
+               counted(kernel->sites->len - n_shown, "more site").text,
                counted(hidden_conflicts, "conflict").text);
 }
 
@@ -126,8 +133,8 @@ print_floors(const KernelProfile *kernel, const Gpu *gpu)
     if (!kernel_floors(kernel, gpu, &floors))
         return;
     for (Floor floor = 0; floor < (floors.has_instructions ? N_FLOORS : 1); floor++) {
-        printf("  %s floor on the %s: %s, %s", floor == FLOOR_SHARED ? "shared-memory" : floor_name(floor), gpu->name,
-               counted(floors.cycles[floor], "cycle").text,
+        printf("  %s floor on the %s: %s, %s", floor == FLOOR_SHARED ? "shared-memory" : floor_name(floor),
+               gpu->name, counted(floors.cycles[floor], "cycle").text,
                microseconds(cycles_to_microseconds(gpu, floors.cycles[floor])).text);
         if (floor == FLOOR_ARITHMETIC && floors.cycles[floor] > 0)
             printf(" (%s)", pipe_name(floors.busiest_pipe));
@@ -143,13 +150,15 @@ static void
 print_note(const ProfileNote *note)
 {
     g_autofree char *text = describe_note(NULL, note);
-    g_autoptr(GString) line = g_string_new(note->kind == NOTE_UNKNOWN ? "not known: " : note_leaves_gap(note->kind) ? "not counted: " : "note: ");
+    g_autoptr(GString) line = g_string_new(note->kind == NOTE_UNKNOWN    ? "not known: "
+                                           : note_leaves_gap(note->kind) ? "not counted: "
+                                                                         : "note: ");
 
     g_string_append(line, text);
     if (note->kind == NOTE_RANDOM && note->site != NULL)
         g_string_append_printf(line, "; wavefronts per request: mean %.2f, spread %.2f, worst %u",
-                               ratio(note->site->total.wavefronts, note->site->total.requests), site_spread(note->site),
-                               note->site->most_wavefronts);
+                               ratio(note->site->total.wavefronts, note->site->total.requests),
+                               site_spread(note->site), note->site->most_wavefronts);
     fputs(style(note_leaves_gap(note->kind) ? STYLE_WARNING : STYLE_PLAIN), stdout);
     print_wrapped(2, line->str);
     fputs(style(STYLE_PLAIN), stdout);
@@ -186,7 +195,8 @@ report_print_table(const Profile *profile, const ReportOptions *options)
     printf("%s%s%s on %s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), profile->arch->name);
     print_totals(&profile->total);
     if (!profile->complete)
-        printf("  %sincomplete: some traffic is not in these figures%s\n", style(STYLE_WARNING), style(STYLE_PLAIN));
+        printf("  %sincomplete: some traffic is not in these figures%s\n", style(STYLE_WARNING),
+               style(STYLE_PLAIN));
     for (guint i = 0; i < n_shown; i++) {
         const KernelProfile *kernel = ranked->pdata[i];
 
@@ -200,6 +210,7 @@ report_print_table(const Profile *profile, const ReportOptions *options)
     if (n_shown < ranked->len)
         printf("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
     if (profile->total.requests > 0)
-        printf("\n%seach / ideal: wavefronts per request; share: of all conflicts; used: of a wavefront's 128 B%s\n",
+        printf("\n%seach / ideal: wavefronts per request; share: of all conflicts; used: of a wavefront's "
+               "128 B%s\n",
                style(STYLE_DIM), style(STYLE_PLAIN));
 }

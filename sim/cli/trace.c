@@ -16,7 +16,8 @@ write_trace(SourceOptions *options, const char *path, GError **error)
         return FALSE;
     g_autoptr(TraceWriter) writer = trace_writer_new(output_trace_format(path), output_file(output));
 
-    return source_read(source, &writer->sink, error) && writer->finish(writer, error) && output_commit(output, error);
+    return source_read(source, &writer->sink, error) && writer->finish(writer, error) &&
+           output_commit(output, error);
 }
 
 int
@@ -24,7 +25,8 @@ command_trace(int argc, char **argv)
 {
     g_autofree char *path = NULL;
     const GOptionEntry entries[] = {
-        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "A .bst is binary, any other name text; - prints", "FILE" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "A .bst is binary, any other name text; - prints",
+          "FILE" },
         { NULL },
     };
     const Usage usage = {

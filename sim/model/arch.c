@@ -23,16 +23,19 @@ static const Basis loads_published[N_EVIDENCE] = FROM_OTHERS(PUBLISHED, ASSUMED,
 static const Basis pairing_published[N_EVIDENCE] = FROM_OTHERS(PUBLISHED, PUBLISHED, ASSUMED);
 static const Basis ldmatrix_published[N_EVIDENCE] = FROM_OTHERS(PUBLISHED, ASSUMED, PUBLISHED);
 
-#define ARCH(number, evidence) { .name = "sm_" #number, .sm = (number), .basis = (evidence) }
+#define ARCH(number, evidence)                                                                               \
+    {                                                                                                        \
+        .name = "sm_" #number, .sm = (number), .basis = (evidence)                                           \
+    }
 
 static const Arch archs[] = {
-    ARCH(50, all_assumed),        ARCH(52, all_assumed),       ARCH(53, all_assumed),
-    ARCH(60, loads_published),    ARCH(61, loads_published),   ARCH(62, all_assumed),
-    ARCH(70, pairing_published),  ARCH(72, pairing_published), ARCH(75, pairing_published),
-    ARCH(80, pairing_published),  ARCH(86, pairing_published), ARCH(87, all_assumed),
-    ARCH(88, all_assumed),        ARCH(89, ldmatrix_published), ARCH(90, all_measured),
-    ARCH(100, loads_published),   ARCH(101, all_assumed),      ARCH(103, all_assumed),
-    ARCH(110, all_assumed),       ARCH(120, all_assumed),      ARCH(121, all_assumed),
+    ARCH(50, all_assumed),       ARCH(52, all_assumed),        ARCH(53, all_assumed),
+    ARCH(60, loads_published),   ARCH(61, loads_published),    ARCH(62, all_assumed),
+    ARCH(70, pairing_published), ARCH(72, pairing_published),  ARCH(75, pairing_published),
+    ARCH(80, pairing_published), ARCH(86, pairing_published),  ARCH(87, all_assumed),
+    ARCH(88, all_assumed),       ARCH(89, ldmatrix_published), ARCH(90, all_measured),
+    ARCH(100, loads_published),  ARCH(101, all_assumed),       ARCH(103, all_assumed),
+    ARCH(110, all_assumed),      ARCH(120, all_assumed),       ARCH(121, all_assumed),
 };
 
 const char *
@@ -86,6 +89,6 @@ arch_all(size_t *n_archs)
 gboolean
 arch_check_op(const Arch *arch, const Op *op, GError **error)
 {
-    return arch->sm >= op->first_sm ||
-           fail_input(error, "%s has no %s, which needs sm_%u or later", arch->name, op->mnemonic, op->first_sm);
+    return arch->sm >= op->first_sm || fail_input(error, "%s has no %s, which needs sm_%u or later",
+                                                  arch->name, op->mnemonic, op->first_sm);
 }

@@ -22,6 +22,8 @@ typedef enum {
     RULE_SERIAL_ATOMICS = 1 << 5,   /* atomics on one word take a wavefront each */
     RULE_MERGED_INCREMENT = 1 << 6, /* ... except ATOMS.POPC.INC */
     RULE_DOUBLE_CAS = 1 << 7,       /* every wavefront of a CAS counts twice */
+    RULE_GENERIC_OPERANDS = 1 << 8, /* a generic store or atomic takes a cycle for each register it sends */
+    RULE_SPIN_NEVER_WAITS = 1 << 9, /* ATOMS.CAST.SPIN has no conflicts */
 } Rule;
 
 typedef enum {

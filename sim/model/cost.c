@@ -8,6 +8,8 @@
 #include "model/copy.h"
 #include "model/plan.h"
 
+#include <string.h>
+
 static bool
 holds(const Arch *arch, Rule rule)
 {
@@ -33,6 +35,15 @@ may_pair(const Arch *arch, const Op *op)
     return loads && op->width_bytes > BANK_BYTES && holds(arch, RULE_PAIRING) && holds(arch, RULE_PHASES);
 }
 
+/* A generic store or atomic takes a cycle for its address and one for each register of data. */
+static unsigned
+least_cycles(const Arch *arch, const Op *op)
+{
+    if (!op->generic || op->kind == OP_GENERIC_LOAD || !holds(arch, RULE_GENERIC_OPERANDS))
+        return 0;
+    return 1 + MAX(op->width_bytes / BANK_BYTES, 1) * (op->kind == OP_ATOMIC_CAS ? 2 : 1);
+}
+
 Plan
 plan_for(const Arch *arch, const Op *op)
 {
@@ -48,6 +59,7 @@ plan_for(const Arch *arch, const Op *op)
         .may_pair = may_pair(arch, op),
         .merges_lanes = merges_lanes(arch, op->kind),
         .passes = op->kind == OP_ATOMIC_CAS && holds(arch, RULE_DOUBLE_CAS) ? 2 : 1,
+        .least_cycles = least_cycles(arch, op),
         .basis = basis,
         .paired_basis = MAX(basis, arch->basis[EVIDENCE_PAIRING]),
     };
@@ -77,9 +89,10 @@ is_paired(const Lanes *lanes)
 
 /* An aligned wide access meets another in all of its banks or in none, so its first bank stands for all. */
 static void
-serve_phase(const Plan *plan, const Op *op, const Lanes *lanes, uint32_t members, unsigned phase, Service *service)
+serve_phase(const Plan *plan, const Op *op, const Lanes *lanes, uint32_t members, unsigned phase,
+            Service *service)
 {
-    uint32_t openers[N_BANKS] = { 0 }; /* per bank, the lanes that each opened a wavefront */
+    uint32_t openers[N_BANKS] = { 0 };   /* per bank, the lanes that each opened a wavefront */
     uint32_t rows_seen[N_BANKS] = { 0 }; /* per bank, a filter on rows that saves most searches */
     uint16_t bytes_wanted[WARP_LANES];
     uint8_t *depth = service->bank_depth[phase];
@@ -114,6 +127,26 @@ serve_phase(const Plan *plan, const Op *op, const Lanes *lanes, uint32_t members
     service->cost.bytes_used += bytes_used;
 }
 
+/* In ATOMS.CAST.SPIN a lane that would have to wait fails instead, and its loop makes a new request. */
+static void
+fail_waiting_lanes(unsigned phase, Service *service)
+{
+    service->phase_wavefronts[phase] = MIN(service->phase_wavefronts[phase], 1);
+    for (unsigned bank = 0; bank < N_BANKS; bank++)
+        service->bank_depth[phase][bank] = MIN(service->bank_depth[phase][bank], 1);
+    memset(service->lane_wavefront, 0, sizeof service->lane_wavefront);
+}
+
+/* A 16 B CAS of few wavefronts takes longer than they do, by no rule that fits exactly. */
+static void
+estimate_wide_cas(const Op *op, Cost *cost)
+{
+    if (op->kind == OP_ATOMIC_CAS && op->width_bytes == 16 && cost->wavefronts < 16) {
+        cost->cycles = MAX(cost->cycles, 8 + cost->wavefronts / 2);
+        cost->basis = BASIS_ESTIMATE;
+    }
+}
+
 static void
 serve_access(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
 {
@@ -125,19 +158,24 @@ serve_access(const Arch *arch, const Op *op, const Lanes *lanes, Service *servic
     service->lanes_per_phase = plan.lanes_per_phase * (service->paired ? 2 : 1);
     service->n_phases = op->n_lanes / service->lanes_per_phase;
     for (unsigned phase = 0; phase < service->n_phases; phase++) {
-        uint32_t group = UINT32_MAX >> (WARP_LANES - service->lanes_per_phase) << phase * service->lanes_per_phase;
+        uint32_t group = UINT32_MAX >> (WARP_LANES - service->lanes_per_phase)
+                                           << phase * service->lanes_per_phase;
 
         serve_phase(&plan, op, lanes, lanes->active & group, phase, service);
+        if (op->spins && holds(arch, RULE_SPIN_NEVER_WAITS))
+            fail_waiting_lanes(phase, service);
         if (service->phase_wavefronts[phase] > 0 || !holds(arch, RULE_EMPTY_PHASES)) {
             wavefronts += MAX(service->phase_wavefronts[phase], 1);
             ideal++;
         }
     }
     /* A phase with no active lane takes no wavefront, but the request still takes a cycle for each phase. */
-    service->cost.cycles = MAX(wavefronts, service->n_phases) * plan.passes;
+    service->cost.cycles = MAX(MAX(wavefronts, service->n_phases) * plan.passes, plan.least_cycles);
     service->cost.wavefronts = wavefronts * plan.passes;
     service->cost.conflicts = wavefronts - ideal;
     service->cost.basis = service->paired ? plan.paired_basis : plan.basis;
+    service->cost.bytes_used = MIN(service->cost.bytes_used, wavefronts * BANK_ROW_BYTES);
+    estimate_wide_cas(op, &service->cost);
 }
 
 static void

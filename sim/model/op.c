@@ -9,7 +9,7 @@ typedef struct {
     OpKind kind;
     unsigned first_sm;
     const char *modifiers; /* those it takes, each between spaces */
-    bool unmeasured;
+    bool generic;
 } Family;
 
 #define ACCESS_WIDTHS " U8 S8 U16 S16 32 64 128 "
@@ -20,13 +20,16 @@ typedef struct {
 static const Family families[] = {
     { .name = "LDS", .kind = OP_LOAD, .modifiers = ACCESS_WIDTHS "U " },
     { .name = "STS", .kind = OP_STORE, .modifiers = ACCESS_WIDTHS },
-    { .name = "LD", .kind = OP_GENERIC_LOAD, .modifiers = ACCESS_WIDTHS ORDERING CACHING "U " },
-    { .name = "ST", .kind = OP_GENERIC_STORE, .modifiers = ACCESS_WIDTHS ORDERING CACHING },
+    { .name = "LD",
+      .kind = OP_GENERIC_LOAD,
+      .modifiers = ACCESS_WIDTHS ORDERING CACHING "U ",
+      .generic = true },
+    { .name = "ST", .kind = OP_GENERIC_STORE, .modifiers = ACCESS_WIDTHS ORDERING CACHING, .generic = true },
     { .name = "LDSM", .kind = OP_LOAD_MATRIX, .first_sm = 75, .modifiers = " 16 M88 MT88 1 2 4 " },
     { .name = "STSM", .kind = OP_STORE_MATRIX, .first_sm = 90, .modifiers = " 16 M88 MT88 1 2 4 " },
     { .name = "ATOMS", .kind = OP_ATOMIC, .modifiers = ATOMIC_FORMS "POPC " },
-    { .name = "ATOM", .kind = OP_ATOMIC, .modifiers = ATOMIC_FORMS ORDERING, .unmeasured = true },
-    { .name = "RED", .kind = OP_ATOMIC, .modifiers = ATOMIC_FORMS ORDERING, .unmeasured = true },
+    { .name = "ATOM", .kind = OP_ATOMIC, .modifiers = ATOMIC_FORMS ORDERING, .generic = true },
+    { .name = "RED", .kind = OP_ATOMIC, .modifiers = ATOMIC_FORMS ORDERING, .generic = true },
     { .name = "LDGSTS",
       .kind = OP_COPY_CACHED,
       .first_sm = 80,
@@ -102,17 +105,19 @@ refine_atomic(const char *const *modifiers, Op *op, GError **error)
 {
     if (g_strv_contains(modifiers, "POPC")) {
         if (op->width_bytes != BANK_BYTES || !g_strv_contains(modifiers, "INC"))
-            return fail_input(error, "unknown instruction '%s'; did you mean ATOMS.POPC.INC.32?", op->mnemonic);
+            return fail_input(error, "unknown instruction '%s'; did you mean ATOMS.POPC.INC.32?",
+                              op->mnemonic);
         op->kind = OP_ATOMIC_INCREMENT;
         op->first_sm = 80;
     } else if (g_strv_contains(modifiers, "CAS") || g_strv_contains(modifiers, "CAST")) {
         op->kind = OP_ATOMIC_CAS;
-        op->unmeasured |= g_strv_contains(modifiers, "CAST");
+        op->spins = g_strv_contains(modifiers, "SPIN");
+        op->unmeasured = g_strv_contains(modifiers, "CAST") != op->spins || (op->spins && op->generic);
     }
-    if (op->width_bytes == 16) {
+    if (op->width_bytes == 16)
         op->first_sm = 90;
-        op->unmeasured = true;
-    }
+    /* ptxas emits no wide generic atomic on its own, so none could be replayed. */
+    op->unmeasured |= op->generic && op->width_bytes > BANK_BYTES;
     return TRUE;
 }
 
@@ -122,7 +127,8 @@ refine_copy(const char *const *modifiers, Op *op, GError **error)
     if (!g_strv_contains(modifiers, "BYPASS"))
         return TRUE;
     op->kind = OP_COPY_BYPASS;
-    return op->width_bytes == 16 || fail_input(error, "'%s' must be .128: cp.async.cg copies 16 B", op->mnemonic);
+    return op->width_bytes == 16 ||
+           fail_input(error, "'%s' must be .128: cp.async.cg copies 16 B", op->mnemonic);
 }
 
 gboolean
@@ -142,7 +148,7 @@ op_parse(const char *mnemonic, Op *op, GError **error)
         return FALSE;
     op->kind = family->kind;
     op->first_sm = family->first_sm;
-    op->unmeasured = family->unmeasured;
+    op->generic = family->generic;
     switch (family->kind) {
     case OP_LOAD_MATRIX:
     case OP_STORE_MATRIX:
@@ -165,12 +171,12 @@ check_lane(const Op *op, const Lanes *lanes, unsigned lane, GError **error)
         return fail_input(error, "lane %u: address %u is outside shared memory, which ends below %u", lane,
                           address, SHARED_LIMIT_BYTES);
     if (address % op->width_bytes != 0)
-        return fail_input(error, "lane %u: address %u is misaligned: %s needs a multiple of %u", lane, address,
-                          op->mnemonic, op->width_bytes);
+        return fail_input(error, "lane %u: address %u is misaligned: %s needs a multiple of %u", lane,
+                          address, op->mnemonic, op->width_bytes);
     if (op_is_copy(op) && lanes->global[lane] % op->width_bytes != 0)
-        return fail_input(error,
-                          "lane %u: global address %" G_GUINT64_FORMAT " is misaligned: %s needs a multiple of %u",
-                          lane, lanes->global[lane], op->mnemonic, op->width_bytes);
+        return fail_input(
+            error, "lane %u: global address %" G_GUINT64_FORMAT " is misaligned: %s needs a multiple of %u",
+            lane, lanes->global[lane], op->mnemonic, op->width_bytes);
     return TRUE;
 }
 

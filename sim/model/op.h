@@ -35,6 +35,8 @@ typedef struct {
     uint8_t width_bytes; /* per lane; 16 for a matrix row */
     uint8_t n_lanes;     /* lanes that give an address: 8 per matrix, else 32 */
     bool transposed;
+    bool generic;    /* LD, ST, ATOM or RED */
+    bool spins;      /* ATOMS.CAST.SPIN, the CAS of a retry loop */
     bool unmeasured; /* a spelling whose cost is only assumed to be that of its kind */
     uint16_t first_sm;
     char mnemonic[46]; /* as written, in upper case */

@@ -9,6 +9,7 @@ typedef struct {
     bool may_pair;
     bool merges_lanes; /* lanes on one word share a wavefront */
     unsigned passes;   /* how often each wavefront is taken */
+    unsigned least_cycles;
     Basis basis, paired_basis;
 } Plan;
 

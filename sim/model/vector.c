@@ -23,7 +23,9 @@ vector_paths(void)
     };
 
 #ifdef __x86_64__
-    return __builtin_cpu_supports("avx512bw") ? &paths[0] : __builtin_cpu_supports("avx2") ? &paths[1] : &paths[2];
+    return __builtin_cpu_supports("avx512bw") ? &paths[0]
+           : __builtin_cpu_supports("avx2")   ? &paths[1]
+                                              : &paths[2];
 #else
     return paths;
 #endif

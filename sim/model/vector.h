@@ -34,7 +34,8 @@ const VectorPath *vector_paths(void);
 static inline bool
 vector_can_price(const Op *op)
 {
-    return op->width_bytes >= BANK_BYTES && !op_is_copy(op) && op->kind != OP_SHUFFLE;
+    return op->width_bytes >= BANK_BYTES && !op_is_copy(op) && op->kind != OP_SHUFFLE &&
+           op->kind != OP_ATOMIC_CAS;
 }
 
 GroupPricer price_group_portable, price_group_avx2, price_group_avx512;

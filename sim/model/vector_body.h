@@ -1,9 +1,9 @@
 /* The vector pricing, compiled once for each instruction set. The includer defines Vector (of int16_t),
  * TARGET, PRICE_GROUP, vector_min and vector_max.
  *
- * Each lane's word gets a key with its bank in the top bits. A sorting network then brings the words of a bank
- * together, and the longest run of distinct keys in one bank is the phase's wavefronts. Batcher's network sorts
- * 8, then 16, then 32 keys, which are just the sizes of a phase. */
+ * Each lane's word gets a key with its bank in the top bits. A sorting network then brings the words of a
+ * bank together, and the longest run of distinct keys in one bank is the phase's wavefronts. Batcher's
+ * network sorts 8, then 16, then 32 keys, which are just the sizes of a phase. */
 #include "model/vector.h"
 
 #include <string.h>
@@ -137,16 +137,17 @@ price_vector(const Plan *plan, const Op *op, const Group *group, unsigned first,
 
     Vector paired = plan->may_pair ? find_paired(group, first) : zero;
     const Tally *if_paired = &by_size[largest / 16], *if_not = &by_size[smallest / 16];
-    Vector n_phases = choose(paired, zero + (int16_t) (op->n_lanes / largest), zero + (int16_t) (op->n_lanes / smallest));
-    Vector once = choose(paired, if_paired->wavefronts, if_not->wavefronts);
-    Vector wavefronts = once * (int16_t) plan->passes;
-    Vector conflicts = once - n_phases;
+    Vector n_phases =
+        choose(paired, zero + (int16_t) (op->n_lanes / largest), zero + (int16_t) (op->n_lanes / smallest));
+    Vector wavefronts = choose(paired, if_paired->wavefronts, if_not->wavefronts);
+    Vector conflicts = wavefronts - n_phases;
+    Vector cycles = vector_max(wavefronts, zero + (int16_t) plan->least_cycles); /* no phase is empty */
     Vector bytes_used = choose(paired, if_paired->served, if_not->served) * (int16_t) op->width_bytes;
     Vector basis = choose(paired, zero + (int16_t) plan->paired_basis, zero + (int16_t) plan->basis);
 
     memcpy(&cost->wavefronts[first], &wavefronts, sizeof(Vector));
     memcpy(&cost->conflicts[first], &conflicts, sizeof(Vector));
-    memcpy(&cost->cycles[first], &wavefronts, sizeof(Vector)); /* no phase is empty */
+    memcpy(&cost->cycles[first], &cycles, sizeof(Vector));
     memcpy(&cost->bytes_used[first], &bytes_used, sizeof(Vector));
     memcpy(&cost->basis[first], &basis, sizeof(Vector));
 }

@@ -70,7 +70,8 @@ read_declaration(const GMatchInfo *match, GError **error)
     if (!read_extent(shape, base, &array, error))
         return NULL;
     if (array.base_bytes % type.alignment_bytes != 0) {
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "its base is not a multiple of %u", type.alignment_bytes);
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "its base is not a multiple of %u",
+                    type.alignment_bytes);
         return NULL;
     }
     return size_by_mapping(&array, error) ? array_copy(&array) : NULL;

@@ -25,9 +25,12 @@ size_t
 batch_column_bytes(Column column, uint32_t n_requests)
 {
     static const size_t bytes_each[N_COLUMNS] = {
-        [COLUMN_SITES] = sizeof(uint32_t),  [COLUMN_ACTIVE] = sizeof(uint32_t),
-        [COLUMN_COUNTS] = sizeof(uint64_t), [COLUMN_BYTES] = WARP_LANES,
-        [COLUMN_GLOBAL] = WARP_LANES * sizeof(uint64_t), [COLUMN_MEASURED] = sizeof(Figures),
+        [COLUMN_SITES] = sizeof(uint32_t),
+        [COLUMN_ACTIVE] = sizeof(uint32_t),
+        [COLUMN_COUNTS] = sizeof(uint64_t),
+        [COLUMN_BYTES] = WARP_LANES,
+        [COLUMN_GLOBAL] = WARP_LANES * sizeof(uint64_t),
+        [COLUMN_MEASURED] = sizeof(Figures),
     };
 
     if (column == COLUMN_WORDS)
@@ -38,7 +41,8 @@ batch_column_bytes(Column column, uint32_t n_requests)
 uint32_t
 batch_class_of(const Op *op)
 {
-    return op->kind << 24 | op->width_bytes << 16 | op->n_lanes << 8 | op->unmeasured;
+    return op->kind << 24 | op->width_bytes << 16 | op->n_lanes << 8 | op->generic << 2 | op->spins << 1 |
+           op->unmeasured;
 }
 
 static void
@@ -49,7 +53,8 @@ get_lanes(const Batch *batch, uint32_t index, Lanes *lanes)
     const uint8_t *bytes = batch->columns[COLUMN_BYTES];
     const uint64_t *global = batch->columns[COLUMN_GLOBAL];
 
-    *lanes = (Lanes){ .active = op_used_lanes(&batch->first_site->op, active != NULL ? active[index] : UINT32_MAX) };
+    *lanes = (Lanes){ .active = op_used_lanes(&batch->first_site->op,
+                                              active != NULL ? active[index] : UINT32_MAX) };
     for (uint32_t rest = lanes->active; rest != 0; rest &= rest - 1) {
         unsigned lane = __builtin_ctz(rest);
 
@@ -75,9 +80,12 @@ batch_get_request(const Batch *batch, uint32_t index, Request *request)
         const double *figures = measured[index];
 
         request->measured = (Measurement){
-            .has_wavefronts = figures[0] >= 0, .wavefronts = fmax(figures[0], 0),
-            .has_conflicts = figures[1] >= 0, .conflicts = fmax(figures[1], 0),
-            .has_cycles = figures[2] >= 0, .cycles = fmax(figures[2], 0),
+            .has_wavefronts = figures[0] >= 0,
+            .wavefronts = fmax(figures[0], 0),
+            .has_conflicts = figures[1] >= 0,
+            .conflicts = fmax(figures[1], 0),
+            .has_cycles = figures[2] >= 0,
+            .cycles = fmax(figures[2], 0),
         };
     }
 }
@@ -239,8 +247,9 @@ Batch
 batch_builder_take(BatchBuilder *builder)
 {
     const void *columns[N_COLUMNS] = {
-        [COLUMN_WORDS] = builder->groups,  [COLUMN_SITES] = builder->site_ids, [COLUMN_ACTIVE] = builder->active,
-        [COLUMN_COUNTS] = builder->counts, [COLUMN_BYTES] = builder->bytes,    [COLUMN_GLOBAL] = builder->global,
+        [COLUMN_WORDS] = builder->groups,      [COLUMN_SITES] = builder->site_ids,
+        [COLUMN_ACTIVE] = builder->active,     [COLUMN_COUNTS] = builder->counts,
+        [COLUMN_BYTES] = builder->bytes,       [COLUMN_GLOBAL] = builder->global,
         [COLUMN_MEASURED] = builder->measured,
     };
     Batch batch = { .n_requests = builder->n_requests };

@@ -78,15 +78,17 @@ read_exactly(const Reader *reader, void *buffer, size_t size, uint64_t offset, G
     gssize got = read_some(reader, buffer, size, offset, error);
 
     if (got >= 0 && (size_t) got < size)
-        return fail_input(error, "the trace is cut short: it ends at byte %" G_GUINT64_FORMAT ", before its end mark",
-                          offset + got);
+        return fail_input(
+            error, "the trace is cut short: it ends at byte %" G_GUINT64_FORMAT ", before its end mark",
+            offset + got);
     return got >= 0;
 }
 
 static gboolean
 blame(const Reader *reader, uint32_t index, uint64_t offset, GError **error)
 {
-    g_prefix_error(error, "%s: chunk %u at byte %" G_GUINT64_FORMAT ": ", input_name(reader->input), index, offset);
+    g_prefix_error(error, "%s: chunk %u at byte %" G_GUINT64_FORMAT ": ", input_name(reader->input), index,
+                   offset);
     return FALSE;
 }
 
@@ -197,7 +199,8 @@ deliver(Worker *worker, const Chunk *chunk, GError **error)
         return FALSE;
     const char *plain = unpack(worker, header, error);
 
-    if (plain == NULL || (header->kind == CHUNK_BATCH && !deliver_batch(reader, plain, header->plain_bytes, error)) ||
+    if (plain == NULL ||
+        (header->kind == CHUNK_BATCH && !deliver_batch(reader, plain, header->plain_bytes, error)) ||
         (header->kind == CHUNK_LINES && !deliver_lines(reader, plain, header->plain_bytes, error)))
         return blame(reader, header->index, chunk->offset, error);
     return TRUE;
@@ -220,7 +223,8 @@ deliver_run_of_batches(void *data)
     Chunk chunk;
 
     g_mutex_lock(&reader->lock);
-    while (reader->error == NULL && reader->next.header.kind == CHUNK_BATCH && claim(worker, &chunk, &reader->error)) {
+    while (reader->error == NULL && reader->next.header.kind == CHUNK_BATCH &&
+           claim(worker, &chunk, &reader->error)) {
         g_mutex_unlock(&reader->lock);
         deliver(worker, &chunk, &error);
         if (worker == reader->workers)
@@ -236,8 +240,8 @@ deliver_run_of_batches(void *data)
 static gboolean
 deliver_batches(Reader *reader, GError **error)
 {
-    bool in_parallel =
-        stream_takes_batches_in_parallel(reader->stream) && reader->next.header.plain_bytes >= WORTH_THREADS_BYTES;
+    bool in_parallel = stream_takes_batches_in_parallel(reader->stream) &&
+                       reader->next.header.plain_bytes >= WORTH_THREADS_BYTES;
     unsigned n_workers = in_parallel ? MIN(g_get_num_processors(), MAX_WORKERS) : 1;
     GThread *threads[MAX_WORKERS] = { NULL };
 
@@ -265,7 +269,8 @@ read_file_header(Reader *reader, GError **error)
     if ((size_t) got < sizeof header)
         return fail_input(error, "the trace is cut short: it ends at byte %zd, within its header", got);
     if (header.version != BINARY_VERSION || header.reserved != 0)
-        return fail_input(error, "the trace is damaged or needs a newer banksim: its format is version %u, not %d",
+        return fail_input(error,
+                          "the trace is damaged or needs a newer banksim: its format is version %u, not %d",
                           header.version, BINARY_VERSION);
     return TRUE;
 }
@@ -287,7 +292,8 @@ read_chunks(Reader *reader, GError **error)
             !deliver(reader->workers, &chunk, error))
             return FALSE;
     }
-    gssize got = read_some(reader, &extra, 1, chunk.offset + sizeof chunk.header + chunk.header.stored_bytes, error);
+    gssize got =
+        read_some(reader, &extra, 1, chunk.offset + sizeof chunk.header + chunk.header.stored_bytes, error);
 
     if (got > 0)
         g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "more bytes follow the end mark");

@@ -28,7 +28,9 @@ static gboolean
 write_chunk(BinaryWriter *writer, ChunkKind kind, const void *plain, size_t size, GError **error)
 {
     FileHeader file_header = { .version = BINARY_VERSION };
-    ChunkHeader header = { .kind = kind, .index = writer->n_chunks++, .stored_bytes = size, .plain_bytes = size };
+    ChunkHeader header = {
+        .kind = kind, .index = writer->n_chunks++, .stored_bytes = size, .plain_bytes = size
+    };
     const void *stored = plain;
 
     memcpy(file_header.magic, BINARY_MAGIC, sizeof file_header.magic);
@@ -36,8 +38,8 @@ write_chunk(BinaryWriter *writer, ChunkKind kind, const void *plain, size_t size
         return FALSE;
     g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
 
-    size_t packed_size =
-        ZSTD_compressCCtx(writer->zstd, writer->packed->data, writer->packed->len, plain, size, COMPRESSION_LEVEL);
+    size_t packed_size = ZSTD_compressCCtx(writer->zstd, writer->packed->data, writer->packed->len, plain,
+                                           size, COMPRESSION_LEVEL);
 
     if (!ZSTD_isError(packed_size) && packed_size * WORTHWHILE_RATIO <= size) {
         stored = writer->packed->data;

@@ -23,7 +23,8 @@ static const struct {
     { 4, 1, UNSIGNED, ",unsigned,unsigned int,uint,uint32_t," },
     { 8, 1, SIGNED, ",long,long int,long long,longlong,int64_t,ptrdiff_t,intptr_t,ssize_t," },
     { 8, 1, UNSIGNED, ",unsigned long,unsigned long long,ulong,ulonglong,uint64_t,size_t,uintptr_t," },
-    { 1, 1, OPAQUE, ",fp8,__nv_fp8_e4m3,__nv_fp8_e5m2,__nv_fp8_e8m0,__nv_fp8_storage_t,float_e4m3_t,float_e5m2_t," },
+    { 1, 1, OPAQUE,
+      ",fp8,__nv_fp8_e4m3,__nv_fp8_e5m2,__nv_fp8_e8m0,__nv_fp8_storage_t,float_e4m3_t,float_e5m2_t," },
     { 1, 2, OPAQUE, ",__nv_fp8x2_e4m3,__nv_fp8x2_e5m2,__nv_fp8x2_storage_t," },
     { 1, 4, OPAQUE, ",__nv_fp8x4_e4m3,__nv_fp8x4_e5m2,__nv_fp8x4_storage_t," },
     { 2, 1, OPAQUE, ",half,__half,half_t,__nv_bfloat16,nv_bfloat16,bfloat16,bfloat16_t,bf16," },
@@ -36,7 +37,8 @@ static const struct {
 };
 
 /* Those that vector_types.h gives a suffix from 1 to 4. */
-static const char vector_bases[] = ",char,uchar,short,ushort,int,uint,long,ulong,longlong,ulonglong,float,double,";
+static const char vector_bases[] =
+    ",char,uchar,short,ushort,int,uint,long,ulong,longlong,ulonglong,float,double,";
 
 static bool
 is_listed(const char *names, const char *name, int length)
@@ -50,12 +52,14 @@ bool
 element_type_find(const char *name, ElementType *type)
 {
     size_t length = strlen(name);
-    bool is_vector = length > 1 && strchr("1234", name[length - 1]) != NULL && is_listed(vector_bases, name, length - 1);
+    bool is_vector =
+        length > 1 && strchr("1234", name[length - 1]) != NULL && is_listed(vector_bases, name, length - 1);
 
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         if (!is_listed(types[i].names, name, length - is_vector))
             continue;
-        unsigned n_components = is_vector ? (unsigned) g_ascii_digit_value(name[length - 1]) : types[i].n_components;
+        unsigned n_components =
+            is_vector ? (unsigned) g_ascii_digit_value(name[length - 1]) : types[i].n_components;
         unsigned size_bytes = types[i].component_bytes * n_components;
 
         *type = (ElementType){

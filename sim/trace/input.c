@@ -286,8 +286,8 @@ input_read_text(Input *input, GError **error)
         if (line == NULL)
             return g_string_free(g_steal_pointer(&text), FALSE);
         if (text->len + length >= MAX_TEXT_BYTES) {
-            g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s is larger than the limit of %d MiB", input->name,
-                        MAX_TEXT_BYTES >> 20);
+            g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s is larger than the limit of %d MiB",
+                        input->name, MAX_TEXT_BYTES >> 20);
             break;
         }
         g_string_append_len(text, line, length);

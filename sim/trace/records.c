@@ -13,11 +13,13 @@ dim3_parse(const char *text, Dim3 *size, GError **error)
     bool valid = parts[0] != NULL;
 
     for (unsigned i = 0; valid && parts[i] != NULL; i++) {
-        valid = i < 3 && g_ascii_string_to_unsigned(g_strstrip(parts[i]), 10, 1, INT32_MAX, &extents[i], NULL) &&
+        valid = i < 3 &&
+                g_ascii_string_to_unsigned(g_strstrip(parts[i]), 10, 1, INT32_MAX, &extents[i], NULL) &&
                 g_uint64_checked_mul(&volume, volume, extents[i]) && volume <= INT64_MAX;
     }
     if (!valid)
-        return fail_input(error, "'%.40s' is not a size: write X, X,Y or X,Y,Z, each from 1 to %d", text, INT32_MAX);
+        return fail_input(error, "'%.40s' is not a size: write X, X,Y or X,Y,Z, each from 1 to %d", text,
+                          INT32_MAX);
     *size = (Dim3){ extents[0], extents[1], extents[2] };
     return TRUE;
 }
@@ -41,7 +43,8 @@ launch_copy(const Launch *launch)
 {
     Launch *copy = g_memdup2(launch, sizeof *launch);
 
-    copy->name = g_utf8_make_valid(launch->name != NULL && *launch->name != '\0' ? launch->name : "kernel", -1);
+    copy->name =
+        g_utf8_make_valid(launch->name != NULL && *launch->name != '\0' ? launch->name : "kernel", -1);
     copy->block_runs = copy_or_new(launch->block_runs, sizeof(BlockRun));
     copy->instructions = copy_or_new(launch->instructions, sizeof(InstructionCount));
     return copy;
@@ -94,7 +97,8 @@ launch_equal(gconstpointer a, gconstpointer b)
 {
     const Launch *left = a, *right = b;
 
-    return g_str_equal(left->name, right->name) && memcmp(&left->grid, &right->grid, sizeof left->grid) == 0 &&
+    return g_str_equal(left->name, right->name) &&
+           memcmp(&left->grid, &right->grid, sizeof left->grid) == 0 &&
            memcmp(&left->block, &right->block, sizeof left->block) == 0;
 }
 

@@ -173,7 +173,8 @@ stream_begin_launch(Stream *stream, const Launch *launch, GError **error)
 
     stream->sink = is_kept ? stream->wanted_sink : &stream->ignoring_sink;
     stream->kept_any |= is_kept;
-    if (stream->sink->begin_launch != NULL && !stream->sink->begin_launch(stream->sink, stream->launch, error))
+    if (stream->sink->begin_launch != NULL &&
+        !stream->sink->begin_launch(stream->sink, stream->launch, error))
         return FALSE;
     for (guint i = 0; i < stream->declared_arrays->len; i++) {
         if (!send_array(stream, stream->declared_arrays->pdata[i], error))
@@ -286,7 +287,8 @@ stream_add_request(Stream *stream, const Site *site, const Request *request, GEr
         return fail_input(error, "a request repeats more often than 64 bits can count");
     if (used == 0 || request->count == 0)
         return TRUE;
-    /* A full warp's plain access needs no copy on its way into a batch, which ignores its global addresses. */
+    /* A full warp's plain access needs no copy on its way into a batch, which ignores its global addresses.
+     */
     if (sink->batch == NULL || used != UINT32_MAX || op_is_copy(op) || op->kind == OP_SHUFFLE) {
         normalise_lanes(op, &request->lanes, &normal.lanes);
         normal.count = request->count;
@@ -343,7 +345,8 @@ stream_add_instructions(Stream *stream, const char *mnemonic, uint64_t count, GE
 
     g_strlcpy(added.mnemonic, mnemonic, sizeof added.mnemonic);
     g_strcanon(added.mnemonic, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._", '_');
-    while (i < counts->len && !g_str_equal(g_array_index(counts, InstructionCount, i).mnemonic, added.mnemonic))
+    while (i < counts->len &&
+           !g_str_equal(g_array_index(counts, InstructionCount, i).mnemonic, added.mnemonic))
         i++;
     if (i == MAX_MNEMONICS)
         return fail_input(error, "more than the limit of %d kinds of instruction in a launch", MAX_MNEMONICS);

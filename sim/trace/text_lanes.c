@@ -27,8 +27,9 @@ parse_lane(const char *word, const char *end, const Op *op, unsigned lane, Lanes
     if (colon == NULL || (colon != end && !parse_number(colon + 1, end, &lanes->global[lane])))
         return fail_input(error, "lane %u: a cp.async lane is shared:global, not '%.*s'", lane, shown, word);
     if (!parse_number(word, colon, &shared))
-        return fail_input(error, "lane %u: '%.*s' is not an address; write it in decimal or 0x, or - for none",
-                          lane, shown, word);
+        return fail_input(error,
+                          "lane %u: '%.*s' is not an address; write it in decimal or 0x, or - for none", lane,
+                          shown, word);
     if (shared > UINT32_MAX)
         return fail_input(error, "lane %u: address %.*s is outside shared memory, which ends below %u", lane,
                           shown, word, SHARED_LIMIT_BYTES);

@@ -72,13 +72,14 @@ append_launch_totals(GString *text, const Launch *launch)
     for (guint i = 0; i < launch->block_runs->len; i++) {
         const BlockRun *run = &g_array_index(launch->block_runs, BlockRun, i);
 
-        g_string_append_printf(text, "blocks n=%" G_GUINT64_FORMAT " busy=%" G_GUINT64_FORMAT "\n", run->n_blocks,
-                               run->cycles_each);
+        g_string_append_printf(text, "blocks n=%" G_GUINT64_FORMAT " busy=%" G_GUINT64_FORMAT "\n",
+                               run->n_blocks, run->cycles_each);
     }
     for (guint i = 0; i < launch->instructions->len; i++) {
         const InstructionCount *executed = &g_array_index(launch->instructions, InstructionCount, i);
 
-        g_string_append_printf(text, "executed %s n=%" G_GUINT64_FORMAT "\n", executed->mnemonic, executed->count);
+        g_string_append_printf(text, "executed %s n=%" G_GUINT64_FORMAT "\n", executed->mnemonic,
+                               executed->count);
     }
 }
 

@@ -52,7 +52,8 @@ enter_launch(TextReader *reader, GError **error)
     if (!begin_waiting_launch(reader, error))
         return FALSE;
     if (reader->arch_changed)
-        return fail_input(error, "the architecture changed from %s to %s within a kernel; put the arch line first",
+        return fail_input(error,
+                          "the architecture changed from %s to %s within a kernel; put the arch line first",
                           reader->launch_arch->name, stream_arch(reader->stream)->name);
     reader->launch_arch = stream_arch(reader->stream);
     return TRUE;
@@ -168,7 +169,8 @@ start_site(const char *mnemonic, Site *site, GError **error)
     size_t i = 0;
 
     for (; mnemonic[i] != '\0' && i + 1 < sizeof site->op.mnemonic; i++)
-        site->op.mnemonic[i] = mnemonic[i] >= 'a' && mnemonic[i] <= 'z' ? mnemonic[i] - 'a' + 'A' : mnemonic[i];
+        site->op.mnemonic[i] =
+            mnemonic[i] >= 'a' && mnemonic[i] <= 'z' ? mnemonic[i] - 'a' + 'A' : mnemonic[i];
     site->op.mnemonic[i] = '\0';
     return mnemonic[i] == '\0' || op_parse(mnemonic, &site->op, error);
 }
@@ -259,7 +261,8 @@ read_note(TextReader *reader, char *rest, GError **error)
     char *word = next_word(&rest);
     Field field;
 
-    while (note.kind < N_NOTE_KINDS && (word == NULL || g_ascii_strcasecmp(word, note_kind_name(note.kind)) != 0))
+    while (note.kind < N_NOTE_KINDS &&
+           (word == NULL || g_ascii_strcasecmp(word, note_kind_name(note.kind)) != 0))
         note.kind++;
     if (note.kind == N_NOTE_KINDS)
         return fail_input(error, "expected unmodelled, descriptor, unknown, random or remark after note");
@@ -328,7 +331,8 @@ read_request(TextReader *reader, const char *mnemonic, char *rest, uint64_t line
     request.measured = (Measurement){ 0 };
     request.line = line;
     if (strchr(mnemonic, ',') != NULL)
-        return fail_input(error, "commas separate only lanes: put a space after the instruction in '%.40s'", mnemonic);
+        return fail_input(error, "commas separate only lanes: put a space after the instruction in '%.40s'",
+                          mnemonic);
     if (!start_site(mnemonic, &wanted, error))
         return FALSE;
     for (;;) {
@@ -356,12 +360,14 @@ static const Directive *
 find_directive(const char *word)
 {
     static const Directive directives[] = {
-        { "arch", read_arch }, { "kernel", read_kernel }, { "array", read_array },       { "site", read_site },
-        { "note", read_note }, { "blocks", read_blocks }, { "executed", read_executed },
+        { "arch", read_arch },         { "kernel", read_kernel }, { "array", read_array },
+        { "site", read_site },         { "note", read_note },     { "blocks", read_blocks },
+        { "executed", read_executed },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(directives); i++) {
-        if ((*word | 0x20) == directives[i].keyword[0] && g_ascii_strcasecmp(word, directives[i].keyword) == 0)
+        if ((*word | 0x20) == directives[i].keyword[0] &&
+            g_ascii_strcasecmp(word, directives[i].keyword) == 0)
             return &directives[i];
     }
     return NULL;
@@ -376,7 +382,8 @@ read_line(TextReader *reader, char *line, uint64_t number, GError **error)
         return TRUE;
     const Directive *directive = find_directive(word);
 
-    return directive != NULL ? directive->read(reader, line, error) : read_request(reader, word, line, number, error);
+    return directive != NULL ? directive->read(reader, line, error)
+                             : read_request(reader, word, line, number, error);
 }
 
 TextReader *
@@ -438,7 +445,8 @@ text_trace_recognise(const char *head, size_t size)
 
         if (word != NULL)
             return find_directive(word) != NULL || op_parse(word, &op, NULL) ||
-                   (g_ascii_isalpha(*word) && g_regex_match_simple("(\\s(\\d+|-)){8}\\s*$", line, G_REGEX_RAW, 0));
+                   (g_ascii_isalpha(*word) &&
+                    g_regex_match_simple("(\\s(\\d+|-)){8}\\s*$", line, G_REGEX_RAW, 0));
     }
     return true;
 }

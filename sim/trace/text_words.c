@@ -58,9 +58,12 @@ parse_number(const char *digits, const char *end, uint64_t *number)
         return false;
     for (digits += base == 16 ? 2 : 0; digits < end; digits++) {
         unsigned letter = (unsigned) (*digits | 0x20) - 'a';
-        unsigned digit = *digits >= '0' && *digits <= '9' ? (unsigned) *digits - '0' : letter < 6 ? letter + 10 : base;
+        unsigned digit = *digits >= '0' && *digits <= '9' ? (unsigned) *digits - '0'
+                         : letter < 6                     ? letter + 10
+                                                          : base;
 
-        if (digit >= base || __builtin_mul_overflow(sum, base, &sum) || __builtin_add_overflow(sum, digit, &sum))
+        if (digit >= base || __builtin_mul_overflow(sum, base, &sum) ||
+            __builtin_add_overflow(sum, digit, &sum))
             return false;
     }
     *number = sum;
@@ -86,8 +89,8 @@ field_count(const Field *field, uint64_t most, uint64_t *count, GError **error)
 {
     if (parse_number(field->value, field->value + strlen(field->value), count) && *count <= most)
         return TRUE;
-    return fail_input(error, "%s= takes a whole number from 0 to %" G_GUINT64_FORMAT ", not '%.40s'", field->key,
-                      most, field->value);
+    return fail_input(error, "%s= takes a whole number from 0 to %" G_GUINT64_FORMAT ", not '%.40s'",
+                      field->key, most, field->value);
 }
 
 gboolean
@@ -115,8 +118,8 @@ field_figure(const Field *field, bool *has_figure, double *figure, GError **erro
     }
     *figure = g_ascii_strtod(field->value, &end);
     return (end == last && end > field->value && *figure >= 0 && *figure < (double) UINT64_MAX) ||
-           fail_input(error, "%s= takes a number that is not negative, such as 2 or 2.01, not '%.40s'", field->key,
-                      field->value);
+           fail_input(error, "%s= takes a number that is not negative, such as 2 or 2.01, not '%.40s'",
+                      field->key, field->value);
 }
 
 gboolean

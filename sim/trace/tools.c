@@ -49,8 +49,8 @@ tool_find(const char *name, GError **error)
         return path;
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
         advice = g_str_equal(name, tools[i].name) ? tools[i].advice : advice;
-    g_set_error(error, SIM_ERROR, SIM_ERROR_MISSING, "%s was not found; %s, or set %s to its path", name, advice,
-                variable);
+    g_set_error(error, SIM_ERROR, SIM_ERROR_MISSING, "%s was not found; %s, or set %s to its path", name,
+                advice, variable);
     return NULL;
 }
 
@@ -63,7 +63,9 @@ gpu_part_find(const char *file_name, GError **error)
     const char *folders[] = { ".", "cuda/probe", "cuda/capture", "../libexec/banksim", GPU_PARTS_DIR };
 
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *folder = chosen != NULL ? g_canonicalize_filename(chosen, NULL) : g_canonicalize_filename(folders[i], *home == '/' ? home : NULL);
+        g_autofree char *folder = chosen != NULL
+                                      ? g_canonicalize_filename(chosen, NULL)
+                                      : g_canonicalize_filename(folders[i], *home == '/' ? home : NULL);
         g_autofree char *path = g_build_filename(folder, file_name, NULL);
 
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -101,14 +103,16 @@ tool_run(const char *const *argv, const char *directory, GError **error)
     if (directory != NULL)
         g_subprocess_launcher_set_cwd(launcher, directory);
 
-    g_autoptr(GSubprocess) process = g_subprocess_launcher_spawnv(launcher, (const char *const *) command, error);
+    g_autoptr(GSubprocess) process =
+        g_subprocess_launcher_spawnv(launcher, (const char *const *) command, error);
 
     if (process == NULL || !g_subprocess_communicate(process, NULL, NULL, &out, &err, error))
         return NULL;
     if (!g_subprocess_get_successful(process)) {
         g_autofree char *message = text_of(g_bytes_get_size(err) > 0 ? err : out);
 
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s failed%s%s", argv[0], *message != '\0' ? ":\n" : "", message);
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s failed%s%s", argv[0],
+                    *message != '\0' ? ":\n" : "", message);
         return NULL;
     }
     gsize size;

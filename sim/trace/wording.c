@@ -22,7 +22,8 @@ counted(uint64_t number, const char *noun)
 {
     Figure figure;
 
-    g_snprintf(figure.text, sizeof figure.text, "%s %s%s", grouped(number).text, noun, number == 1 ? "" : "s");
+    g_snprintf(figure.text, sizeof figure.text, "%s %s%s", grouped(number).text, noun,
+               number == 1 ? "" : "s");
     return figure;
 }
 

@@ -22,8 +22,8 @@ take_text(GBytes *bytes)
 Run *
 run_program(const char *const *argv, const char *input, const char *const *environment)
 {
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE);
+    g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(
+        G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE);
     g_autoptr(GBytes) in = g_bytes_new_static(input != NULL ? input : "", input != NULL ? strlen(input) : 0);
     g_autoptr(GError) error = NULL;
     GBytes *out = NULL, *err = NULL;
