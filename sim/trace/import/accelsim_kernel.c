@@ -1,0 +1,318 @@
+#include "trace/import/accelsim_kernel.h"
+
+#include "model/cost.h"
+#include "model/error.h"
+
+#include <string.h>
+
+enum {
+    BLOCK_WINDOW_BITS = 24, /* above these, a shared address holds the block's rank in its cluster */
+    MAX_CLUSTER_BLOCKS = 16,
+    FIRST_CLUSTER_SM = 90,
+};
+
+typedef enum {
+    ROLE_OTHER_PIPE,
+    ROLE_SHARED,
+    ROLE_GENERIC, /* in shared memory or not, as its address says */
+    ROLE_SHUFFLE,
+    ROLE_COPY,
+    ROLE_DESCRIPTOR,
+    ROLE_UNMODELLED,
+} Role;
+
+/* Why an execution was not priced. */
+typedef enum {
+    GAP_NO_ADDRESSES,
+    GAP_NO_WINDOW,
+    GAP_COPY,
+    GAP_OTHER_BLOCK,
+    GAP_DESCRIPTOR,
+    GAP_UNMODELLED,
+    N_GAPS,
+} Gap;
+
+static const struct {
+    NoteKind kind;
+    const char *text;
+} gap_notes[N_GAPS] = {
+    [GAP_NO_ADDRESSES] = { NOTE_UNKNOWN, "the trace has no addresses for it" },
+    [GAP_NO_WINDOW] = { NOTE_UNKNOWN,
+                        "the trace has no shmem base_addr to tell shared addresses from global" },
+    [GAP_COPY] = { NOTE_UNKNOWN, "Accel-Sim keeps its global address and drops the shared one" },
+    [GAP_OTHER_BLOCK] = { NOTE_UNMODELLED, "it reaches the shared memory of another block" },
+    [GAP_DESCRIPTOR] = { NOTE_DESCRIPTOR, "it reaches shared memory through a descriptor" },
+    [GAP_UNMODELLED] = { NOTE_UNMODELLED, "it uses shared memory in a way that is not modelled" },
+};
+
+/* Functions that are not inlined each count their pcs from 0, so a pc alone names no instruction. */
+typedef struct {
+    uint64_t pc, source_line;
+    char *mnemonic;
+    Role role;
+    const Site *site; /* made when first needed */
+    uint64_t n_executed;
+    uint64_t n_skipped[N_GAPS];
+} Instruction;
+
+struct AccelsimKernel {
+    Stream *stream;
+    const AddressWindows *windows;
+    GPtrArray *instructions; /* in the order first seen */
+    GHashTable *seen;
+    uint64_t n_blocks, block_cycles;
+};
+
+static Role
+role_of(const char *mnemonic)
+{
+    static const struct {
+        const char *opcode;
+        Role role;
+    } roles[] = {
+        { "LDS", ROLE_SHARED },         { "STS", ROLE_SHARED },          { "LDSM", ROLE_SHARED },
+        { "STSM", ROLE_SHARED },        { "ATOMS", ROLE_SHARED },        { "LD", ROLE_GENERIC },
+        { "ST", ROLE_GENERIC },         { "ATOM", ROLE_GENERIC },        { "RED", ROLE_GENERIC },
+        { "SHFL", ROLE_SHUFFLE },       { "LDGSTS", ROLE_COPY },         { "?GMMA", ROLE_DESCRIPTOR },
+        { "UTC*MMA", ROLE_DESCRIPTOR }, { "UTCCP", ROLE_DESCRIPTOR },    { "UTMALDG", ROLE_DESCRIPTOR },
+        { "UTMASTG", ROLE_DESCRIPTOR }, { "UTMAREDG", ROLE_DESCRIPTOR }, { "UBLKCP", ROLE_UNMODELLED },
+        { "UBLKRED", ROLE_UNMODELLED }, { "SYNCS", ROLE_UNMODELLED },    { "ARRIVES", ROLE_UNMODELLED },
+        { "STAS", ROLE_UNMODELLED },    { "REDAS", ROLE_UNMODELLED },
+    };
+    g_autofree char *opcode = g_ascii_strup(mnemonic, (gssize) strcspn(mnemonic, "."));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
+        if (g_pattern_match_simple(roles[i].opcode, opcode))
+            return roles[i].role;
+    }
+    return ROLE_OTHER_PIPE;
+}
+
+static guint
+instruction_hash(const void *key)
+{
+    const Instruction *instruction = key;
+
+    return g_str_hash(instruction->mnemonic) + 31 * g_int64_hash(&instruction->pc) +
+           65599 * g_int64_hash(&instruction->source_line);
+}
+
+static gboolean
+instruction_equal(const void *left, const void *right)
+{
+    const Instruction *a = left, *b = right;
+
+    return a->pc == b->pc && a->source_line == b->source_line && strcmp(a->mnemonic, b->mnemonic) == 0;
+}
+
+static void
+instruction_free(void *data)
+{
+    Instruction *instruction = data;
+
+    g_free(instruction->mnemonic);
+    g_free(instruction);
+}
+
+AccelsimKernel *
+accelsim_kernel_new(Stream *stream, const AddressWindows *windows)
+{
+    AccelsimKernel *kernel = g_new0(AccelsimKernel, 1);
+
+    kernel->stream = stream;
+    kernel->windows = windows;
+    kernel->instructions = g_ptr_array_new_with_free_func(instruction_free);
+    kernel->seen = g_hash_table_new(instruction_hash, instruction_equal);
+    return kernel;
+}
+
+void
+accelsim_kernel_free(AccelsimKernel *kernel)
+{
+    g_hash_table_unref(kernel->seen);
+    g_ptr_array_unref(kernel->instructions);
+    g_free(kernel);
+}
+
+static Instruction *
+find_instruction(AccelsimKernel *kernel, const AccelsimLine *line, GError **error)
+{
+    Instruction key = { .pc = line->pc,
+                        .source_line = line->source_line,
+                        .mnemonic = (char *) line->mnemonic };
+    Instruction *instruction = g_hash_table_lookup(kernel->seen, &key);
+
+    if (instruction != NULL)
+        return instruction;
+    if (kernel->instructions->len == MAX_ACCELSIM_INSTRUCTIONS) {
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "a kernel may have %d distinct instructions at most",
+                    MAX_ACCELSIM_INSTRUCTIONS);
+        return NULL;
+    }
+    instruction = g_memdup2(&key, sizeof key);
+    instruction->mnemonic = g_strdup(line->mnemonic);
+    instruction->role = role_of(line->mnemonic);
+    g_ptr_array_add(kernel->instructions, instruction);
+    g_hash_table_add(kernel->seen, instruction);
+    return instruction;
+}
+
+/* Leaves the instruction without a site when its spelling is one that the model does not know. */
+static gboolean
+make_site(AccelsimKernel *kernel, Instruction *instruction, GError **error)
+{
+    Site site = { .pc = instruction->pc };
+    g_autofree char *at = NULL;
+
+    if (instruction->site != NULL || !op_parse(instruction->mnemonic, &site.op, NULL))
+        return TRUE;
+    if (instruction->source_line != 0)
+        site.at = at = g_strdup_printf("line:%" G_GUINT64_FORMAT, instruction->source_line);
+    instruction->site = stream_add_site(kernel->stream, &site, error);
+    return instruction->site != NULL;
+}
+
+static gboolean
+skip(Instruction *instruction, Gap gap)
+{
+    instruction->n_skipped[gap]++;
+    return TRUE;
+}
+
+static gboolean
+add_request(AccelsimKernel *kernel, Instruction *instruction, Request *request, GError **error)
+{
+    if (!make_site(kernel, instruction, error))
+        return FALSE;
+    if (instruction->site == NULL)
+        return skip(instruction, GAP_UNMODELLED);
+    request->count = 1;
+    if (!stream_add_request(kernel->stream, instruction->site, request, error))
+        return FALSE;
+    kernel->block_cycles +=
+        cost_of(stream_arch(kernel->stream), &instruction->site->op, &request->lanes).cycles;
+    return TRUE;
+}
+
+/* The local window lies above the shared one on some drivers and below it on others. */
+static bool
+in_shared_window(const AccelsimKernel *kernel, uint64_t address)
+{
+    const AddressWindows *windows = kernel->windows;
+    uint64_t n_blocks = stream_arch(kernel->stream)->sm >= FIRST_CLUSTER_SM ? MAX_CLUSTER_BLOCKS : 1;
+
+    if (windows->shared_base % (MAX_CLUSTER_BLOCKS << BLOCK_WINDOW_BITS) != 0)
+        n_blocks = 1;
+    if (windows->local_base > windows->shared_base && address >= windows->local_base)
+        return false;
+    return address >= windows->shared_base && address - windows->shared_base < n_blocks << BLOCK_WINDOW_BITS;
+}
+
+static gboolean
+add_access(AccelsimKernel *kernel, Instruction *instruction, const AccelsimLine *line, GError **error)
+{
+    const AddressWindows *windows = kernel->windows;
+    bool generic = instruction->role == ROLE_GENERIC, recorded;
+    uint64_t addresses[WARP_LANES];
+    Request request = { 0 };
+
+    if (!accelsim_line_addresses(line, addresses, &recorded, error))
+        return FALSE;
+    if (!recorded)
+        return skip(instruction, GAP_NO_ADDRESSES);
+    if (generic && windows->shared_base == 0)
+        return skip(instruction, GAP_NO_WINDOW);
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        if (!lane_is_in(line->active, lane) || (generic && !in_shared_window(kernel, addresses[lane])))
+            continue;
+        /* Some versions of NVBit give LDS and its kin a generic address, others an offset. */
+        uint64_t offset =
+            addresses[lane] - (addresses[lane] >= windows->shared_base ? windows->shared_base : 0);
+
+        if (offset >> BLOCK_WINDOW_BITS == windows->cluster_rank)
+            offset %= 1 << BLOCK_WINDOW_BITS;
+        else if (generic)
+            return skip(instruction, GAP_OTHER_BLOCK);
+        else if (offset >> BLOCK_WINDOW_BITS < MAX_CLUSTER_BLOCKS)
+            offset %= 1 << BLOCK_WINDOW_BITS; /* traces before version 6 do not give the rank */
+        request.lanes.active |= 1U << lane;
+        request.lanes.shared[lane] = (uint32_t) MIN(offset, UINT32_MAX);
+    }
+    return request.lanes.active == 0 || add_request(kernel, instruction, &request, error);
+}
+
+gboolean
+accelsim_kernel_execute(AccelsimKernel *kernel, const AccelsimLine *line, GError **error)
+{
+    Instruction *instruction = find_instruction(kernel, line, error);
+
+    if (instruction == NULL)
+        return FALSE;
+    instruction->n_executed++;
+    if (line->active == 0)
+        return TRUE;
+    switch (instruction->role) {
+    case ROLE_SHARED:
+    case ROLE_GENERIC:
+        return add_access(kernel, instruction, line, error);
+    case ROLE_SHUFFLE:
+        return add_request(kernel, instruction, &(Request){ .lanes.active = line->active }, error);
+    case ROLE_COPY:
+        return make_site(kernel, instruction, error) && skip(instruction, GAP_COPY);
+    case ROLE_DESCRIPTOR:
+        return skip(instruction, GAP_DESCRIPTOR);
+    case ROLE_UNMODELLED:
+        return skip(instruction, GAP_UNMODELLED);
+    case ROLE_OTHER_PIPE:
+        break;
+    }
+    return TRUE;
+}
+
+gboolean
+accelsim_kernel_end_block(AccelsimKernel *kernel, GError **error)
+{
+    BlockRun run = { .n_blocks = 1, .cycles_each = kernel->block_cycles };
+
+    kernel->n_blocks++;
+    kernel->block_cycles = 0;
+    return stream_add_blocks(kernel->stream, run, error);
+}
+
+static gboolean
+note_gaps(AccelsimKernel *kernel, const Instruction *instruction, GError **error)
+{
+    for (Gap gap = 0; gap < N_GAPS; gap++) {
+        if (instruction->n_skipped[gap] == 0)
+            continue;
+        g_autofree char *text = g_strdup_printf("%s: %s", instruction->mnemonic, gap_notes[gap].text);
+        Note note = { .kind = gap_notes[gap].kind,
+                      .site = instruction->site,
+                      .text = text,
+                      .count = instruction->n_skipped[gap] };
+
+        if (!stream_add_note(kernel->stream, &note, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean
+accelsim_kernel_finish(AccelsimKernel *kernel, uint64_t n_blocks_in_grid, GError **error)
+{
+    for (unsigned i = 0; i < kernel->instructions->len; i++) {
+        const Instruction *instruction = kernel->instructions->pdata[i];
+
+        if (!note_gaps(kernel, instruction, error) ||
+            !stream_add_instructions(kernel->stream, instruction->mnemonic, instruction->n_executed, error))
+            return FALSE;
+    }
+    if (kernel->n_blocks >= n_blocks_in_grid)
+        return TRUE;
+
+    g_autofree char *text =
+        g_strdup_printf("the trace holds %" G_GUINT64_FORMAT " of the grid's %" G_GUINT64_FORMAT " blocks",
+                        kernel->n_blocks, n_blocks_in_grid);
+    return stream_add_note(kernel->stream, &(Note){ .kind = NOTE_UNKNOWN, .text = text }, error);
+}

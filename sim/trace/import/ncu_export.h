@@ -1,0 +1,22 @@
+/* Nsight Compute's source page as CSV: `ncu --import R --page source --print-source sass --csv`. It has
+ * counts for each instruction and no addresses, so it can be compared with a source but is not one. */
+#pragma once
+
+#include "model/op.h"
+#include "trace/input.h"
+
+typedef struct {
+    uint64_t pc; /* from the table's lowest address */
+    char *mnemonic;
+    uint64_t wavefronts;
+} NcuInstruction;
+
+/* One launch. Nsight Compute 2025.3 prints the table of each launch twice, so tables do not count launches.
+ */
+typedef struct {
+    char *name;           /* as exported; "" when the file gives none */
+    GArray *instructions; /* NcuInstruction: those that can use shared memory */
+} NcuTable;
+
+/* NcuTable, at least one. */
+GPtrArray *ncu_export_read(Input *input, GError **error);
