@@ -1,0 +1,175 @@
+/* banksim.h: the version, errors, and the pricing of requests. */
+#include "api/banksim_private.h"
+
+#include "model/error.h"
+#include "model/vector.h"
+
+#include <string.h>
+
+G_STATIC_ASSERT(sizeof(BanksimCost) == 64);
+G_STATIC_ASSERT(BANKSIM_LANES == WARP_LANES && BANKSIM_NO_PC == NO_PC);
+G_STATIC_ASSERT((int) BANKSIM_MEASURED == BASIS_MEASURED && (int) BANKSIM_PUBLISHED == BASIS_PUBLISHED &&
+                (int) BANKSIM_ASSUMED == BASIS_ASSUMED && (int) BANKSIM_ESTIMATE == BASIS_ESTIMATE &&
+                (int) BANKSIM_DATA_DEPENDENT == BASIS_DATA_DEPENDENT);
+
+struct BanksimInstruction {
+    const Arch *arch;
+    Op op;
+    Plan plan;
+    GroupPricer *price_group; /* NULL when its requests must be priced one by one */
+};
+
+const char *
+banksim_version(void)
+{
+    return BANKSIM_VERSION;
+}
+
+bool
+public_fail(const GError *cause, BanksimError **error)
+{
+    bool missing = g_error_matches(cause, SIM_ERROR, SIM_ERROR_MISSING);
+
+    if (error != NULL) {
+        *error = g_new0(BanksimError, 1);
+        (*error)->code = missing ? BANKSIM_TOOL_MISSING : BANKSIM_BAD_INPUT;
+        (*error)->message = g_strdup(cause->message);
+    }
+    return false;
+}
+
+void
+banksim_error_free(BanksimError *error)
+{
+    if (error != NULL)
+        g_free((char *) error->message);
+    g_free(error);
+}
+
+BanksimInstruction *
+banksim_instruction_new(const char *mnemonic, const char *arch, BanksimError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    BanksimInstruction made = { .arch = arch != NULL ? arch_find(arch, &cause) : arch_default() };
+
+    if (made.arch == NULL || !op_parse(mnemonic != NULL ? mnemonic : "", &made.op, &cause) ||
+        !arch_check_op(made.arch, &made.op, &cause)) {
+        public_fail(cause, error);
+        return NULL;
+    }
+    if (vector_can_price(&made.op)) {
+        made.plan = plan_for(made.arch, &made.op);
+        made.price_group = vector_paths()->price;
+    }
+    return g_memdup2(&made, sizeof made);
+}
+
+void
+banksim_instruction_free(BanksimInstruction *instruction)
+{
+    g_free(instruction);
+}
+
+static gboolean
+price_request(const BanksimInstruction *instruction, uint32_t active, const uint32_t *shared,
+              const uint64_t *global, BanksimCost *priced, GError **error)
+{
+    const Op *op = &instruction->op;
+    Lanes lanes;
+
+    if (shared == NULL)
+        return fail_input(error, "%s needs the shared address of each lane", op->mnemonic);
+    if (op_is_copy(op) && global == NULL)
+        return fail_input(error, "%s needs the global address of each lane too", op->mnemonic);
+    lanes.active = op_used_lanes(op, active);
+    memcpy(lanes.shared, shared, sizeof lanes.shared);
+    if (op_is_copy(op))
+        memcpy(lanes.global, global, sizeof lanes.global);
+    if (!op_check_lanes(op, &lanes, error))
+        return FALSE;
+
+    Cost cost = cost_of(instruction->arch, op, &lanes);
+    bool counted = lanes.active != 0 && op->kind != OP_SHUFFLE;
+    *priced =
+        (BanksimCost){ counted, cost.wavefronts, cost.conflicts, cost.cycles, cost.bytes_used, cost.basis };
+    return TRUE;
+}
+
+bool
+banksim_price(const BanksimInstruction *instruction, uint32_t active, const uint32_t *shared,
+              const uint64_t *global, BanksimCost *cost, BanksimError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    return price_request(instruction, active, shared, global, cost, &cause) || public_fail(cause, error);
+}
+
+/* Prices GROUP_REQUESTS requests at once. False when one has an idle lane or a bad address. */
+static bool
+price_group(const BanksimInstruction *instruction, const uint32_t *active, const uint32_t *shared,
+            BanksimCost priced[GROUP_REQUESTS])
+{
+    const Op *op = &instruction->op;
+    uint32_t address_bits = 0;
+    Group group = { 0 };
+    GroupCost cost;
+
+    for (unsigned i = 0; i < GROUP_REQUESTS; i++) {
+        if (active != NULL && op_used_lanes(op, ~active[i]) != 0)
+            return false;
+        for (unsigned lane = 0; lane < op->n_lanes; lane++) {
+            address_bits |= shared[i * WARP_LANES + lane];
+            group.words[lane][i] = (uint16_t) (shared[i * WARP_LANES + lane] / BANK_BYTES);
+        }
+    }
+    if (address_bits >= SHARED_LIMIT_BYTES || address_bits % op->width_bytes != 0)
+        return false;
+    instruction->price_group(&instruction->plan, op, &group, &cost);
+    for (unsigned i = 0; i < GROUP_REQUESTS; i++)
+        priced[i] = (BanksimCost){
+            1, cost.wavefronts[i], cost.conflicts[i], cost.cycles[i], cost.bytes_used[i], cost.basis[i]
+        };
+    return true;
+}
+
+static void
+add_cost(BanksimCost *sum, const BanksimCost *cost)
+{
+    sum->requests += cost->requests;
+    sum->wavefronts += cost->wavefronts;
+    sum->conflicts += cost->conflicts;
+    sum->cycles += cost->cycles;
+    sum->bytes_used += cost->bytes_used;
+    sum->basis = MAX(sum->basis, cost->basis);
+}
+
+#define ROW(array, i, width) ((array) != NULL ? (array) + (i) * (width) : NULL)
+
+bool
+banksim_price_batch(const BanksimInstruction *instruction, size_t n, const uint32_t *active,
+                    const uint32_t *shared, const uint64_t *global, BanksimCost *each, BanksimCost *total,
+                    BanksimError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    BanksimCost sum = { 0 }, scratch[GROUP_REQUESTS];
+
+    for (size_t first = 0; first < n; first += GROUP_REQUESTS) {
+        size_t end = MIN(first + GROUP_REQUESTS, n);
+        BanksimCost *priced = each != NULL ? each + first : scratch;
+        bool done = instruction->price_group != NULL && shared != NULL && end - first == GROUP_REQUESTS &&
+                    price_group(instruction, ROW(active, first, 1), shared + first * WARP_LANES, priced);
+
+        for (size_t i = first; i < end; i++) {
+            if (!done && !price_request(instruction, active != NULL ? active[i] : BANKSIM_ALL_LANES,
+                                        ROW(shared, i, WARP_LANES), ROW(global, i, WARP_LANES),
+                                        &priced[i - first], &cause)) {
+                g_prefix_error(&cause, "request %zu: ", i);
+                return public_fail(cause, error);
+            }
+            add_cost(&sum, &priced[i - first]);
+        }
+    }
+    if (total != NULL)
+        *total = sum;
+    return true;
+}
