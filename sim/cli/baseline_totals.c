@@ -46,16 +46,6 @@ report_totals_free(ReportTotals *report)
     g_free(report);
 }
 
-static void
-add_totals(Totals *sum, const Totals *more)
-{
-    sum->requests += more->requests;
-    sum->wavefronts += more->wavefronts;
-    sum->conflicts += more->conflicts;
-    sum->cycles += more->cycles;
-    sum->bytes_used += more->bytes_used;
-}
-
 /* Names are compared as JSON holds them, which is as valid UTF-8. */
 static KernelTotals *
 add_kernel(ReportTotals *report, const char *name, const Totals *total)
@@ -71,7 +61,7 @@ add_kernel(ReportTotals *report, const char *name, const Totals *total)
         g_ptr_array_add(report->kernels, kernel);
         g_hash_table_insert(report->kernel_index, kernel->name, kernel);
     }
-    add_totals(&kernel->total, total);
+    totals_add(&kernel->total, total);
     return kernel;
 }
 
@@ -88,7 +78,7 @@ add_site(KernelTotals *kernel, const char *at, const char *op, const Totals *tot
         g_ptr_array_add(kernel->sites, site);
         g_hash_table_insert(kernel->site_index, g_steal_pointer(&key), site);
     }
-    add_totals(&site->total, total);
+    totals_add(&site->total, total);
 }
 
 ReportTotals *

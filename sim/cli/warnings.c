@@ -57,9 +57,9 @@ describe_conflicts(const SiteProfile *row)
     const Totals *total = &row->total;
     GString *text = g_string_new(NULL);
 
-    g_string_printf(text, "%s has %s bank conflict%s: %s wavefronts where %s would do",
-                    row->site->op.mnemonic, grouped(total->conflicts).text, total->conflicts == 1 ? "" : "s",
-                    grouped(total->wavefronts).text, grouped(total->wavefronts - total->conflicts).text);
+    g_string_printf(text, "%s has %s: %s wavefronts where %s would do", row->site->op.mnemonic,
+                    counted(total->conflicts, "bank conflict").text, grouped(total->wavefronts).text,
+                    grouped(total->wavefronts - total->conflicts).text);
     if (row->basis >= BASIS_ESTIMATE)
         g_string_append_printf(text, " (%s)", basis_name(row->basis));
     return g_string_free(text, FALSE);

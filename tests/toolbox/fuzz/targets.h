@@ -1,0 +1,19 @@
+/* Each parser as a function of bytes. A target returns whether the input was accepted, and aborts if the
+ * parser broke a promise; the sanitizers catch the rest. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "trace/input.h"
+
+typedef struct {
+    const char *name; /* also that of its folder under inputs/ */
+    bool (*run)(const char *bytes, size_t size);
+} FuzzTarget;
+
+/* Ended by one without a name. */
+extern const FuzzTarget fuzz_targets[];
+
+typedef gboolean (*FuzzReader)(Input *input, Stream *stream, GError **error);
+
+/* NULL when the input is refused. With `sample` requests are priced one by one, else in batches. */
+Profile *fuzz_profile(FuzzReader read, const char *bytes, size_t size, bool sample);
