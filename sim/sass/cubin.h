@@ -1,6 +1,7 @@
 /* A cubin: the ELF file of one GPU architecture's machine code. Opening one runs no tool. */
 #pragma once
 
+#include "sass/elf_image.h"
 #include "trace/records.h"
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     uint32_t max_threads;         /* from __launch_bounds__; else 0 */
     GArray *parameters;           /* Parameter */
     GArray *arrays;               /* Array: its shared variables, where symbols tell, as in a debug build */
-    GPtrArray *callees;           /* the Functions that it may call directly */
+    GPtrArray *callees;           /* the Functions that it may call */
     uint32_t symbol_index, section_index;
 } Function;
 
@@ -35,6 +36,7 @@ void cubin_free(Cubin *cubin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cubin, cubin_free)
 
 const char *cubin_path(const Cubin *cubin);
+const ElfImage *cubin_image(const Cubin *cubin);
 /* 90 for sm_90 and sm_90a. */
 unsigned cubin_sm(const Cubin *cubin);
 /* Whether it was built with -G. */

@@ -54,6 +54,8 @@ typedef struct {
     Operand guard;        /* PT when there is none */
     unsigned n_operands;
     const Operand *operands;
+    unsigned n_table_targets; /* of a branch through a jump table */
+    const uint64_t *table_targets;
     const char *at; /* "file:line" of the innermost frame outside library headers; NULL without line info */
     const char *frames; /* as in Site; NULL when nothing was inlined */
     const Function *function;
