@@ -29,6 +29,10 @@ bool region_element_at(const Region *region, uint32_t address_bytes, uint32_t in
  * there are several. */
 GPtrArray *region_split(const Region *buffer);
 
+/* The length of a row: the declared one, or for a flat region the commonest long step between its lanes. 0
+ * when there is none. */
+uint32_t region_row_bytes(const Region *region);
+
 static inline bool
 region_holds(const Region *region, uint32_t address_bytes)
 {

@@ -8,28 +8,8 @@
 typedef struct {
     char **at;          /* only the arrays, or tiles of a buffer, that these sites touch */
     unsigned max_fixes; /* per array; 3 by default */
+    bool no_descriptor; /* the user knows that neither wgmma nor TMA touches them */
 } FixOptions;
-
-/* An array or region that has conflicts. Its figures count the requests that touch it. */
-typedef struct {
-    const Region *region;
-    Totals before;
-    Basis basis;
-    uint64_t least_cycles, least_conflicts; /* no layout that keeps its vectors whole goes below these */
-    bool random;                            /* its indices are drawn at random, or look so */
-    double expected_cycles;                 /* then, as in Fix, before any fix */
-    bool descriptor;                        /* wgmma or TMA may touch it */
-    GPtrArray *fixes;                       /* Fix, best first; empty when nothing helps */
-    char *remainder; /* why conflicts remain after the best fix; NULL when none do */
-} RegionFixes;
-
-typedef struct {
-    const KernelProfile *profile; /* before, by pc, with a sample of its requests */
-    GPtrArray *regions;           /* Region: all of the kernel's */
-    GPtrArray *fixed;             /* RegionFixes, most conflicts first */
-    const KernelProfile *after;   /* with the best fix of each; totals only */
-    int32_t bytes_added;          /* per block, by those fixes */
-} KernelFixes;
 
 typedef struct {
     Profile *before, *after;

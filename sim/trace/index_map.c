@@ -94,6 +94,22 @@ index_map_extent(const IndexMap *map, uint32_t count)
     return extent;
 }
 
+uint32_t
+index_map_run(const IndexMap *map)
+{
+    uint32_t lengths = BANK_ROW_BYTES | map->table | map->run;
+
+    for (unsigned i = 0; i < map->n_terms; i++) {
+        XorTerm term = map->xor_terms[i];
+
+        if (map->kind == INDEX_MAP_SKEW)
+            lengths |= map->skew[i].every | map->skew[i].by;
+        else
+            lengths |= term.mask | term.mask >> MAX(0, -term.shift);
+    }
+    return lengths & -lengths;
+}
+
 static const char *
 skip_blanks(const char *text)
 {

@@ -55,6 +55,9 @@ bool index_map_as_swizzle(const IndexMap *map, CuteSwizzle *swizzle);
 /* One past the largest index that the first `count` are sent to. */
 uint64_t index_map_extent(const IndexMap *map, uint32_t count);
 
+/* A power of two: aligned runs of this many indices move as one, and stay aligned. */
+uint32_t index_map_run(const IndexMap *map);
+
 /* Whether the text starts with one of the spellings above. */
 bool index_map_recognise(const char *text);
 /* Reads one spelling and moves `text` past it. */

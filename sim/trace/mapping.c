@@ -223,14 +223,15 @@ parse_parts(Mapping *mapping, const Array *array, GArray *parts, GError **error)
 }
 
 static unsigned
-find_granule_bits(const Array *array, const GArray *parts)
+find_granule_bits(const Mapping *mapping, const Array *array, const GArray *parts)
 {
-    uint32_t sizes = element_bytes_of(array);
+    uint32_t sizes = mapping->logical_bytes;
 
     for (unsigned i = 0; i < parts->len; i++) {
         const Part *part = &g_array_index(parts, Part, i);
 
-        sizes |= part->unit_bytes | part->first_byte | part->end_byte;
+        sizes |= part->unit_bytes * index_map_run(&part->map) | part->first_byte | part->end_byte;
+        sizes |= part->has_cute ? element_bytes_of(array) : 0;
     }
     return __builtin_ctz(sizes);
 }
@@ -356,7 +357,7 @@ build_tables(Mapping *mapping, const Array *array, GError **error)
         return fail_input(error, "the array needs a size");
     if (!parse_parts(mapping, array, parts, error))
         return FALSE;
-    mapping->granule_bits = find_granule_bits(array, parts);
+    mapping->granule_bits = find_granule_bits(mapping, array, parts);
     mapping->placed = g_new0(uint32_t, mapping->logical_bytes >> mapping->granule_bits);
     return place_parts(mapping, array, parts, error) && invert(mapping, array, error);
 }

@@ -8,3 +8,25 @@ char *element_name(const GPtrArray *regions, uint32_t address_bytes);
 
 /* One or two sentences, such as "Rows of tile are 128 B apart, so all 32 lanes use bank 0." */
 char *diagnose(const Arch *arch, const GPtrArray *regions, const SiteProfile *site, const Lanes *lanes);
+
+/* The lanes of one phase that ask one bank for more than it can give in a wavefront. */
+typedef struct {
+    unsigned phase;
+    unsigned first_bank, n_banks; /* a wide access takes several banks at once */
+    unsigned depth;               /* wavefronts */
+    uint32_t lanes;
+} Collision;
+
+/* The Collisions of a request, phase by phase, the deepest of each first. */
+GArray *collisions_find(const Op *op, const Lanes *lanes, const Service *service);
+
+/* The active lanes that a phase serves. */
+uint32_t phase_lanes(const Op *op, const Lanes *lanes, const Service *service, unsigned phase);
+
+/* "lane 3", "lanes 0 and 4", "lanes 0 to 7", "lanes 0, 4, ..., 28". */
+char *lanes_in_words(uint32_t lanes);
+/* "bank 3", "banks 4 to 7". */
+char *banks_in_words(const Collision *collision);
+
+/* Whether the addresses follow no stride or XOR pattern, as those of a data-dependent index do. */
+bool lanes_look_scattered(const Lanes *lanes);

@@ -27,6 +27,7 @@ typedef struct {
     FixKind kind;
     Array *array;     /* the region's array afterwards: same base; new shape, mapping and size */
     Mapping *mapping; /* of that array */
+    char *as_part;    /* its spelling as one part of a larger buffer's layout; NULL when it has none */
     int32_t bytes_added;
     unsigned index_operations; /* integer instructions that it adds to an address, roughly */
     FixCode code;
@@ -34,9 +35,42 @@ typedef struct {
     double expected_cycles; /* with random indices: the mean over draws that the search did not see */
 } Fix;
 
+/* An array or region that has conflicts. Its figures count the requests that touch it. */
+typedef struct {
+    const Region *region;
+    Totals before;
+    Basis basis;
+    uint64_t least_cycles, least_conflicts; /* no layout that keeps its vectors whole goes below these */
+    bool random;                            /* its indices are drawn at random, or look so */
+    double expected_cycles;                 /* then, as in Fix, before any fix */
+    bool descriptor;                        /* wgmma or TMA may touch it */
+    GPtrArray *fixes;                       /* Fix, best first; empty when nothing helps */
+    char *remainder;                        /* why conflicts remain after the best fix; NULL when none do */
+} RegionFixes;
+
+typedef struct {
+    const KernelProfile *profile; /* before, by pc, with a sample of its requests */
+    GPtrArray *regions;           /* Region: all of the kernel's */
+    GPtrArray *tiles;             /* Region: the parts of buffers that are fixed on their own */
+    GPtrArray *fixed;             /* RegionFixes, most conflicts first */
+    const KernelProfile *after;   /* with the best fix of each; totals only */
+    int32_t bytes_added;          /* per block, by those fixes */
+} KernelFixes;
+
 /* "padding", "swizzle", ... */
 const char *fix_kind_name(FixKind kind);
 void fix_free(Fix *fix);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fix, fix_free)
 
-/* Where the byte at an address of the region lies afterwards, from the region's base. */
+#define NOWHERE UINT32_MAX
+
+/* Where the byte at an address of the region lies afterwards, from the region's base. NOWHERE for a byte in
+ * a gap, or in padding that the fix drops. */
 uint32_t fix_place(const Fix *fix, const Region *region, uint32_t address_bytes, unsigned copy);
+
+/* The best fix of a region; NULL when nothing helps. */
+static inline const Fix *
+best_fix_of(const RegionFixes *fixes)
+{
+    return fixes->fixes->len > 0 ? fixes->fixes->pdata[0] : NULL;
+}

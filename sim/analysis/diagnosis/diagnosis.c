@@ -1,0 +1,315 @@
+/* Each cause_*() function names one cause and is false when that is not the one. The first to apply wins. */
+#include "analysis/diagnosis/diagnosis.h"
+
+#include "trace/wording.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const Arch *arch;
+    const GPtrArray *regions;
+    const SiteProfile *site;
+    const Op *op;
+    const Lanes *lanes;
+    Service service;
+    GString *text;
+    /* With a conflict: */
+    Collision worst;
+    uint32_t phase_lanes;
+    uint32_t first_byte, second_byte; /* the two lowest different words in the collision */
+    char *outcome;                    /* "all 32 lanes use bank 0" */
+} Inquiry;
+
+static G_GNUC_PRINTF(2, 3) bool say(Inquiry *inquiry, const char *format, ...)
+{
+    va_list arguments;
+
+    if (inquiry->text->len > 0)
+        g_string_append_c(inquiry->text, ' ');
+    va_start(arguments, format);
+    g_string_append_vprintf(inquiry->text, format, arguments);
+    va_end(arguments);
+    return true;
+}
+
+static int
+compare_addresses(const void *a, const void *b)
+{
+    return (int) *(const uint32_t *) a - (int) *(const uint32_t *) b;
+}
+
+/* The different addresses of some lanes, in order. */
+static unsigned
+sorted_addresses(const Lanes *lanes, uint32_t chosen, uint32_t addresses[WARP_LANES])
+{
+    unsigned n = 0;
+    unsigned n_distinct = 0;
+
+    for (; chosen != 0; chosen &= chosen - 1)
+        addresses[n++] = lanes->shared[__builtin_ctz(chosen)];
+    qsort(addresses, n, sizeof *addresses, compare_addresses);
+    for (unsigned i = 0; i < n; i++) {
+        if (i == 0 || addresses[i] != addresses[i - 1])
+            addresses[n_distinct++] = addresses[i];
+    }
+    return n_distinct;
+}
+
+static bool
+cause_shared_atomic(Inquiry *inquiry)
+{
+    uint32_t most = 0;
+
+    if (inquiry->op->kind != OP_ATOMIC && inquiry->op->kind != OP_ATOMIC_CAS)
+        return false;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        uint32_t same = 0;
+
+        for (uint32_t rest = inquiry->worst.lanes; rest != 0; rest &= rest - 1)
+            same |= inquiry->lanes->shared[__builtin_ctz(rest)] == inquiry->lanes->shared[lane] ? rest & -rest
+                                                                                                : 0;
+        if (__builtin_popcount(same) > __builtin_popcount(most))
+            most = same;
+    }
+    if (2 * __builtin_popcount(most) <= __builtin_popcount(inquiry->worst.lanes))
+        return false;
+
+    g_autofree char *who = lanes_in_words(most);
+    g_autofree char *element = element_name(inquiry->regions, inquiry->lanes->shared[__builtin_ctz(most)]);
+
+    return say(inquiry, "Atomics on one word take a wavefront each, and %s update %s.", who, element);
+}
+
+static bool
+cause_chance(Inquiry *inquiry)
+{
+    if (!lanes_look_scattered(inquiry->lanes))
+        return false;
+    if (inquiry->site->random)
+        return say(inquiry, "The indices are random, so by chance %s.", inquiry->outcome);
+    return say(inquiry, "The addresses are scattered, and as they fall %s.", inquiry->outcome);
+}
+
+/* The one axis along which all the colliding elements lie, and their least distance on it. */
+static bool
+find_colliding_axis(const Inquiry *inquiry, const Region *region, unsigned *axis, uint32_t *distance)
+{
+    uint32_t first[MAX_ARRAY_RANK];
+    uint32_t other[MAX_ARRAY_RANK];
+    uint32_t axes = 0;
+    unsigned last = region->array->rank - 1;
+
+    *distance = UINT32_MAX;
+    if (!region_element_at(region, inquiry->first_byte, first))
+        return false;
+    for (uint32_t rest = inquiry->worst.lanes; rest != 0; rest &= rest - 1) {
+        uint32_t address = inquiry->lanes->shared[__builtin_ctz(rest)];
+        uint32_t same_byte = address - address % BANK_BYTES + inquiry->first_byte % BANK_BYTES;
+
+        if (!region_element_at(region, same_byte, other))
+            return false;
+        for (unsigned i = 0; i <= last; i++) {
+            if (other[i] != first[i]) {
+                axes |= 1U << i;
+                *distance = MIN(*distance, other[i] - first[i]);
+            }
+        }
+    }
+    *axis = g_bit_nth_lsf(axes, -1);
+    return __builtin_popcount(axes) == 1 && *axis != last;
+}
+
+static bool
+cause_row_pitch(Inquiry *inquiry)
+{
+    const Region *region = region_at(inquiry->regions, inquiry->first_byte);
+    unsigned axis;
+    uint32_t distance;
+
+    if (region == NULL || region->array->mapping != NULL ||
+        !find_colliding_axis(inquiry, region, &axis, &distance))
+        return false;
+
+    const Array *array = region->array;
+    bool is_row = axis + 2 == array->rank;
+    uint32_t pitch_bytes = array->element_bytes;
+
+    for (unsigned i = axis + 1; i < array->rank; i++)
+        pitch_bytes *= array->shape[i];
+    if (pitch_bytes % BANK_ROW_BYTES == 0)
+        return say(inquiry, "%s of %s are %u B apart, so %s.", is_row ? "Rows" : "Planes", array->name,
+                   pitch_bytes, inquiry->outcome);
+    return say(inquiry, "%s of %s are %u B apart, so the banks repeat after %u %s, and %s.",
+               is_row ? "Rows" : "Planes", array->name, pitch_bytes, distance, is_row ? "rows" : "planes",
+               inquiry->outcome);
+}
+
+static bool
+cause_stride(Inquiry *inquiry)
+{
+    uint32_t addresses[WARP_LANES];
+    unsigned n = sorted_addresses(inquiry->lanes, inquiry->phase_lanes, addresses);
+    uint32_t banks = 0;
+
+    if (n < 3)
+        return false;
+    for (unsigned i = 0; i < n; i++) {
+        if (addresses[i] != addresses[0] + i * (addresses[1] - addresses[0]))
+            return false;
+        banks |= 1U << bank_of(addresses[i]);
+    }
+    if (__builtin_popcount(banks) == 1)
+        return say(inquiry, "The lanes' addresses are %u B apart, so %s.", addresses[1] - addresses[0],
+                   inquiry->outcome);
+    return say(inquiry, "The lanes' addresses are %u B apart, so the banks repeat after %u of them, and %s.",
+               addresses[1] - addresses[0],
+               (inquiry->second_byte - inquiry->first_byte) / (addresses[1] - addresses[0]),
+               inquiry->outcome);
+}
+
+static bool
+cause_distance(Inquiry *inquiry)
+{
+    const Region *region = region_at(inquiry->regions, inquiry->first_byte);
+    g_autofree char *first = element_name(inquiry->regions, inquiry->first_byte);
+    g_autofree char *second = element_name(inquiry->regions, inquiry->second_byte);
+    uint32_t distance_bytes =
+        (inquiry->second_byte / BANK_BYTES - inquiry->first_byte / BANK_BYTES) * BANK_BYTES;
+
+    return say(inquiry, "%s %s and %s are %u B apart, a whole number of turns round the banks, so %s.",
+               region != NULL && region->array->mapping != NULL ? "In this layout the words of"
+                                                                : "The words of",
+               first, second, distance_bytes, inquiry->outcome);
+}
+
+static char *
+describe_outcome(const Inquiry *inquiry)
+{
+    g_autofree char *banks = banks_in_words(&inquiry->worst);
+    g_autofree char *who = lanes_in_words(inquiry->worst.lanes);
+    int n_lanes = __builtin_popcount(inquiry->worst.lanes);
+
+    if (inquiry->worst.lanes != inquiry->phase_lanes || n_lanes == 2)
+        return g_strdup_printf("%s %s use %s", who, n_lanes == 2 ? "both" : "all", banks);
+    return g_strdup_printf("all %d lanes%s use %s", n_lanes,
+                           inquiry->service.n_phases > 1 ? " of a phase" : "", banks);
+}
+
+static void
+explain_collisions(Inquiry *inquiry, const Op *op, const Service *service)
+{
+    g_autoptr(GArray) collisions = collisions_find(op, inquiry->lanes, service);
+    uint32_t addresses[WARP_LANES];
+
+    if (collisions->len == 0)
+        return;
+    for (unsigned i = 0; i < collisions->len; i++) {
+        if (g_array_index(collisions, Collision, i).depth > inquiry->worst.depth)
+            inquiry->worst = g_array_index(collisions, Collision, i);
+    }
+
+    unsigned n = sorted_addresses(inquiry->lanes, inquiry->worst.lanes, addresses);
+
+    inquiry->first_byte = addresses[0];
+    for (unsigned i = n; i-- > 0 && addresses[i] / BANK_BYTES != addresses[0] / BANK_BYTES;)
+        inquiry->second_byte = addresses[i];
+    inquiry->phase_lanes = phase_lanes(op, inquiry->lanes, service, inquiry->worst.phase);
+    inquiry->outcome = describe_outcome(inquiry);
+    (void) (cause_shared_atomic(inquiry) || cause_chance(inquiry) || cause_row_pitch(inquiry) ||
+            cause_stride(inquiry) || cause_distance(inquiry));
+    g_free(inquiry->outcome);
+}
+
+/* What a plain store to the same addresses would cost is the banks' share. The rest is the copy's own. */
+static void
+explain_copy(Inquiry *inquiry)
+{
+    Op store = *inquiry->op;
+    Service as_store;
+
+    store.kind = OP_STORE;
+    service_of(inquiry->arch, &store, inquiry->lanes, &as_store);
+    explain_collisions(inquiry, &store, &as_store);
+    if (inquiry->service.cost.wavefronts > as_store.cost.wavefronts)
+        say(inquiry,
+            "A store to these addresses would take %s, but cp.async takes %u, since it also depends "
+            "on the global addresses: it is cheapest when each aligned 128 B line goes to one aligned 128 B "
+            "row.",
+            counted(as_store.cost.wavefronts, "wavefront").text, inquiry->service.cost.wavefronts);
+}
+
+static void
+explain_no_conflict(Inquiry *inquiry)
+{
+    const Cost *cost = &inquiry->service.cost;
+    uint32_t used = op_used_lanes(inquiry->op, inquiry->lanes->active);
+    bool has_broadcast = cost->bytes_used < (unsigned) __builtin_popcount(used) * inquiry->op->width_bytes;
+
+    say(inquiry, "No conflict: %s bank is asked for two different words%s.",
+        inquiry->service.n_phases > 1 ? "within a phase, no" : "no",
+        has_broadcast ? ", and lanes on one word are served together" : "");
+}
+
+static void
+explain_pairing(Inquiry *inquiry)
+{
+    const Service *service = &inquiry->service;
+    uint32_t by_one = unpaired_lanes(inquiry->lanes, 1);
+    uint32_t by_two = unpaired_lanes(inquiry->lanes, 2);
+    uint32_t broken = __builtin_popcount(by_one) <= __builtin_popcount(by_two) ? by_one : by_two;
+    int n_broken = __builtin_popcount(broken);
+    int n_active = __builtin_popcount(inquiry->lanes->active);
+    g_autofree char *who = lanes_in_words(broken);
+    unsigned n = service->n_phases;
+
+    if (service->paired)
+        say(inquiry, "The lanes load in pairs, so this takes %s, not %u.", counted(n, "phase").text, 2 * n);
+    else if (inquiry->op->kind == OP_GENERIC_LOAD && n > 1 && broken == 0)
+        say(inquiry,
+            "The lanes load in pairs, but a generic load never pairs, so this takes %u phases, not %u.", n,
+            n / 2);
+    else if (!service->could_pair)
+        return;
+    else if (n_broken == 2 && n_active > 2)
+        say(inquiry, "One lane breaks the pairing, so this takes %u phases, not %u: %s differ.", n, n / 2,
+            who);
+    else if (4 * n_broken <= n_active)
+        say(inquiry,
+            "%d lanes break the pairing, so this takes %u phases, not %u: %s differ from their partners.",
+            n_broken / 2, n, n / 2, who);
+    else if (2 * service->cost.bytes_used <= (unsigned) n_active * inquiry->op->width_bytes)
+        say(inquiry,
+            "Lanes share addresses, but not all with lane^1 or all with lane^2, so the load does not pair "
+            "and "
+            "takes %u phases, not %u.",
+            n, n / 2);
+}
+
+char *
+diagnose(const Arch *arch, const GPtrArray *regions, const SiteProfile *site, const Lanes *lanes)
+{
+    Inquiry inquiry = { arch, regions, site, &site->site->op, lanes, .text = g_string_new(NULL) };
+    const Cost *cost = &inquiry.service.cost;
+
+    if (inquiry.op->kind == OP_SHUFFLE) {
+        say(&inquiry, "A shuffle takes a cycle of the shared-memory pipe, and uses no bank.");
+        return g_string_free(inquiry.text, FALSE);
+    }
+    if (lanes->active == 0) {
+        say(&inquiry, "No request of this site is known.");
+        return g_string_free(inquiry.text, FALSE);
+    }
+    service_of(arch, inquiry.op, lanes, &inquiry.service);
+    if (op_is_copy(inquiry.op))
+        explain_copy(&inquiry);
+    else
+        explain_collisions(&inquiry, inquiry.op, &inquiry.service);
+    if (inquiry.text->len == 0)
+        explain_no_conflict(&inquiry);
+    explain_pairing(&inquiry);
+    if (inquiry.op->kind == OP_ATOMIC_CAS)
+        say(&inquiry, "Every wavefront of a compare-and-swap counts twice.");
+    if (cost->cycles > cost->wavefronts && !op_is_copy(inquiry.op))
+        say(&inquiry, "A phase with no active lane still takes a cycle.");
+    return g_string_free(inquiry.text, FALSE);
+}

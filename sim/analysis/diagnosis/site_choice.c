@@ -1,0 +1,56 @@
+#include "analysis/diagnosis/site_choice.h"
+
+#include "model/error.h"
+
+enum {
+    MAX_SITES_LISTED = 6,
+};
+
+bool
+site_is_named(const SiteProfile *site, char *const *patterns)
+{
+    for (; patterns != NULL && *patterns != NULL; patterns++) {
+        if (site_matches(site->site, *patterns))
+            return true;
+    }
+    return false;
+}
+
+static gboolean
+check_site_named(const Profile *profile, const char *pattern, GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    for (unsigned k = 0; k < profile->kernels->len; k++) {
+        const KernelProfile *kernel = profile->kernels->pdata[k];
+
+        for (unsigned i = 0; i < kernel->sites->len; i++) {
+            const Site *site = ((const SiteProfile *) kernel->sites->pdata[i])->site;
+            const char *label = *site->at != '\0' ? site->at : site->op.mnemonic;
+
+            if (site_matches(site, pattern))
+                return TRUE;
+            if (known->len < MAX_SITES_LISTED &&
+                !g_ptr_array_find_with_equal_func(known, label, g_str_equal, NULL))
+                g_ptr_array_add(known, (void *) label);
+        }
+    }
+    if (known->len == 0)
+        return fail_input(error, "no site matches '%s': the source has no shared-memory access", pattern);
+    g_ptr_array_add(known, NULL);
+
+    g_autofree char *list = g_strjoinv(", ", (char **) known->pdata);
+
+    return fail_input(error, "no site matches '%s'; try one that `banksim predict` lists, such as %s",
+                      pattern, list);
+}
+
+gboolean
+check_sites_named(const Profile *profile, char *const *patterns, GError **error)
+{
+    for (; patterns != NULL && *patterns != NULL; patterns++) {
+        if (!check_site_named(profile, *patterns, error))
+            return FALSE;
+    }
+    return TRUE;
+}

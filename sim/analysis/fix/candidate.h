@@ -1,0 +1,57 @@
+/* A layout under consideration, in a form that is cheap to make and to price. */
+#pragma once
+
+#include "analysis/fix/workload.h"
+
+/* A flat offset goes through three steps: a new row length, TMA's boxes, then the map. */
+typedef struct {
+    FixKind kind;
+    uint32_t row_bytes; /* Workload.row_bytes to keep the rows */
+    unsigned tma_bytes; /* nonzero for a hardware swizzle; longer rows are cut into boxes this wide */
+    uint32_t unit_bytes;
+    IndexMap map;
+    int32_t bytes_added;
+    unsigned index_operations;
+    Excess excess;
+    double expected_cycles;
+} Candidate;
+
+/* One way to cut the array into the units that a map moves. */
+typedef struct {
+    uint32_t row_bytes;
+    IndexSpace space;
+    uint32_t step; /* units that stay together: a vector, or at least a word */
+} View;
+
+static inline bool
+candidate_has_boxes(const Candidate *candidate)
+{
+    return candidate->tma_bytes != 0 && candidate->row_bytes > candidate->tma_bytes;
+}
+
+/* The size of the flat array with rows of this length. */
+uint32_t flat_size_bytes(const Workload *workload, uint32_t row_bytes);
+
+/* Fills in what it costs in bytes and arithmetic. False when shared memory has no room for it. */
+bool candidate_measure(const Workload *workload, Candidate *candidate);
+
+Excess candidate_price(const Workload *workload, const Candidate *candidate, const Sample *sample);
+
+int candidate_compare(const Candidate *a, const Candidate *b);
+
+/* The Fix, without its figures. NULL if its spelling is refused. */
+Fix *candidate_to_fix(const Workload *workload, const Candidate *candidate);
+
+/* In code.c. `array` is the array afterwards. */
+FixCode candidate_code(const Workload *workload, const Candidate *candidate, const Array *array);
+
+/* In families.c. Each appends Candidates, the most familiar first, and not yet measured. */
+void list_paddings(const Workload *workload, uint32_t from_row_bytes, GArray *candidates);
+/* Each adds one term to `start`, which may be the plain map. */
+void list_skews(const Workload *workload, View view, const IndexMap *start, GArray *candidates);
+void list_swizzles(View view, GArray *candidates);
+void list_hardware_swizzles(const Workload *workload, uint32_t row_bytes, GArray *candidates);
+/* Returns whether it proved that no XOR map is free of conflicts. */
+bool list_xor_maps(const Workload *workload, View view, GArray *candidates);
+void list_interleavings(const Workload *workload, View view, GArray *candidates);
+void list_copies(View view, GArray *candidates);

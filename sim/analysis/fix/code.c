@@ -1,0 +1,399 @@
+/* A fix as code to paste. The C is a declaration and a macro that stands for the old subscripts, which a
+ * layout file accepts as well as a kernel. */
+#include "analysis/fix/candidate.h"
+
+#include "trace/wording.h"
+
+#include <string.h>
+
+typedef struct {
+    const Workload *workload;
+    const Candidate *candidate;
+    const Array *array; /* afterwards */
+    char *name;         /* an identifier */
+    bool has_elements;  /* else the code works on byte offsets */
+    /* The map, on elements where it moves whole ones: */
+    IndexMap map;
+    uint32_t unit_bytes;
+    bool is_swizzle;
+    CuteSwizzle swizzle;
+} Recipe;
+
+/* Triton's terms for a swizzle that keeps every element in its row: the column, in vectors of `vec`, is XORed
+ * with row / per_phase % max_phase. */
+typedef struct {
+    uint32_t vec, per_phase, max_phase;
+} RowSwizzle;
+
+static char *
+identifier_for(const Region *region)
+{
+    if (!region->named)
+        return g_strdup_printf("tile_%x", region->array->base_bytes);
+
+    char *name = g_strconcat(g_ascii_isdigit(region->array->name[0]) ? "_" : "", region->array->name, NULL);
+
+    return g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+}
+
+static uint32_t
+columns_of(const Array *array)
+{
+    return array->shape[array->rank - 1];
+}
+
+static bool
+moves_elements(const Recipe *recipe)
+{
+    return recipe->has_elements && recipe->unit_bytes == recipe->array->element_bytes;
+}
+
+static bool
+as_row_swizzle(const Recipe *recipe, RowSwizzle *found)
+{
+    CuteSwizzle swizzle = recipe->swizzle;
+    uint32_t columns = columns_of(recipe->array);
+    int column_bits = __builtin_ctz(columns);
+
+    if (!recipe->is_swizzle || !moves_elements(recipe) || recipe->candidate->row_bytes == 0 ||
+        candidate_has_boxes(recipe->candidate) || columns != 1U << column_bits ||
+        swizzle.base + swizzle.bits > column_bits || swizzle.base + swizzle.shift < column_bits)
+        return false;
+    *found = (RowSwizzle){ 1U << swizzle.base, 1U << (swizzle.base + swizzle.shift - column_bits),
+                           1U << swizzle.bits };
+    return recipe->array->rank == 2 ||
+           recipe->array->shape[recipe->array->rank - 2] % (found->per_phase * found->max_phase) == 0;
+}
+
+static char *
+count_units(const Recipe *recipe, uint32_t count)
+{
+    if (moves_elements(recipe))
+        return g_strdup(counted(count, "element").text);
+    return g_strdup_printf("%u B", count * recipe->unit_bytes);
+}
+
+static void
+append_map_title(GString *title, const Recipe *recipe)
+{
+    const IndexMap *map = &recipe->map;
+    g_autofree char *spelling = index_map_spelling(map);
+    g_autofree char *table = count_units(recipe, map->table);
+
+    for (unsigned i = 0; map->kind == INDEX_MAP_SKEW && i < map->n_terms; i++) {
+        g_autofree char *by = count_units(recipe, map->skew[i].by);
+        g_autofree char *every = count_units(recipe, map->skew[i].every);
+
+        g_string_append_printf(title, "%s %s after every %s", i == 0 ? "skew: skip" : ", and", by, every);
+    }
+    if (recipe->candidate->tma_bytes != 0)
+        g_string_append_printf(title, "the hardware's %u B swizzle", recipe->candidate->tma_bytes);
+    else if (map->kind == INDEX_MAP_XOR)
+        g_string_append_printf(title, "%s %s", recipe->is_swizzle ? "swizzle" : "XOR map", spelling);
+    if (map->kind == INDEX_MAP_XOR && recipe->candidate->tma_bytes == 0 && !moves_elements(recipe))
+        g_string_append_printf(title, recipe->unit_bytes == 1 ? " on byte offsets" : " on units of %u B",
+                               recipe->unit_bytes);
+    if (map->kind == INDEX_MAP_INTERLEAVE)
+        g_string_append_printf(title, "interleave tables of %s, each in banks of its own", table);
+    if (map->kind == INDEX_MAP_COPIES)
+        g_string_append_printf(title, "keep %u copies of this read-only table, each in banks of its own",
+                               map->ways);
+}
+
+static char *
+write_title(const Recipe *recipe)
+{
+    const Array *before = recipe->workload->region->array;
+    int64_t pad = (int64_t) columns_of(recipe->array) - columns_of(before);
+    GString *title = g_string_new(NULL);
+
+    if (before->mapping != NULL && recipe->map.kind == INDEX_MAP_PLAIN)
+        g_string_append(title,
+                        recipe->workload->strides != NULL ? "drop the swizzle" : "drop the present layout");
+    if (pad != 0)
+        g_string_append_printf(title, "%s%s each row by %s", title->len > 0 ? " and " : "",
+                               pad > 0 ? "pad" : "shorten", counted(ABS(pad), "element").text);
+    if (pad < 0 && recipe->map.kind != INDEX_MAP_PLAIN)
+        g_string_append(title, " of padding, and use ");
+    append_map_title(title, recipe);
+    return g_string_free(title, FALSE);
+}
+
+static void
+append_scaled(GString *code, const char *operation, uint32_t factor)
+{
+    if (factor != 1)
+        g_string_append_printf(code, " %s %u", operation, factor);
+}
+
+/* The new index of unit `i`, which is a name in parentheses. */
+static void
+append_map(GString *code, const IndexMap *map, const char *i)
+{
+    if (map->kind == INDEX_MAP_INTERLEAVE || map->kind == INDEX_MAP_COPIES) {
+        g_string_append_printf(code, "(%s", i);
+        if (map->kind == INDEX_MAP_INTERLEAVE)
+            g_string_append_printf(code, " %% %u", map->table);
+        append_scaled(code, "/", map->run);
+        if (map->kind == INDEX_MAP_INTERLEAVE)
+            g_string_append_printf(code, " * %u + %s / %u)", map->ways, i, map->table);
+        else
+            g_string_append_printf(code, " * %u + (copy) %% %u)", map->ways, map->ways);
+        if (map->run != 1)
+            g_string_append_printf(code, " * %u + %s %% %u", map->run, i, map->run);
+        return;
+    }
+    g_string_append(code, i);
+    for (unsigned t = 0; t < map->n_terms; t++) {
+        XorTerm term = map->xor_terms[t];
+
+        if (map->kind == INDEX_MAP_SKEW) {
+            g_string_append_printf(code, " + %s / %u", i, map->skew[t].every);
+            append_scaled(code, "*", map->skew[t].by);
+        } else if (term.shift == 0) {
+            g_string_append_printf(code, " ^ (%s & 0x%x)", i, term.mask);
+        } else {
+            g_string_append_printf(code, " ^ ((%s %s %d) & 0x%x)", i, term.shift > 0 ? ">>" : "<<",
+                                   ABS(term.shift), term.mask);
+        }
+    }
+}
+
+static const char *
+subscript_name(unsigned rank, unsigned axis)
+{
+    static const char *const usual[] = { "plane", "row", "col" };
+    static const char *const numbered[MAX_ARRAY_RANK] = { "i0", "i1", "i2", "i3", "i4", "i5", "i6", "i7" };
+
+    return rank == 1 ? "i" : rank <= 3 ? usual[axis + 3 - rank] : numbered[axis];
+}
+
+static void
+append_declaration(GString *code, const Recipe *recipe, bool keeps_shape)
+{
+    const Array *array = recipe->array;
+    uint32_t alignment =
+        recipe->candidate->tma_bytes != 0 ? 8 * recipe->candidate->tma_bytes : recipe->workload->grain_bytes;
+
+    g_string_append(code, "__shared__ ");
+    if (alignment > array->element_bytes)
+        g_string_append_printf(code, "__align__(%u) ", alignment);
+    g_string_append_printf(code, "%s %s", array->element_type, recipe->name);
+    for (unsigned axis = 0; keeps_shape && axis < array->rank; axis++)
+        g_string_append_printf(code, "[%u]", array->shape[axis]);
+    if (!keeps_shape)
+        g_string_append_printf(code, "[%u]",
+                               round_up(array->size_bytes, array->element_bytes) / array->element_bytes);
+    g_string_append(code, ";\n");
+}
+
+static void
+append_macro_head(GString *code, const Recipe *recipe, const char *more_parameters)
+{
+    g_string_append_printf(code, "#define %s_at(", recipe->name);
+    for (unsigned axis = 0; axis < recipe->array->rank; axis++)
+        g_string_append_printf(code, "%s%s", axis > 0 ? ", " : "", subscript_name(recipe->array->rank, axis));
+    g_string_append_printf(code, "%s) %s", more_parameters, recipe->name);
+}
+
+static void
+append_row_swizzle(GString *code, const Recipe *recipe, RowSwizzle swizzle)
+{
+    unsigned rank = recipe->array->rank;
+
+    append_macro_head(code, recipe, "");
+    for (unsigned axis = 0; axis + 1 < rank; axis++)
+        g_string_append_printf(code, "[%s]", subscript_name(rank, axis));
+    g_string_append_printf(code, "[(%s) ^ ((%s)", subscript_name(rank, rank - 1),
+                           subscript_name(rank, rank - 2));
+    append_scaled(code, "/", swizzle.per_phase);
+    append_scaled(code, "%", swizzle.max_phase);
+    append_scaled(code, "*", swizzle.vec);
+    g_string_append(code, ")]\n");
+}
+
+/* The row-major index; in TMA's boxes, that within them. */
+static void
+append_flat_index(GString *code, const Recipe *recipe)
+{
+    const Array *array = recipe->array;
+    uint32_t box =
+        candidate_has_boxes(recipe->candidate) ? recipe->candidate->tma_bytes / array->element_bytes : 0;
+
+    for (unsigned axis = 0; axis < array->rank; axis++) {
+        const char *subscript = subscript_name(array->rank, axis);
+        uint32_t stride = 1;
+
+        for (unsigned inner = axis + 1; inner < array->rank; inner++)
+            stride *= array->shape[inner];
+        g_string_append_printf(code, "%s(%s)", axis > 0 ? " + " : "", subscript);
+        if (box != 0 && axis + 1 == array->rank)
+            g_string_append_printf(code, " / %u * %u + (%s) %% %u", box, box * array->shape[axis - 1],
+                                   subscript, box);
+        else
+            append_scaled(code, "*", box != 0 && axis + 2 == array->rank ? box : stride);
+    }
+}
+
+static void
+append_element_macros(GString *code, const Recipe *recipe)
+{
+    const char *copy = recipe->map.kind == INDEX_MAP_COPIES ? ", copy" : "";
+
+    if (recipe->workload->strides != NULL)
+        g_string_append_printf(code, "// i is the offset of an element in %s.\n", recipe->workload->strides);
+    g_string_append_printf(code, "#define %s_index(i%s) (", recipe->name, copy);
+    append_map(code, &recipe->map, "(i)");
+    g_string_append(code, ")\n");
+    if (recipe->workload->strides != NULL)
+        return;
+    append_macro_head(code, recipe, copy);
+    g_string_append_printf(code, "[%s_index(", recipe->name);
+    append_flat_index(code, recipe);
+    g_string_append_printf(code, "%s)]\n", copy);
+}
+
+static void
+append_byte_macro(GString *code, const Recipe *recipe)
+{
+    g_autofree char *unit = g_strdup_printf("((byte) / %u)", recipe->unit_bytes);
+
+    g_string_append_printf(code,
+                           "// Pass each byte offset from the start of the tile through this.\n"
+                           "#define %s_offset(byte%s) (",
+                           recipe->name, recipe->map.kind == INDEX_MAP_COPIES ? ", copy" : "");
+    if (recipe->unit_bytes == 1) {
+        append_map(code, &recipe->map, "(byte)");
+    } else {
+        g_string_append_c(code, '(');
+        append_map(code, &recipe->map, unit);
+        g_string_append_printf(code, ") * %u + (byte) %% %u", recipe->unit_bytes, recipe->unit_bytes);
+    }
+    g_string_append(code, ")\n");
+}
+
+static char *
+write_c(const Recipe *recipe)
+{
+    GString *code = g_string_new(NULL);
+    RowSwizzle row_swizzle;
+    bool stays_in_rows = as_row_swizzle(recipe, &row_swizzle);
+    bool is_plain = recipe->map.kind == INDEX_MAP_PLAIN && recipe->workload->strides == NULL;
+
+    if (recipe->has_elements)
+        append_declaration(code, recipe, is_plain || stays_in_rows);
+    if (stays_in_rows)
+        append_row_swizzle(code, recipe, row_swizzle);
+    else if (!moves_elements(recipe))
+        append_byte_macro(code, recipe);
+    else if (!is_plain)
+        append_element_macros(code, recipe);
+    if (recipe->map.kind == INDEX_MAP_COPIES)
+        g_string_append_printf(code,
+                               "// Read copy `lane`. To fill it, write copy `lane + k` for each k < %u.\n",
+                               recipe->map.ways);
+    return g_strchomp(g_string_free(code, FALSE));
+}
+
+static void
+append_cute_layout(GString *code, const Array *array)
+{
+    g_autoptr(GString) strides = g_string_new(NULL);
+    uint32_t stride = 1;
+
+    g_string_append(code, "Layout<Shape<");
+    for (unsigned axis = 0; axis < array->rank; axis++)
+        g_string_append_printf(code, "%sInt<%u>", axis > 0 ? ", " : "", array->shape[axis]);
+    for (unsigned axis = array->rank; axis-- > 0; stride *= array->shape[axis]) {
+        g_autofree char *mode = g_strdup_printf("%sInt<%u>", axis > 0 ? ", " : "", stride);
+
+        g_string_prepend(strides, mode);
+    }
+    g_string_append_printf(code, ">, Stride<%s>>{}", strides->str);
+}
+
+/* A padded layout keeps the old shape, with the new strides. */
+static char *
+write_cute(const Recipe *recipe)
+{
+    const Array *array = recipe->array;
+    CuteSwizzle swizzle = recipe->swizzle;
+    GString *code;
+
+    if (recipe->candidate->kind == FIX_PADDING && array->rank == 2)
+        return g_strdup_printf("Layout<Shape<Int<%u>, Int<%u>>, Stride<Int<%u>, Int<1>>>{}", array->shape[0],
+                               MIN(array->shape[1], recipe->workload->region->array->shape[1]),
+                               array->shape[1]);
+    if (!recipe->is_swizzle)
+        return NULL;
+    if (!moves_elements(recipe))
+        return g_strdup_printf("Swizzle<%d,%d,%d>, on byte offsets", swizzle.bits,
+                               swizzle.base + __builtin_ctz(recipe->unit_bytes), swizzle.shift);
+    code = g_string_new(NULL);
+    g_string_printf(code, "composition(Swizzle<%d,%d,%d>{}, ", swizzle.bits, swizzle.base, swizzle.shift);
+    if (strchr(array->mapping, ':') != NULL)
+        g_string_append_printf(code, "layout)  // layout is %s", strrchr(array->mapping, ' ') + 1);
+    else {
+        append_cute_layout(code, array);
+        g_string_append_c(code, ')');
+    }
+    return g_string_free(code, FALSE);
+}
+
+/* The span of the hardware swizzle that this is, or 0. */
+static unsigned
+find_tma_bytes(const Recipe *recipe)
+{
+    unsigned span_bytes = 16U << recipe->swizzle.bits;
+    uint32_t row_bytes = recipe->candidate->row_bytes;
+
+    if (recipe->candidate->tma_bytes != 0 || !recipe->is_swizzle || span_bytes > BANK_ROW_BYTES)
+        return recipe->candidate->tma_bytes;
+    return recipe->unit_bytes << recipe->swizzle.base == 1U << tma_swizzle(span_bytes).base &&
+                   recipe->swizzle.shift == tma_swizzle(span_bytes).shift &&
+                   (row_bytes == 0 || row_bytes == span_bytes)
+               ? span_bytes
+               : 0;
+}
+
+static char *
+write_tma(const Recipe *recipe)
+{
+    unsigned span_bytes = find_tma_bytes(recipe);
+
+    if (span_bytes != 0)
+        return g_strdup_printf("CU_TENSOR_MAP_SWIZZLE_%uB, with a box %u B wide and the tile aligned to %u B",
+                               span_bytes, span_bytes, 8 * span_bytes);
+    return recipe->workload->descriptor ? g_strdup("CU_TENSOR_MAP_SWIZZLE_NONE") : NULL;
+}
+
+static char *
+write_triton(const Recipe *recipe)
+{
+    RowSwizzle swizzle;
+
+    if (!as_row_swizzle(recipe, &swizzle))
+        return NULL;
+    return g_strdup_printf("vec = %u, perPhase = %u, maxPhase = %u", swizzle.vec, swizzle.per_phase,
+                           swizzle.max_phase);
+}
+
+FixCode
+candidate_code(const Workload *workload, const Candidate *candidate, const Array *array)
+{
+    g_autofree char *name = identifier_for(workload->region);
+    Recipe recipe = {
+        workload, candidate, array, name, array->element_type != NULL, candidate->map, candidate->unit_bytes
+    };
+
+    if (candidate->tma_bytes != 0) {
+        CuteSwizzle on_elements = tma_swizzle(candidate->tma_bytes);
+
+        on_elements.base -= __builtin_ctz(array->element_bytes);
+        recipe.map = index_map_swizzle(on_elements);
+        recipe.unit_bytes = array->element_bytes;
+    }
+    recipe.is_swizzle = index_map_as_swizzle(&recipe.map, &recipe.swizzle);
+    return (FixCode){ write_title(&recipe), write_c(&recipe), write_cute(&recipe), write_tma(&recipe),
+                      write_triton(&recipe) };
+}

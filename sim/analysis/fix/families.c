@@ -1,0 +1,225 @@
+/* The kinds of layout that the search tries. Each is one-to-one, and moves whole vectors, by construction. */
+#include "analysis/fix/candidate.h"
+
+#include "analysis/diagnosis/diagnosis.h"
+#include "analysis/fix/xor_solver.h"
+
+enum {
+    MAX_SMALL_SKEW_STEPS = 8, /* longer pads are tried only in powers of two */
+    MAX_ROWS_PER_SKEW = 16,
+    MIN_TMA_BYTES = 32,
+};
+
+static void
+add(GArray *candidates, FixKind kind, View view, IndexMap map)
+{
+    Candidate candidate = {
+        .kind = kind, .row_bytes = view.row_bytes, .unit_bytes = view.space.unit_bytes, .map = map
+    };
+
+    g_array_append_val(candidates, candidate);
+}
+
+/* The banks repeat after this many units. */
+static uint32_t
+units_per_turn(View view)
+{
+    return MAX(1, BANK_ROW_BYTES >> __builtin_ctz(view.space.unit_bytes));
+}
+
+static void
+add_length(GArray *lengths, View view, uint32_t length)
+{
+    if (length == 0 || length >= view.space.count || length % view.step != 0)
+        return;
+    for (unsigned i = 0; i < lengths->len; i++) {
+        if (g_array_index(lengths, uint32_t, i) == length)
+            return;
+    }
+    g_array_append_val(lengths, length);
+}
+
+/* The lengths, in units, at which accesses are likely to repeat: rows, planes and powers of two. */
+static GArray *
+list_periods(const Workload *workload, View view)
+{
+    const Array *array = workload->region->array;
+    GArray *lengths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    uint32_t row_bytes = view.row_bytes != 0 ? view.row_bytes : region_row_bytes(workload->region);
+    uint32_t row = row_bytes % view.space.unit_bytes == 0 ? row_bytes / view.space.unit_bytes : 0;
+
+    for (uint32_t length = units_per_turn(view); length < view.space.count; length *= 2)
+        add_length(lengths, view, length);
+    for (uint32_t n_rows = 1; n_rows <= MAX_ROWS_PER_SKEW; n_rows *= 2)
+        add_length(lengths, view, row * n_rows);
+    for (unsigned axis = array->rank - 1; axis > 1; axis--) {
+        row *= array->shape[axis - 1];
+        add_length(lengths, view, row);
+    }
+    for (uint32_t length = units_per_turn(view) / 2; length > view.step; length /= 2)
+        add_length(lengths, view, length);
+    return lengths;
+}
+
+void
+list_paddings(const Workload *workload, uint32_t from_row_bytes, GArray *candidates)
+{
+    uint32_t element_bytes = workload->region->array->element_bytes;
+    uint32_t most_bytes = element_bytes * MAX(1, BANK_ROW_BYTES >> __builtin_ctz(element_bytes));
+
+    if (workload->row_bytes == 0 || workload->rows_are_fixed ||
+        workload->row_bytes % workload->grain_bytes != 0)
+        return;
+    for (uint32_t pad_bytes = element_bytes; pad_bytes < most_bytes; pad_bytes += element_bytes) {
+        View view = { from_row_bytes + pad_bytes, { .unit_bytes = element_bytes } };
+
+        if (view.row_bytes % workload->grain_bytes == 0 && view.row_bytes != workload->row_bytes)
+            add(candidates, FIX_PADDING, view, (IndexMap){ INDEX_MAP_PLAIN });
+    }
+}
+
+void
+list_skews(const Workload *workload, View view, const IndexMap *start, GArray *candidates)
+{
+    g_autoptr(GArray) periods = list_periods(workload, view);
+    IndexMap map = *start;
+    SkewTerm *term = &map.skew[map.n_terms++];
+
+    map.kind = INDEX_MAP_SKEW;
+    for (unsigned i = 0; i < periods->len; i++) {
+        term->every = g_array_index(periods, uint32_t, i);
+
+        bool is_padding = map.n_terms == 1 && !workload->rows_are_fixed &&
+                          term->every * view.space.unit_bytes == view.row_bytes &&
+                          view.space.unit_bytes == workload->region->array->element_bytes;
+
+        for (uint32_t steps = 1; !is_padding && steps * view.step < units_per_turn(view);
+             steps += steps < MAX_SMALL_SKEW_STEPS ? 1 : steps) {
+            term->by = steps * view.step;
+            if (term->by <= term->every)
+                add(candidates, FIX_SKEW, view, map);
+        }
+    }
+}
+
+/* Only the bits that pick the bank are worth changing. */
+void
+list_swizzles(View view, GArray *candidates)
+{
+    int low_bit = __builtin_ctz(view.step);
+    int end_bit = __builtin_ctz(units_per_turn(view));
+    int n_index_bits = (int) g_bit_storage(view.space.count - 1);
+
+    for (int bits = 1; bits <= end_bit - low_bit; bits++) {
+        for (int base = low_bit; base + bits <= end_bit; base++) {
+            for (int shift = bits; base + shift + bits <= n_index_bits; shift++)
+                add(candidates, FIX_SWIZZLE, view, index_map_swizzle((CuteSwizzle){ bits, base, shift }));
+        }
+    }
+}
+
+/* Documented: cuTensorMapEncodeTiled, where a box's inner dimension is at most the swizzle's span. */
+void
+list_hardware_swizzles(const Workload *workload, uint32_t row_bytes, GArray *candidates)
+{
+    for (unsigned span_bytes = BANK_ROW_BYTES; span_bytes >= MIN_TMA_BYTES; span_bytes /= 2) {
+        Candidate candidate = { FIX_SWIZZLE, row_bytes, span_bytes, 1,
+                                index_map_swizzle(tma_swizzle(span_bytes)) };
+
+        if (row_bytes % span_bytes == 0 && 16 % workload->region->array->element_bytes == 0)
+            g_array_append_val(candidates, candidate);
+    }
+}
+
+/* Two lanes of a phase can collide only if they take the same word of different slots. */
+static void
+weigh_pairs(const uint32_t *slots, const uint32_t *words, unsigned n, double weight, double *weights)
+{
+    for (unsigned a = 0; a < n; a++) {
+        for (unsigned b = 0; b < a; b++)
+            weights[slots[a] ^ slots[b]] += words[a] == words[b] ? weight : 0;
+    }
+}
+
+static void
+weigh_sample(const Workload *workload, View view, const Sample *sample, double *weights)
+{
+    uint32_t slot_bytes = view.step * view.space.unit_bytes;
+    Service service;
+
+    service_of(workload->arch, &sample->op, &sample->lanes, &service);
+    for (unsigned phase = 0; phase < service.n_phases; phase++) {
+        uint32_t members = phase_lanes(&sample->op, &sample->lanes, &service, phase) & sample->inside;
+        uint32_t slots[WARP_LANES];
+        uint32_t words[WARP_LANES];
+        unsigned n = 0;
+
+        for (; members != 0; members &= members - 1) {
+            uint32_t offset = sample->lanes.shared[__builtin_ctz(members)];
+            unsigned twin = 0;
+
+            if (view.row_bytes != workload->row_bytes)
+                offset = offset / workload->row_bytes * view.row_bytes + offset % workload->row_bytes;
+            slots[n] = offset / slot_bytes;
+            words[n] = offset % slot_bytes / BANK_BYTES;
+            while (slots[twin] != slots[n] || words[twin] != words[n])
+                twin++;
+            n += twin == n;
+        }
+        /* A phase costs its deepest bank, not its pairs, so many lanes must not outweigh few. */
+        weigh_pairs(slots, words, n, (double) sample->weight / MAX(n, 1), weights);
+    }
+}
+
+bool
+list_xor_maps(const Workload *workload, View view, GArray *candidates)
+{
+    unsigned low_bit = __builtin_ctz(view.step);
+    unsigned n_bits = g_bit_storage((view.space.count - 1) >> low_bit);
+    g_autofree double *weights = g_new0(double, (size_t) 1 << n_bits);
+    bool impossible;
+
+    if (units_per_turn(view) <= view.step)
+        return false;
+    for (unsigned i = 0; i < workload->samples->len; i++)
+        weigh_sample(workload, view, &g_array_index(workload->samples, Sample, i), weights);
+
+    XorProblem problem = { n_bits, __builtin_ctz(units_per_turn(view)) - low_bit, weights };
+    g_autoptr(GArray) solutions = xor_solve(&problem, &impossible);
+
+    for (unsigned i = 0; i < solutions->len; i++) {
+        uint32_t rows[MAX_INDEX_BITS];
+        CuteSwizzle swizzle;
+
+        for (unsigned bit = 0; bit < MAX_INDEX_BITS; bit++)
+            rows[bit] = bit < low_bit
+                            ? 1U << bit
+                            : g_array_index(solutions, XorSolution, i).rows[bit - low_bit] << low_bit;
+
+        IndexMap map = index_map_from_rows(rows);
+
+        if (map.kind == INDEX_MAP_XOR && !index_map_as_swizzle(&map, &swizzle))
+            add(candidates, FIX_XOR, view, map);
+    }
+    return impossible;
+}
+
+void
+list_interleavings(const Workload *workload, View view, GArray *candidates)
+{
+    g_autoptr(GArray) tables = list_periods(workload, view);
+
+    add_length(tables, view, view.space.count / MAX(workload->n_threads, 1));
+    add_length(tables, view, view.space.count / WARP_LANES);
+    for (unsigned i = 0; i < tables->len; i++)
+        add(candidates, FIX_INTERLEAVE, view,
+            index_map_interleave(view.space, g_array_index(tables, uint32_t, i), view.step));
+}
+
+void
+list_copies(View view, GArray *candidates)
+{
+    for (uint32_t ways = units_per_turn(view) / view.step; ways > 1; ways /= 2)
+        add(candidates, FIX_COPIES, view,
+            (IndexMap){ .kind = INDEX_MAP_COPIES, .ways = ways, .run = view.step });
+}

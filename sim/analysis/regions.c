@@ -1,0 +1,384 @@
+#include "analysis/regions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WIDEST_ACCESS_BYTES = 16,
+    SHORTEST_ROW_BYTES = 32,
+};
+
+/* Addresses that one site touches, or several that overlap. */
+typedef struct {
+    uint32_t low_byte, end_byte;
+    const Site *site;
+} Span;
+
+void
+region_free(Region *region)
+{
+    array_free(region->array);
+    mapping_free(region->mapping);
+    g_ptr_array_unref(region->sites);
+    g_free(region);
+}
+
+static Region *
+region_new(const Array *declared, bool named)
+{
+    Region *region = g_new0(Region, 1);
+    Array array = *declared;
+
+    if (array.rank == 0 && array.element_bytes != 0 && array.size_bytes % array.element_bytes == 0) {
+        array.rank = 1;
+        array.shape[0] = array.size_bytes / array.element_bytes;
+    }
+    if (array.rank != 0 && array.element_bytes != 0)
+        region->mapping = mapping_new(&array, NULL);
+    /* A trace may describe an array in a way that does not add up. Its bytes are still a region. */
+    if (region->mapping == NULL || mapping_size_bytes(region->mapping) > array.size_bytes) {
+        mapping_free(region->mapping);
+        array = (Array){ array.name, array.base_bytes, array.size_bytes, NULL, 1, 1, { array.size_bytes } };
+        region->mapping = mapping_new(&array, NULL);
+    }
+    region->array = array_copy(&array);
+    region->named = named;
+    region->sites = g_ptr_array_new();
+    return region;
+}
+
+static uint32_t
+end_of(const Region *region)
+{
+    return region->array->base_bytes + region->array->size_bytes;
+}
+
+/* The index of the first region that ends after the address. */
+static unsigned
+first_ending_after(const GPtrArray *regions, uint32_t address_bytes)
+{
+    unsigned low = 0;
+
+    for (unsigned high = regions->len; low < high;) {
+        unsigned middle = (low + high) / 2;
+
+        if (end_of(regions->pdata[middle]) <= address_bytes)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const Region *
+region_at(const GPtrArray *regions, uint32_t address_bytes)
+{
+    unsigned index = first_ending_after(regions, address_bytes);
+
+    return index < regions->len && region_holds(regions->pdata[index], address_bytes) ? regions->pdata[index]
+                                                                                      : NULL;
+}
+
+/* Of arrays that overlap, the first declared stays. */
+static void
+add_named_regions(GPtrArray *regions, const GPtrArray *arrays)
+{
+    for (unsigned i = 0; i < arrays->len; i++) {
+        const Array *array = arrays->pdata[i];
+        uint64_t end_byte = (uint64_t) array->base_bytes + array->size_bytes;
+        unsigned place = first_ending_after(regions, array->base_bytes);
+        const Region *next = place < regions->len ? regions->pdata[place] : NULL;
+
+        if (array->size_bytes > 0 &&
+            end_byte <= (next != NULL ? next->array->base_bytes : SHARED_LIMIT_BYTES))
+            g_ptr_array_insert(regions, (int) place, region_new(array, true));
+    }
+}
+
+static bool
+touches_memory(const SiteProfile *site)
+{
+    return site->site->op.kind != OP_SHUFFLE && site->end_byte > site->low_byte;
+}
+
+static GArray *
+spans_in(GHashTable *spans_by_gap, unsigned gap)
+{
+    GArray *spans = g_hash_table_lookup(spans_by_gap, GUINT_TO_POINTER(gap));
+
+    if (spans == NULL) {
+        spans = g_array_new(FALSE, FALSE, sizeof(Span));
+        g_hash_table_insert(spans_by_gap, GUINT_TO_POINTER(gap), spans);
+    }
+    return spans;
+}
+
+static void
+note_access(GHashTable *spans_by_gap, const GPtrArray *named, const Site *site, uint32_t address_bytes)
+{
+    if (region_at(named, address_bytes) != NULL)
+        return;
+
+    GArray *spans = spans_in(spans_by_gap, first_ending_after(named, address_bytes));
+    Span access = { address_bytes, address_bytes + site->op.width_bytes, site };
+
+    if (spans->len == 0 || g_array_index(spans, Span, spans->len - 1).site != site)
+        g_array_append_val(spans, access);
+
+    Span *span = &g_array_index(spans, Span, spans->len - 1);
+
+    span->low_byte = MIN(span->low_byte, access.low_byte);
+    span->end_byte = MAX(span->end_byte, access.end_byte);
+}
+
+/* A site gets one span in each gap between named arrays that it touches. */
+static void
+note_site(GHashTable *spans_by_gap, const GPtrArray *named, const SiteProfile *site)
+{
+    unsigned first = first_ending_after(named, site->low_byte);
+    const Region *next = first < named->len ? named->pdata[first] : NULL;
+
+    note_access(spans_by_gap, named, site->site, site->low_byte);
+    note_access(spans_by_gap, named, site->site, site->end_byte - site->site->op.width_bytes);
+    if (next == NULL || site->end_byte <= next->array->base_bytes ||
+        (region_holds(next, site->low_byte) && site->end_byte <= end_of(next)))
+        return;
+    for (unsigned i = 0; site->distinct != NULL && i < site->distinct->len; i++) {
+        const Request *request = site->distinct->pdata[i];
+
+        for (uint32_t rest = request->lanes.active; rest != 0; rest &= rest - 1)
+            note_access(spans_by_gap, named, site->site, request->lanes.shared[__builtin_ctz(rest)]);
+    }
+}
+
+static int
+compare_spans(const void *a, const void *b)
+{
+    const Span *left = a;
+    const Span *right = b;
+
+    return (left->low_byte > right->low_byte) - (left->low_byte < right->low_byte);
+}
+
+static bool
+same_keys(GHashTable *a, GHashTable *b)
+{
+    GHashTableIter keys;
+    void *key;
+
+    if (g_hash_table_size(a) != g_hash_table_size(b))
+        return false;
+    g_hash_table_iter_init(&keys, a);
+    while (g_hash_table_iter_next(&keys, &key, NULL)) {
+        if (!g_hash_table_contains(b, key))
+            return false;
+    }
+    return true;
+}
+
+/* Joins spans that overlap. Unrolling cuts one array into pieces that do not, so it also joins neighbours
+ * that the very same source lines touch. */
+static GArray *
+join_spans(GArray *spans)
+{
+    GArray *joined = g_array_new(FALSE, FALSE, sizeof(Span));
+    g_autoptr(GHashTable) previous_lines = NULL;
+
+    g_array_sort(spans, compare_spans);
+    for (unsigned i = 0; i < spans->len;) {
+        GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        Span whole = g_array_index(spans, Span, i);
+
+        for (; i < spans->len && g_array_index(spans, Span, i).low_byte < whole.end_byte; i++) {
+            const Span *span = &g_array_index(spans, Span, i);
+
+            whole.end_byte = MAX(whole.end_byte, span->end_byte);
+            g_hash_table_add(
+                lines, g_strjoin("\n", span->site->op.mnemonic, span->site->at, span->site->frames, NULL));
+        }
+        if (previous_lines != NULL && same_keys(lines, previous_lines))
+            g_array_index(joined, Span, joined->len - 1).end_byte = whole.end_byte;
+        else
+            g_array_append_val(joined, whole);
+        g_clear_pointer(&previous_lines, g_hash_table_unref);
+        previous_lines = lines;
+    }
+    return joined;
+}
+
+/* Where an array most likely starts, given its lowest address seen: at a row of banks, else at a vector. */
+static uint32_t
+likely_start(uint32_t low_byte, uint32_t taken_bytes)
+{
+    for (uint32_t alignment = BANK_ROW_BYTES; alignment > 1; alignment /= 2) {
+        if (low_byte / alignment * alignment >= taken_bytes)
+            return low_byte / alignment * alignment;
+    }
+    return low_byte;
+}
+
+static void
+add_unnamed_regions(GPtrArray *unnamed, GArray *spans, uint32_t gap_first_byte, uint32_t gap_end_byte)
+{
+    g_autoptr(GArray) joined = join_spans(spans);
+
+    for (unsigned i = 0; i < joined->len; i++) {
+        const Span *span = &g_array_index(joined, Span, i);
+        uint32_t base = likely_start(span->low_byte, i > 0 ? span[-1].end_byte : gap_first_byte);
+        uint32_t limit = i + 1 < joined->len ? likely_start(span[1].low_byte, span->end_byte) : gap_end_byte;
+        uint32_t end = MIN(base + round_up(span->end_byte - base, BANK_ROW_BYTES), limit);
+        g_autofree char *name = g_strdup_printf("shared[0x%x..0x%x)", base, end);
+
+        g_ptr_array_add(unnamed, region_new(&(Array){ name, base, end - base }, false));
+    }
+}
+
+static int
+compare_regions(const void *a, const void *b)
+{
+    uint32_t left = (*(Region *const *) a)->array->base_bytes;
+    uint32_t right = (*(Region *const *) b)->array->base_bytes;
+
+    return (left > right) - (left < right);
+}
+
+static void
+assign_sites(GPtrArray *regions, const GPtrArray *sites)
+{
+    for (unsigned i = 0; i < sites->len; i++) {
+        SiteProfile *site = sites->pdata[i];
+
+        for (unsigned r = first_ending_after(regions, site->low_byte);
+             touches_memory(site) && r < regions->len; r++) {
+            Region *region = regions->pdata[r];
+
+            if (region->array->base_bytes >= site->end_byte)
+                break;
+            g_ptr_array_add(region->sites, site);
+        }
+    }
+}
+
+GPtrArray *
+regions_find(const KernelProfile *kernel)
+{
+    GPtrArray *regions = g_ptr_array_new_with_free_func((GDestroyNotify) region_free);
+    GPtrArray *unnamed = g_ptr_array_new();
+    g_autoptr(GHashTable) spans_by_gap =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify) g_array_unref);
+
+    add_named_regions(regions, kernel->arrays);
+    for (unsigned i = 0; i < kernel->sites->len; i++) {
+        if (touches_memory(kernel->sites->pdata[i]))
+            note_site(spans_by_gap, regions, kernel->sites->pdata[i]);
+    }
+    for (unsigned gap = 0; gap <= regions->len; gap++) {
+        const Region *next = gap < regions->len ? regions->pdata[gap] : NULL;
+
+        add_unnamed_regions(unnamed, spans_in(spans_by_gap, gap),
+                            gap > 0 ? end_of(regions->pdata[gap - 1]) : 0,
+                            next != NULL ? next->array->base_bytes : SHARED_LIMIT_BYTES);
+    }
+    g_ptr_array_extend_and_steal(regions, unnamed);
+    g_ptr_array_sort(regions, compare_regions);
+    assign_sites(regions, kernel->sites);
+    return regions;
+}
+
+bool
+region_element_at(const Region *region, uint32_t address_bytes, uint32_t index[MAX_ARRAY_RANK])
+{
+    const Array *array = region->array;
+    uint32_t logical_bytes;
+
+    if (!mapping_locate(region->mapping, address_bytes - array->base_bytes, &logical_bytes))
+        return false;
+
+    uint32_t element = logical_bytes / array->element_bytes;
+
+    for (unsigned axis = array->rank; axis-- > 0; element /= array->shape[axis])
+        index[axis] = element % array->shape[axis];
+    return true;
+}
+
+static Region *
+tile_new(const Region *buffer, uint32_t first_byte, uint32_t end_byte)
+{
+    const Array *whole = buffer->array;
+    g_autofree char *name = g_strdup_printf("%s[%u..%u)", whole->name, first_byte / whole->element_bytes,
+                                            end_byte / whole->element_bytes);
+    Array tile = { name, whole->base_bytes + first_byte, end_byte - first_byte, whole->element_type,
+                   whole->element_bytes };
+
+    return region_new(&tile, false);
+}
+
+GPtrArray *
+region_split(const Region *buffer)
+{
+    const Array *array = buffer->array;
+    GPtrArray *tiles = g_ptr_array_new_with_free_func((GDestroyNotify) region_free);
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
+
+    if (!buffer->named || array->rank > 1 || array->mapping != NULL)
+        return tiles;
+    for (unsigned i = 0; i < buffer->sites->len; i++) {
+        const SiteProfile *site = buffer->sites->pdata[i];
+        uint32_t low = MAX(site->low_byte, array->base_bytes) - array->base_bytes;
+        uint32_t end = MIN(site->end_byte - array->base_bytes, array->size_bytes);
+        Span span = { low - low % array->element_bytes, round_up(end, array->element_bytes), site->site };
+
+        g_array_append_val(spans, span);
+    }
+
+    g_autoptr(GArray) joined = join_spans(spans);
+
+    for (uint32_t i = 1, first_byte = 0; i <= joined->len; i++) {
+        const Span *span = &g_array_index(joined, Span, i - 1);
+        uint32_t cut = i < joined->len ? likely_start(span[1].low_byte, span->end_byte) : array->size_bytes;
+        bool is_clean_cut = cut % WIDEST_ACCESS_BYTES == 0 && cut % array->element_bytes == 0;
+
+        if (i < joined->len ? is_clean_cut : tiles->len > 0) {
+            g_ptr_array_add(tiles, tile_new(buffer, first_byte, cut));
+            first_byte = cut;
+        }
+    }
+    assign_sites(tiles, buffer->sites);
+    return tiles;
+}
+
+static uint32_t
+commonest_step(const Region *region)
+{
+    g_autoptr(GHashTable) votes = g_hash_table_new(NULL, NULL);
+    uint32_t best = 0;
+    unsigned most_votes = 1;
+
+    for (unsigned i = 0; i < region->sites->len; i++) {
+        const Lanes *lanes = &((const SiteProfile *) region->sites->pdata[i])->worst;
+
+        for (uint32_t rest = lanes->active & lanes->active >> 1; rest != 0; rest &= rest - 1) {
+            const uint32_t *pair = &lanes->shared[__builtin_ctz(rest)];
+            void *step = GUINT_TO_POINTER(pair[1] - pair[0]);
+            unsigned n = GPOINTER_TO_UINT(g_hash_table_lookup(votes, step)) + 1;
+
+            if (pair[1] < pair[0] + SHORTEST_ROW_BYTES || !region_holds(region, pair[0]) ||
+                !region_holds(region, pair[1]))
+                continue;
+            g_hash_table_insert(votes, step, GUINT_TO_POINTER(n));
+            if (n > most_votes) {
+                most_votes = n;
+                best = pair[1] - pair[0];
+            }
+        }
+    }
+    return best;
+}
+
+uint32_t
+region_row_bytes(const Region *region)
+{
+    const Array *array = region->array;
+
+    return array->rank > 1 ? array->shape[array->rank - 1] * array->element_bytes : commonest_step(region);
+}

@@ -1,0 +1,156 @@
+#include "cli/explain.h"
+#include "cli/terminal.h"
+
+#include <stdio.h>
+
+enum {
+    BANKS_PER_LABEL = 4,
+    ELEMENT_COLUMNS = 22,
+    LISTED_COLLISIONS = 4, /* per phase */
+    LISTED_ELEMENTS = 4,   /* per collision */
+};
+
+typedef struct {
+    const GPtrArray *regions;
+    const Op *op;
+    const Lanes *lanes;
+    Service service;
+    GArray *collisions;
+} Picture;
+
+static void
+print_bank_labels(const Op *op)
+{
+    printf("  %slane ", style(STYLE_DIM));
+    for (unsigned bank = 0; bank < N_BANKS; bank += BANKS_PER_LABEL)
+        printf(bank == 0 ? "%u bank  " : "%-8u", bank);
+    printf("turn element%s%s\n", op_is_copy(op) ? " <- global byte" : "", style(STYLE_PLAIN));
+}
+
+static void
+print_lane(const Picture *picture, unsigned lane, bool collides)
+{
+    uint32_t address = picture->lanes->shared[lane];
+    unsigned first_bank = bank_of(address);
+    unsigned last_bank = bank_of(address + picture->op->width_bytes - 1);
+    g_autofree char *name = element_name(picture->regions, address);
+    g_autofree char *shown = g_strchomp(fitted(name, ELEMENT_COLUMNS));
+
+    printf("  %4u %s", lane, style(STYLE_DIM));
+    for (unsigned bank = 0; bank < N_BANKS; bank++) {
+        if (bank == first_bank)
+            printf("%s%s", style(STYLE_PLAIN), style(collides ? STYLE_BAD : STYLE_GOOD));
+        fputs(bank < first_bank || bank > last_bank ? ". " : collides ? "X " : "o ", stdout);
+        if (bank == last_bank)
+            printf("%s%s", style(STYLE_PLAIN), style(STYLE_DIM));
+    }
+    printf("%s%4u %s", style(STYLE_PLAIN), picture->service.lane_wavefront[lane] + 1, shown);
+    if (op_is_copy(picture->op))
+        printf(" <- %" G_GUINT64_FORMAT, picture->lanes->global[lane]);
+    putchar('\n');
+}
+
+/* Names one element for each wavefront of the collision. */
+static void
+print_collision(const Picture *picture, const Collision *collision)
+{
+    g_autofree char *banks = banks_in_words(collision);
+    g_autoptr(GString) text = g_string_new(banks);
+    uint32_t turns = 0;
+    unsigned n = 0;
+
+    for (uint32_t rest = collision->lanes; rest != 0; rest &= rest - 1) {
+        unsigned lane = __builtin_ctz(rest);
+
+        if (lane_is_in(turns, picture->service.lane_wavefront[lane]))
+            continue;
+        turns |= 1U << picture->service.lane_wavefront[lane];
+        if (n++ >= LISTED_ELEMENTS)
+            continue;
+
+        g_autofree char *name = element_name(picture->regions, picture->lanes->shared[lane]);
+
+        g_string_append_printf(text, "%s %s", n == 1 ? ":" : ",", name);
+    }
+    if (n > LISTED_ELEMENTS)
+        g_string_append_printf(text, " and %u more", n - LISTED_ELEMENTS);
+    g_string_append(text, " collide");
+    print_wrapped(2, text->str);
+}
+
+static void
+print_phase(const Picture *picture, unsigned phase)
+{
+    const Service *service = &picture->service;
+    uint32_t members = phase_lanes(picture->op, picture->lanes, service, phase);
+    uint32_t colliding = 0;
+    unsigned n_collisions = 0;
+
+    printf("\n  Phase %u of %u, lanes %u to %u: %s\n", phase + 1, service->n_phases,
+           phase * service->lanes_per_phase, (phase + 1) * service->lanes_per_phase - 1,
+           members != 0 ? counted(service->phase_wavefronts[phase], "wavefront").text : "no active lane");
+    for (unsigned i = 0; i < picture->collisions->len; i++)
+        colliding |= g_array_index(picture->collisions, Collision, i).lanes;
+    if (members != 0)
+        print_bank_labels(picture->op);
+    for (; members != 0; members &= members - 1)
+        print_lane(picture, __builtin_ctz(members), lane_is_in(colliding, __builtin_ctz(members)));
+    for (unsigned i = 0; i < picture->collisions->len; i++) {
+        const Collision *collision = &g_array_index(picture->collisions, Collision, i);
+
+        if (collision->phase == phase && n_collisions++ < LISTED_COLLISIONS)
+            print_collision(picture, collision);
+    }
+    if (n_collisions > LISTED_COLLISIONS)
+        printf("  and %s\n", counted(n_collisions - LISTED_COLLISIONS, "more collision").text);
+}
+
+void
+explain_print_request(const Arch *arch, const GPtrArray *regions, const Op *op, const Lanes *lanes)
+{
+    Picture picture = { regions, op, lanes };
+    const Cost *cost = &picture.service.cost;
+
+    service_of(arch, op, lanes, &picture.service);
+
+    g_autoptr(GArray) collisions = collisions_find(op, lanes, &picture.service);
+
+    picture.collisions = collisions;
+    printf("  Its worst request takes %s; the ideal is %u.\n", counted(cost->wavefronts, "wavefront").text,
+           cost->wavefronts - cost->conflicts);
+    for (unsigned phase = 0; phase < picture.service.n_phases; phase++)
+        print_phase(&picture, phase);
+    printf(
+        "\n  %so: bank used; X: bank fought over; turn: the wavefront of its phase that serves the lane%s\n",
+        style(STYLE_DIM), style(STYLE_PLAIN));
+}
+
+void
+explain_put_request(JsonBuilder *json, const Arch *arch, const GPtrArray *regions, const Op *op,
+                    const Lanes *lanes)
+{
+    Service service;
+
+    service_of(arch, op, lanes, &service);
+    json_open_object(json, "worst");
+    json_put_count(json, "wavefronts", service.cost.wavefronts);
+    json_put_count(json, "conflicts", service.cost.conflicts);
+    json_put_count(json, "cycles", service.cost.cycles);
+    json_put_count(json, "phases", service.n_phases);
+    json_open_array(json, "lanes");
+    for (uint32_t rest = op_used_lanes(op, lanes->active); rest != 0; rest &= rest - 1) {
+        unsigned lane = __builtin_ctz(rest);
+        g_autofree char *name = element_name(regions, lanes->shared[lane]);
+
+        json_builder_begin_object(json);
+        json_put_count(json, "lane", lane);
+        json_put_count(json, "address", lanes->shared[lane]);
+        json_put_text(json, "element", name);
+        json_put_count(json, "bank", bank_of(lanes->shared[lane]));
+        json_put_count(json, "phase", lane / service.lanes_per_phase);
+        json_put_count(json, "wavefront", service.lane_wavefront[lane]);
+        json_builder_end_object(json);
+    }
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+}

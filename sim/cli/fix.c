@@ -1,0 +1,122 @@
+#include "cli/fix.h"
+
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "model/error.h"
+
+#include <string.h>
+
+typedef struct {
+    char **at;
+    char *output_path, *top;
+    gboolean json, all, no_descriptor;
+} Flags;
+
+static void
+flags_clear(Flags *flags)
+{
+    g_strfreev(flags->at);
+    g_free(flags->output_path);
+    g_free(flags->top);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static bool
+has_suffix(const char *path, const char *suffix)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+
+    return g_str_has_suffix(lower, suffix);
+}
+
+static gboolean
+write_trace(Source *source, const FixReport *report, const char *path, GError **error)
+{
+    g_autoptr(Output) output = output_open(path, error);
+
+    if (output == NULL)
+        return FALSE;
+
+    g_autoptr(TraceWriter) writer = trace_writer_new(output_trace_format(path), output_file(output));
+
+    return fix_replay(source, report, &writer->sink, error) && writer->finish(writer, error) &&
+           output_commit(output, error);
+}
+
+static gboolean
+write_fixed(Source *source, const FixReport *report, const char *path, GError **error)
+{
+    if (source_kind(source) != SOURCE_LAYOUT || has_suffix(path, ".trace") || has_suffix(path, ".bst"))
+        return write_trace(source, report, path, error);
+
+    g_autofree char *text = fix_layout_text(source, report, error);
+
+    return text != NULL && output_write(path, text, strlen(text), error);
+}
+
+static gboolean
+fix(Source *source, const Flags *flags, GError **error)
+{
+    const char *path = flags->output_path;
+    bool writes_to_stdout = g_strcmp0(path, "-") == 0;
+    uint64_t max_fixes = 0;
+
+    if (!cli_count("--top", flags->top, 1, N_FIX_KINDS, &max_fixes, error))
+        return FALSE;
+    if (writes_to_stdout && flags->json)
+        return fail_input(error, "--json and -o - both need standard output");
+    if (path != NULL && source_kind(source) != SOURCE_LAYOUT && has_suffix(path, ".layout"))
+        return fail_input(error,
+                          "%s is no layout, so -o writes its fixed requests: name a .trace or .bst file",
+                          source_name(source));
+
+    g_autoptr(FixReport) report =
+        fix_search(source, &(FixOptions){ flags->at, max_fixes, flags->no_descriptor }, error);
+
+    if (report == NULL || (path != NULL && !write_fixed(source, report, path, error)))
+        return FALSE;
+    if (flags->json)
+        fix_print_json(source, report);
+    else if (!writes_to_stdout)
+        fix_print_text(source, report, flags->all);
+    return TRUE;
+}
+
+int
+command_fix(int argc, char **argv)
+{
+    g_auto(Flags) flags = { 0 };
+    const GOptionEntry entries[] = {
+        { "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.at,
+          "Fix only the array or tile that this site touches", "SITE" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output_path,
+          "Write the layout, or a .trace or .bst, with the best fixes", "FILE" },
+        { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print JSON", NULL },
+        { "top", 0, 0, G_OPTION_ARG_FILENAME, &flags.top,
+          "Show up to this many fixes for an array (default 3)", "N" },
+        { "all", 0, 0, G_OPTION_ARG_NONE, &flags.all, "List every kernel and array, not only the costliest",
+          NULL },
+        { "no-descriptor", 0, 0, G_OPTION_ARG_NONE, &flags.no_descriptor,
+          "Neither wgmma nor TMA touches these arrays, so any layout will do", NULL },
+        { NULL },
+    };
+    const Usage usage = {
+        .operands = "SOURCE",
+        .summary = "Searches for a better layout of each array, and prints the best as code to paste.",
+        .example = "banksim fix transpose.layout -o fixed.layout\n"
+                   "banksim fix run.bst --array 'half a[128][64]@1024' --gpu h100",
+        .entries = entries,
+        .takes_source = true,
+    };
+    g_auto(Arguments) arguments = { 0 };
+    g_autoptr(GError) error = NULL;
+
+    if (!cli_parse(&usage, argc, argv, &arguments, &error))
+        return cli_fail(error);
+
+    g_autoptr(Source) source = source_open(&arguments.source, &error);
+
+    return source != NULL && fix(source, &flags, &error) ? EXIT_DONE : cli_fail(error);
+}

@@ -1,0 +1,13 @@
+/* What `fix` prints. */
+#pragma once
+
+#include "api/fix.h"
+
+void fix_print_text(const Source *source, const FixReport *report, bool show_all);
+void fix_print_json(const Source *source, const FixReport *report);
+
+/* The blocks per SM if the launch grew by this much. False when its shape is not known. */
+bool blocks_per_sm_after(const Launch *launch, int32_t bytes_added, unsigned *blocks_per_sm);
+
+/* What a user must know before taking a fix, in sentences; NULL when there is nothing. */
+char *fix_warning(const KernelFixes *kernel, const RegionFixes *fixes, const Fix *fix);

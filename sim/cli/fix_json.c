@@ -1,0 +1,139 @@
+#include "cli/fix.h"
+#include "cli/report.h"
+
+static void
+put_text_if_any(JsonBuilder *json, const char *key, const char *text)
+{
+    if (text != NULL)
+        json_put_text(json, key, text);
+}
+
+static void
+put_signed(JsonBuilder *json, const char *key, int64_t value)
+{
+    json_builder_set_member_name(json, key);
+    json_builder_add_int_value(json, value);
+}
+
+static void
+put_figures(JsonBuilder *json, const char *key, const Totals *total)
+{
+    json_open_object(json, key);
+    json_put_totals(json, total);
+    json_builder_end_object(json);
+}
+
+static void
+put_blocks_per_sm(JsonBuilder *json, const Launch *launch, int32_t bytes_added)
+{
+    unsigned blocks_per_sm;
+
+    if (blocks_per_sm_after(launch, bytes_added, &blocks_per_sm))
+        json_put_count(json, "blocks_per_sm", blocks_per_sm);
+}
+
+static void
+put_layout(JsonBuilder *json, const Array *array)
+{
+    json_open_array(json, "shape");
+    for (unsigned axis = 0; axis < array->rank; axis++)
+        json_builder_add_int_value(json, array->shape[axis]);
+    json_builder_end_array(json);
+    put_text_if_any(json, "layout", array->mapping);
+    json_put_count(json, "bytes", array->size_bytes);
+}
+
+static void
+put_fix(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixes, const Fix *fix)
+{
+    g_autofree char *warning = fix_warning(kernel, fixes, fix);
+
+    json_builder_begin_object(json);
+    json_put_text(json, "kind", fix_kind_name(fix->kind));
+    json_put_text(json, "title", fix->code.title);
+    put_layout(json, fix->array);
+    put_signed(json, "bytes_added", fix->bytes_added);
+    json_put_count(json, "index_operations", fix->index_operations);
+    put_figures(json, "after", &fix->after);
+    if (fixes->random)
+        json_put_real(json, "expected_cycles", fix->expected_cycles);
+    put_blocks_per_sm(json, kernel->profile->launch, fix->bytes_added);
+    put_text_if_any(json, "warning", warning);
+    json_open_object(json, "code");
+    json_put_text(json, "c", fix->code.c);
+    put_text_if_any(json, "cute", fix->code.cute);
+    put_text_if_any(json, "tma", fix->code.tma);
+    put_text_if_any(json, "triton", fix->code.triton);
+    json_builder_end_object(json);
+    json_builder_end_object(json);
+}
+
+static void
+put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixes)
+{
+    const Array *array = fixes->region->array;
+
+    json_builder_begin_object(json);
+    json_put_text(json, "name", array->name);
+    json_put_count(json, "base", array->base_bytes);
+    put_text_if_any(json, "element_type", array->element_type);
+    put_layout(json, array);
+    json_put_text(json, "basis", basis_name(fixes->basis));
+    json_put_flag(json, "descriptor", fixes->descriptor);
+    put_figures(json, "before", &fixes->before);
+    if (fixes->random)
+        json_put_real(json, "expected_cycles", fixes->expected_cycles);
+    json_open_object(json, "lower_bound");
+    json_put_count(json, "conflicts", fixes->least_conflicts);
+    json_put_count(json, "cycles", fixes->least_cycles);
+    json_builder_end_object(json);
+    put_text_if_any(json, "remainder", fixes->remainder);
+    json_open_array(json, "fixes");
+    for (unsigned i = 0; i < fixes->fixes->len; i++)
+        put_fix(json, kernel, fixes, fixes->fixes->pdata[i]);
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+}
+
+static void
+put_state(JsonBuilder *json, const char *key, const KernelProfile *kernel, const Gpu *gpu)
+{
+    json_open_object(json, key);
+    json_put_totals(json, &kernel->total);
+    put_blocks_per_sm(json, kernel->launch, 0);
+    report_put_floors(json, kernel, gpu);
+    json_builder_end_object(json);
+}
+
+static void
+put_kernel(JsonBuilder *json, const KernelFixes *kernel, const Gpu *gpu)
+{
+    json_builder_begin_object(json);
+    json_put_text(json, "name", kernel->profile->launch->name);
+    put_state(json, "before", kernel->profile, gpu);
+    put_state(json, "after", kernel->after, gpu);
+    put_signed(json, "bytes_added", kernel->bytes_added);
+    json_open_array(json, "arrays");
+    for (unsigned i = 0; i < kernel->fixed->len; i++)
+        put_region(json, kernel, kernel->fixed->pdata[i]);
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+}
+
+void
+fix_print_json(const Source *source, const FixReport *report)
+{
+    g_autoptr(JsonBuilder) json = json_builder_new();
+
+    json_builder_begin_object(json);
+    json_put_text(json, "arch", report->before->arch->name);
+    json_put_flag(json, "complete", report->before->complete);
+    put_figures(json, "before", &report->before->total);
+    put_figures(json, "after", &report->after->total);
+    json_open_array(json, "kernels");
+    for (unsigned i = 0; i < report->kernels->len; i++)
+        put_kernel(json, report->kernels->pdata[i], source_options(source)->gpu);
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+    json_print(json);
+}

@@ -1,0 +1,286 @@
+#include "analysis/floors.h"
+#include "cli/fix.h"
+#include "cli/report.h"
+#include "cli/table.h"
+
+#include <string.h>
+
+enum {
+    SHOWN_KERNELS = 10,
+    SHOWN_REGIONS = 8,
+    SHOWN_SITES = 3,
+    STATIC_SHARED_LIMIT_BYTES = 48 << 10,
+};
+
+bool
+blocks_per_sm_after(const Launch *launch, int32_t bytes_added, unsigned *blocks_per_sm)
+{
+    Launch grown = *launch;
+    Occupancy occupancy;
+
+    grown.shared_bytes = MAX((int64_t) launch->shared_bytes + bytes_added, 0);
+    if (!launch_occupancy(&grown, &occupancy))
+        return false;
+    *blocks_per_sm = occupancy.blocks_per_sm;
+    return true;
+}
+
+static void
+warn_of_growth(GString *text, const Launch *launch, int32_t bytes_added, const char *subject)
+{
+    unsigned before;
+    unsigned after;
+
+    if (blocks_per_sm_after(launch, 0, &before) && blocks_per_sm_after(launch, bytes_added, &after) &&
+        after < before)
+        g_string_append_printf(text, "%s %s B cost %s per SM: %u instead of %u%s. ", subject,
+                               grouped(bytes_added).text,
+                               before - after == 1 ? "a block" : counted(before - after, "block").text, after,
+                               before, launch->registers == 0 ? ", unless registers set a lower limit" : "");
+    if (launch->shared_bytes <= STATIC_SHARED_LIMIT_BYTES &&
+        (int64_t) launch->shared_bytes + bytes_added > STATIC_SHARED_LIMIT_BYTES)
+        g_string_append(text,
+                        "The block then needs over 48 KiB, which only dynamic shared memory can give. ");
+}
+
+char *
+fix_warning(const KernelFixes *kernel, const RegionFixes *fixes, const Fix *fix)
+{
+    GString *text = g_string_new(NULL);
+
+    warn_of_growth(text, kernel->profile->launch, fix->bytes_added, "The added");
+    if (fixes->descriptor)
+        g_string_append(text, "The TMA tensor map and the wgmma descriptor must change to the same mode. ");
+    if (fixes->descriptor && fixes->region->array->mapping == NULL)
+        g_string_append(text, "This takes the tile to be unswizzled now; if it is not, say so with "
+                              "--array '... layout(\"tma64\")'. ");
+    g_strchomp(text->str);
+    return g_string_free(text, text->len == 0);
+}
+
+static void
+print_change(const char *label, const Totals *total)
+{
+    printf("  %-7s %s, %s%s%s, %s\n", label, counted(total->wavefronts, "wavefront").text,
+           style(total->conflicts == 0 ? STYLE_GOOD : STYLE_BAD), counted(total->conflicts, "conflict").text,
+           style(STYLE_PLAIN), counted(total->cycles, "cycle").text);
+}
+
+static void
+print_warning(unsigned indent, const char *warning)
+{
+    g_autofree char *text = g_strconcat("Warning: ", warning, NULL);
+
+    fputs(style(STYLE_WARNING), stdout);
+    print_wrapped(indent, g_strchomp(text));
+    fputs(style(STYLE_PLAIN), stdout);
+}
+
+static void
+print_region_heading(const Region *region)
+{
+    const Array *array = region->array;
+    g_autoptr(GString) heading = g_string_new(array->name);
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+
+    if (region->named && array->element_type != NULL) {
+        g_string_printf(heading, "%s %s", array->element_type, array->name);
+        for (unsigned axis = 0; axis < array->rank; axis++)
+            g_string_append_printf(heading, "[%u]", array->shape[axis]);
+    }
+    if (array->mapping != NULL)
+        g_string_append_printf(heading, " layout(\"%s\")", array->mapping);
+    for (unsigned i = 0; i < region->sites->len && places->len <= SHOWN_SITES; i++) {
+        const SiteProfile *site = region->sites->pdata[i];
+        const char *at = *site->site->at != '\0' ? site->site->at : site->site->op.mnemonic;
+
+        if (site->total.conflicts == 0 || g_ptr_array_find_with_equal_func(places, at, g_str_equal, NULL))
+            continue;
+        g_string_append_printf(heading, "%s %s", places->len == 0 ? ", with conflicts at" : ",",
+                               places->len < SHOWN_SITES ? at : "...");
+        g_ptr_array_add(places, (void *) at);
+    }
+    printf("\n%s", style(STYLE_BOLD));
+    print_wrapped(2, heading->str);
+    fputs(style(STYLE_PLAIN), stdout);
+}
+
+static void
+add_figures(Table *table, const RegionFixes *fixes, uint64_t cycles, uint64_t conflicts,
+            double expected_cycles)
+{
+    table_add(table, STYLE_PLAIN, "%s", grouped(cycles).text);
+    if (fixes->random && expected_cycles > 0)
+        table_add(table, STYLE_PLAIN, "%.1f", expected_cycles);
+    else
+        table_add(table, STYLE_PLAIN, "%s", "");
+    table_add(table, conflicts == 0 ? STYLE_GOOD : STYLE_PLAIN, "%s", grouped(conflicts).text);
+}
+
+static void
+print_ranking(const RegionFixes *fixes)
+{
+    static const char *const headings[] = { "<layout", "cycles",    "expected", "conflicts",
+                                            "bytes",   "index ops", NULL };
+    g_autoptr(Table) table = table_new(headings);
+
+    table_add(table, STYLE_PLAIN, "now");
+    add_figures(table, fixes, fixes->before.cycles, fixes->before.conflicts, fixes->expected_cycles);
+    table_add(table, STYLE_PLAIN, "%s", grouped(fixes->region->array->size_bytes).text);
+    table_add(table, STYLE_PLAIN, "%s", "");
+    for (unsigned i = 0; i < fixes->fixes->len; i++) {
+        const Fix *fix = fixes->fixes->pdata[i];
+
+        table_add(table, STYLE_PLAIN, "%u. %s", i + 1, fix_kind_name(fix->kind));
+        add_figures(table, fixes, fix->after.cycles, fix->after.conflicts, fix->expected_cycles);
+        table_add(table, STYLE_PLAIN, "%c%s", fix->bytes_added < 0 ? '-' : '+',
+                  grouped(ABS(fix->bytes_added)).text);
+        table_add(table, STYLE_PLAIN, "+%u", fix->index_operations);
+    }
+    table_print(table, 4);
+}
+
+static void
+print_code(const char *label, const char *code)
+{
+    g_auto(GStrv) lines = code != NULL ? g_strsplit(code, "\n", -1) : NULL;
+
+    for (char **line = lines; line != NULL && *line != NULL; line++) {
+        g_autofree char *shown = printable(*line);
+
+        printf("       %s%s%s%s\n", style(STYLE_DIM), label, style(STYLE_PLAIN), shown);
+    }
+}
+
+static void
+print_fix(const KernelFixes *kernel, const RegionFixes *fixes, unsigned rank)
+{
+    const Fix *fix = fixes->fixes->pdata[rank];
+    g_autofree char *warning = fix_warning(kernel, fixes, fix);
+
+    printf("\n    %u. %c%s\n", rank + 1, g_ascii_toupper(fix->code.title[0]), fix->code.title + 1);
+    print_code("", fix->code.c);
+    print_code("// CuTe: ", fix->code.cute);
+    print_code("// TMA: ", fix->code.tma);
+    print_code("// Triton: ", fix->code.triton);
+    if (warning != NULL)
+        print_warning(7, warning);
+}
+
+static void
+print_remainder(const RegionFixes *fixes)
+{
+    const Fix *best = best_fix_of(fixes);
+    uint64_t conflicts = best != NULL ? best->after.conflicts : fixes->before.conflicts;
+    g_autofree char *text = g_strdup_printf(
+        "%s%s remain%s. %s The lower bound is %s and %s%s.",
+        best == NULL ? "No layout that was tried helps, so " : "", counted(conflicts, "conflict").text,
+        conflicts == 1 ? "s" : "", fixes->remainder, counted(fixes->least_conflicts, "conflict").text,
+        counted(fixes->least_cycles, "cycle").text,
+        conflicts == fixes->least_conflicts ? ", which this reaches" : "");
+
+    putchar('\n');
+    print_wrapped(4, text);
+}
+
+static void
+print_region(const KernelFixes *kernel, const RegionFixes *fixes)
+{
+    print_region_heading(fixes->region);
+    print_ranking(fixes);
+    if (fixes->random)
+        print_wrapped(4, "expected: cycles on draws of the random indices that the search did not see");
+    else if (fixes->basis != BASIS_MEASURED)
+        printf("    basis: %s\n", basis_name(fixes->basis));
+    if (fixes->descriptor)
+        print_wrapped(4, "wgmma or TMA may touch this array, so only the hardware's swizzles are offered "
+                         "(--no-descriptor if they do not).");
+    for (unsigned i = 0; i < fixes->fixes->len; i++)
+        print_fix(kernel, fixes, i);
+    if (fixes->remainder != NULL)
+        print_remainder(fixes);
+}
+
+static void
+print_floors(const KernelFixes *kernel, const Gpu *gpu)
+{
+    Floors before;
+    Floors after;
+
+    if (!kernel_floors(kernel->profile, gpu, &before) || !kernel_floors(kernel->after, gpu, &after))
+        return;
+
+    g_autofree char *verdict = floors_verdict(kernel->profile, &before, gpu);
+    g_autofree char *text =
+        g_strdup_printf("Shared-memory floor on the %s: %s (%s) before, %s (%s) after.", gpu->name,
+                        counted(before.cycles[FLOOR_SHARED], "cycle").text,
+                        microseconds(cycles_to_microseconds(gpu, before.cycles[FLOOR_SHARED])).text,
+                        counted(after.cycles[FLOOR_SHARED], "cycle").text,
+                        microseconds(cycles_to_microseconds(gpu, after.cycles[FLOOR_SHARED])).text);
+
+    print_wrapped(2, text);
+    if (verdict != NULL && before.has_instructions)
+        print_wrapped(2, verdict);
+}
+
+static void
+print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show_all)
+{
+    unsigned n_shown = show_all ? kernel->fixed->len : MIN(kernel->fixed->len, SHOWN_REGIONS);
+    g_autofree char *name = g_strchomp(fitted(kernel->profile->launch->name, REPORT_COLUMNS));
+    g_autoptr(GString) warning = g_string_new(NULL);
+
+    if (!is_alone) {
+        printf("\n%s%s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN));
+        print_change("before", &kernel->profile->total);
+        print_change("after", &kernel->after->total);
+    }
+    print_floors(kernel, gpu);
+    if (kernel->fixed->len > 1)
+        warn_of_growth(warning, kernel->profile->launch, kernel->bytes_added, "Together, the best fixes'");
+    if (warning->len > 0)
+        print_warning(2, warning->str);
+    for (unsigned i = 0; i < n_shown; i++)
+        print_region(kernel, kernel->fixed->pdata[i]);
+    if (n_shown < kernel->fixed->len)
+        printf("\n  and %s (--all lists them)\n", counted(kernel->fixed->len - n_shown, "more array").text);
+}
+
+static int
+compare_kernels(const void *a, const void *b)
+{
+    return totals_compare_rank(&(*(KernelFixes *const *) a)->profile->total,
+                               &(*(KernelFixes *const *) b)->profile->total);
+}
+
+void
+fix_print_text(const Source *source, const FixReport *report, bool show_all)
+{
+    g_autoptr(GPtrArray) ranked = g_ptr_array_new();
+    g_autofree char *name = g_strchomp(fitted(source_name(source), REPORT_COLUMNS - 12));
+
+    for (unsigned i = 0; i < report->kernels->len; i++) {
+        if (((const KernelFixes *) report->kernels->pdata[i])->fixed->len > 0)
+            g_ptr_array_add(ranked, report->kernels->pdata[i]);
+    }
+    g_ptr_array_sort(ranked, compare_kernels);
+    printf("%s%s%s on %s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), report->before->arch->name);
+    print_change(ranked->len > 0 ? "before" : "now", &report->before->total);
+    if (ranked->len > 0)
+        print_change("after", &report->after->total);
+    else
+        puts(report->before->total.conflicts == 0
+                 ? "  There is no conflict to fix."
+                 : "  There is no conflict to fix in the arrays that were picked.");
+    if (!report->before->complete)
+        print_warning(
+            2, "some traffic is not in these figures (`banksim predict` lists it). A fix must be applied "
+               "to that too, and may change its cost.");
+
+    unsigned n_shown = show_all ? ranked->len : MIN(ranked->len, SHOWN_KERNELS);
+
+    for (unsigned i = 0; i < n_shown; i++)
+        print_kernel(ranked->pdata[i], source_options(source)->gpu, report->kernels->len == 1, show_all);
+    if (n_shown < ranked->len)
+        printf("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
+}
