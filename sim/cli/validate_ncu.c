@@ -1,0 +1,204 @@
+#include "cli/validate_ncu.h"
+
+#include "api/ncu_comparison.h"
+#include "cli/cli.h"
+#include "cli/json.h"
+#include "cli/table.h"
+#include "trace/import/ncu_export.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *meaning;
+    Style style;
+} verdicts[N_NCU_VERDICTS] = {
+    [NCU_MATCH] = { "match", NULL, STYLE_GOOD },
+    [NCU_MISMATCH] = { "mismatch",
+                       "check that the build, the launch shape and the arguments are those that were "
+                       "profiled",
+                       STYLE_BAD },
+    [NCU_ESTIMATE] = { "estimate", "the prediction is an estimate or depends on data, so these do not fail",
+                       STYLE_WARNING },
+    [NCU_UNMODELLED] = { "unmodelled", "the prediction is incomplete, so these do not fail", STYLE_WARNING },
+    [NCU_MISCOUNTED] = { "miscounted",
+                         "Nsight Compute pairs the lanes of wide generic loads, which the hardware does not, "
+                         "so these do not fail",
+                         STYLE_WARNING },
+};
+
+static Figure
+mean_figure(double mean)
+{
+    Figure figure = grouped((uint64_t) MIN(mean, (double) INT64_MAX));
+
+    if (mean != floor(mean))
+        snprintf(figure.text + strlen(figure.text), sizeof ".00", ".%02d",
+                 (int) (100 * (mean - floor(mean))));
+    return figure;
+}
+
+static void
+add_row(Table *table, const NcuRow *row)
+{
+    if (row->pc != NO_PC)
+        table_add(table, STYLE_PLAIN, "0x%04" PRIx64, row->pc);
+    else
+        table_add(table, STYLE_PLAIN, "%s", "");
+    table_add(table, STYLE_PLAIN, "%s", row->op);
+    table_add(table, STYLE_PLAIN, "%s", row->at);
+    table_add(table, STYLE_PLAIN, "%s", mean_figure(row->predicted).text);
+    table_add(table, STYLE_PLAIN, "%s", mean_figure(row->measured).text);
+    table_add(table, verdicts[row->verdict].style, "%s", verdicts[row->verdict].name);
+}
+
+static void
+print_kernel(const NcuKernel *kernel)
+{
+    g_autofree char *name = printable(kernel->name);
+    g_autofree char *exported_name = printable(kernel->exported_name);
+    g_autoptr(Table) table =
+        table_new((const char *[]){ "<pc", "<op", "<at", "predicted", "ncu", "<verdict", NULL });
+
+    printf("%s%s%s", style(STYLE_BOLD), name, style(STYLE_PLAIN));
+    if (exported_name[0] != '\0' && strcmp(name, exported_name) != 0)
+        printf(", exported as %s", exported_name);
+    puts(": wavefronts per launch");
+    if (!kernel->by_pc)
+        print_wrapped(
+            2, "The source does not have the export's machine code, so each row sums one kind of access.");
+    if (kernel->launches_differ)
+        print_wrapped(
+            2, "The exported launches differ, and this is their mean. To export one, add --launch-skip N "
+               "--launch-count 1 to the ncu command.");
+    for (unsigned i = 0; i < kernel->rows->len; i++)
+        add_row(table, &g_array_index(kernel->rows, NcuRow, i));
+    table_print(table, 2);
+    putchar('\n');
+}
+
+static void
+print_names(const char *label, const GPtrArray *names)
+{
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *name = printable(names->pdata[i]);
+
+        printf("%s: %s\n", label, name);
+    }
+}
+
+static unsigned
+count_rows(const NcuComparison *comparison)
+{
+    unsigned n_rows = 0;
+
+    for (NcuVerdict verdict = 0; verdict < N_NCU_VERDICTS; verdict++)
+        n_rows += comparison->n_rows[verdict];
+    return n_rows;
+}
+
+static void
+print_text(const NcuComparison *comparison)
+{
+    for (unsigned i = 0; i < comparison->kernels->len; i++)
+        print_kernel(&g_array_index(comparison->kernels, NcuKernel, i));
+    print_names("Only in the source", comparison->only_predicted);
+    print_names("Only in the export", comparison->only_exported);
+    printf("%u of %u rows match.\n", comparison->n_rows[NCU_MATCH], count_rows(comparison));
+    for (NcuVerdict verdict = NCU_MISMATCH; verdict < N_NCU_VERDICTS; verdict++) {
+        g_autofree char *line = g_strdup_printf("%u marked %s: %s.", comparison->n_rows[verdict],
+                                                verdicts[verdict].name, verdicts[verdict].meaning);
+
+        if (comparison->n_rows[verdict] > 0)
+            print_wrapped(0, line);
+    }
+}
+
+static void
+put_mean(JsonBuilder *json, const char *key, double mean)
+{
+    if (mean == floor(mean) && mean < (double) INT64_MAX)
+        json_put_count(json, key, (uint64_t) mean);
+    else
+        json_put_real(json, key, mean);
+}
+
+static void
+put_kernel(JsonBuilder *json, const NcuKernel *kernel)
+{
+    json_builder_begin_object(json);
+    json_put_text(json, "name", kernel->name);
+    json_put_text(json, "exported_name", kernel->exported_name);
+    json_put_text(json, "by", kernel->by_pc ? "pc" : "op");
+    json_put_flag(json, "launches_differ", kernel->launches_differ);
+    json_open_array(json, "sites");
+    for (unsigned i = 0; i < kernel->rows->len; i++) {
+        const NcuRow *row = &g_array_index(kernel->rows, NcuRow, i);
+
+        json_builder_begin_object(json);
+        if (row->pc != NO_PC)
+            json_put_count(json, "pc", row->pc);
+        json_put_text(json, "at", row->at);
+        json_put_text(json, "op", row->op);
+        put_mean(json, "predicted", row->predicted);
+        put_mean(json, "measured", row->measured);
+        json_put_text(json, "verdict", verdicts[row->verdict].name);
+        json_builder_end_object(json);
+    }
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+}
+
+static void
+put_names(JsonBuilder *json, const char *key, const GPtrArray *names)
+{
+    json_open_array(json, key);
+    for (unsigned i = 0; i < names->len; i++)
+        json_add_text(json, names->pdata[i]);
+    json_builder_end_array(json);
+}
+
+static void
+print_json(const NcuComparison *comparison, const Profile *profile)
+{
+    g_autoptr(JsonBuilder) json = json_builder_new();
+
+    json_builder_begin_object(json);
+    json_put_text(json, "arch", profile->arch->name);
+    json_put_flag(json, "complete", profile->complete);
+    json_put_flag(json, "passed", comparison->n_rows[NCU_MISMATCH] == 0);
+    json_put_count(json, "compared", count_rows(comparison));
+    json_put_count(json, "matched", comparison->n_rows[NCU_MATCH]);
+    json_open_array(json, "kernels");
+    for (unsigned i = 0; i < comparison->kernels->len; i++)
+        put_kernel(json, &g_array_index(comparison->kernels, NcuKernel, i));
+    json_builder_end_array(json);
+    put_names(json, "only_in_source", comparison->only_predicted);
+    put_names(json, "only_in_export", comparison->only_exported);
+    json_builder_end_object(json);
+    json_print(json);
+}
+
+int
+validate_ncu(Source *source, const char *csv_path, const char *exported_kernel, bool as_json)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Input) input = input_open(csv_path, &error);
+    g_autoptr(GPtrArray) tables = input != NULL ? ncu_export_read(input, &error) : NULL;
+    g_autoptr(Profile) profile =
+        tables != NULL ? source_profile(source, &(ProfileOptions){ .by_pc = true }, &error) : NULL;
+
+    if (profile == NULL)
+        return cli_fail(error);
+
+    g_autoptr(NcuComparison) comparison = ncu_compare(profile, tables, exported_kernel, &error);
+    if (comparison == NULL)
+        return cli_fail(error);
+    if (as_json)
+        print_json(comparison, profile);
+    else
+        print_text(comparison);
+    return comparison->n_rows[NCU_MISMATCH] == 0 ? EXIT_DONE : EXIT_CHECK_FAILED;
+}
