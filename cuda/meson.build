@@ -32,4 +32,5 @@ if nvcc.found()
   subdir('probe')
   subdir('capture')
   subdir('examples')
+  subdir('timing')
 endif

@@ -1,5 +1,5 @@
 support = declare_dependency(
-  link_with: static_library('support', 'support/support.c',
+  link_with: static_library('support', 'support/support.c', 'support/bench.c',
     include_directories: sim_include, dependencies: [json_glib, cmocka]),
   include_directories: include_directories('.', '..'),
   dependencies: [sim, json_glib, cmocka])
