@@ -25,8 +25,10 @@ conflict_style(const Totals *total)
 static void
 print_totals(const Totals *total)
 {
-    printf("  %s, %s, %s%s%s", counted(total->requests, "request").text,
-           counted(total->wavefronts, "wavefront").text, style(conflict_style(total)),
+    const uint64_t crowds_the_line = 1000000000;
+
+    printf("  %s, %s,", counted(total->requests, "request").text, counted(total->wavefronts, "wavefront").text);
+    printf("%s%s%s%s", total->cycles >= crowds_the_line ? "\n  " : " ", style(conflict_style(total)),
            counted(total->conflicts, "conflict").text, style(STYLE_PLAIN));
     if (total->conflicts > 0)
         printf(" (%.0f%%)", 100 * ratio(total->conflicts, total->wavefronts));

@@ -148,7 +148,7 @@ scratch_bytes(const char *name, const void *bytes, size_t size)
 {
     const char *path = scratch_path(name);
 
-    assert_true(g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0666, NULL));
+    assert_true(g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL));
     return path;
 }
 
