@@ -39,6 +39,8 @@ banksim = executable('banksim', cli_sources, plot_sources,
   dependencies: [sim, json_glib],
   install: true)
 
+subdir('packaging')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests')
