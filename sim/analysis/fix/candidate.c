@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+void
+add_candidate(GArray *candidates, FixKind kind, View view, IndexMap map)
+{
+    Candidate candidate = { .kind = kind, .row_bytes = view.row_bytes, .unit_bytes = view.space.unit_bytes, .map = map };
+
+    g_array_append_val(candidates, candidate);
+}
+
 uint32_t
 flat_size_bytes(const Workload *workload, uint32_t row_bytes)
 {
@@ -54,8 +62,7 @@ rows_per_plane(const Array *array)
 static uint32_t
 place(const Workload *workload, const Candidate *candidate, uint32_t offset, unsigned copy)
 {
-    if (candidate->row_bytes != workload->row_bytes)
-        offset = offset / workload->row_bytes * candidate->row_bytes + offset % workload->row_bytes;
+    offset = with_new_rows(workload, candidate->row_bytes, offset);
     if (candidate_has_boxes(candidate)) {
         IndexMap boxes = { .kind = INDEX_MAP_INTERLEAVE,
                            .table = candidate->row_bytes,

@@ -29,6 +29,23 @@ candidate_has_boxes(const Candidate *candidate)
     return candidate->tma_bytes != 0 && candidate->row_bytes > candidate->tma_bytes;
 }
 
+/* The banks repeat after this many units. */
+static inline uint32_t
+units_per_turn(View view)
+{
+    return MAX(1, BANK_ROW_BYTES >> __builtin_ctz(view.space.unit_bytes));
+}
+
+static inline uint32_t
+with_new_rows(const Workload *workload, uint32_t row_bytes, uint32_t flat_bytes)
+{
+    if (row_bytes == workload->row_bytes)
+        return flat_bytes;
+    return flat_bytes / workload->row_bytes * row_bytes + flat_bytes % workload->row_bytes;
+}
+
+void add_candidate(GArray *candidates, FixKind kind, View view, IndexMap map);
+
 /* The size of the flat array with rows of this length. */
 uint32_t flat_size_bytes(const Workload *workload, uint32_t row_bytes);
 
@@ -51,7 +68,9 @@ void list_paddings(const Workload *workload, uint32_t from_row_bytes, GArray *ca
 void list_skews(const Workload *workload, View view, const IndexMap *start, GArray *candidates);
 void list_swizzles(View view, GArray *candidates);
 void list_hardware_swizzles(const Workload *workload, uint32_t row_bytes, GArray *candidates);
-/* Returns whether it proved that no XOR map is free of conflicts. */
-bool list_xor_maps(const Workload *workload, View view, GArray *candidates);
 void list_interleavings(const Workload *workload, View view, GArray *candidates);
 void list_copies(View view, GArray *candidates);
+
+/* In xor_maps.c. A view whose step is less than a word lets the maps regroup the bytes of words. Returns
+ * whether it proved that no XOR map of whole steps is free of conflicts. */
+bool list_xor_maps(const Workload *workload, View view, GArray *candidates);

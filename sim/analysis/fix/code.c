@@ -84,12 +84,12 @@ append_map_title(GString *title, const Recipe *recipe)
         g_autofree char *by = count_units(recipe, map->skew[i].by);
         g_autofree char *every = count_units(recipe, map->skew[i].every);
 
-        g_string_append_printf(title, "%s %s after every %s", i == 0 ? "skew: skip" : ", and", by, every);
+        g_string_append_printf(title, "%s %s after every %s", i == 0 ? "skip" : ", and", by, every);
     }
     if (recipe->candidate->tma_bytes != 0)
-        g_string_append_printf(title, "the hardware's %u B swizzle", recipe->candidate->tma_bytes);
+        g_string_append_printf(title, "use the hardware's %u B swizzle", recipe->candidate->tma_bytes);
     else if (map->kind == INDEX_MAP_XOR)
-        g_string_append_printf(title, "%s %s", recipe->is_swizzle ? "swizzle" : "XOR map", spelling);
+        g_string_append_printf(title, "%s %s", recipe->is_swizzle ? "swizzle by" : "map the index bits by", spelling);
     if (map->kind == INDEX_MAP_XOR && recipe->candidate->tma_bytes == 0 && !moves_elements(recipe))
         g_string_append_printf(title, recipe->unit_bytes == 1 ? " on byte offsets" : " on units of %u B",
                                recipe->unit_bytes);
@@ -114,7 +114,7 @@ write_title(const Recipe *recipe)
         g_string_append_printf(title, "%s%s each row by %s", title->len > 0 ? " and " : "",
                                pad > 0 ? "pad" : "shorten", counted(ABS(pad), "element").text);
     if (pad < 0 && recipe->map.kind != INDEX_MAP_PLAIN)
-        g_string_append(title, " of padding, and use ");
+        g_string_append(title, " of padding, then ");
     append_map_title(title, recipe);
     return g_string_free(title, FALSE);
 }

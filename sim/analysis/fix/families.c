@@ -1,31 +1,11 @@
 /* The kinds of layout that the search tries. Each is one-to-one, and moves whole vectors, by construction. */
 #include "analysis/fix/candidate.h"
 
-#include "analysis/diagnosis/diagnosis.h"
-#include "analysis/fix/xor_solver.h"
-
 enum {
     MAX_SMALL_SKEW_STEPS = 8, /* longer pads are tried only in powers of two */
     MAX_ROWS_PER_SKEW = 16,
     MIN_TMA_BYTES = 32,
 };
-
-static void
-add(GArray *candidates, FixKind kind, View view, IndexMap map)
-{
-    Candidate candidate = {
-        .kind = kind, .row_bytes = view.row_bytes, .unit_bytes = view.space.unit_bytes, .map = map
-    };
-
-    g_array_append_val(candidates, candidate);
-}
-
-/* The banks repeat after this many units. */
-static uint32_t
-units_per_turn(View view)
-{
-    return MAX(1, BANK_ROW_BYTES >> __builtin_ctz(view.space.unit_bytes));
-}
 
 static void
 add_length(GArray *lengths, View view, uint32_t length)
@@ -74,7 +54,7 @@ list_paddings(const Workload *workload, uint32_t from_row_bytes, GArray *candida
         View view = { from_row_bytes + pad_bytes, { .unit_bytes = element_bytes } };
 
         if (view.row_bytes % workload->grain_bytes == 0 && view.row_bytes != workload->row_bytes)
-            add(candidates, FIX_PADDING, view, (IndexMap){ INDEX_MAP_PLAIN });
+            add_candidate(candidates, FIX_PADDING, view, (IndexMap){ INDEX_MAP_PLAIN });
     }
 }
 
@@ -97,7 +77,7 @@ list_skews(const Workload *workload, View view, const IndexMap *start, GArray *c
              steps += steps < MAX_SMALL_SKEW_STEPS ? 1 : steps) {
             term->by = steps * view.step;
             if (term->by <= term->every)
-                add(candidates, FIX_SKEW, view, map);
+                add_candidate(candidates, FIX_SKEW, view, map);
         }
     }
 }
@@ -113,7 +93,7 @@ list_swizzles(View view, GArray *candidates)
     for (int bits = 1; bits <= end_bit - low_bit; bits++) {
         for (int base = low_bit; base + bits <= end_bit; base++) {
             for (int shift = bits; base + shift + bits <= n_index_bits; shift++)
-                add(candidates, FIX_SWIZZLE, view, index_map_swizzle((CuteSwizzle){ bits, base, shift }));
+                add_candidate(candidates, FIX_SWIZZLE, view, index_map_swizzle((CuteSwizzle){ bits, base, shift }));
         }
     }
 }
@@ -131,79 +111,6 @@ list_hardware_swizzles(const Workload *workload, uint32_t row_bytes, GArray *can
     }
 }
 
-/* Two lanes of a phase can collide only if they take the same word of different slots. */
-static void
-weigh_pairs(const uint32_t *slots, const uint32_t *words, unsigned n, double weight, double *weights)
-{
-    for (unsigned a = 0; a < n; a++) {
-        for (unsigned b = 0; b < a; b++)
-            weights[slots[a] ^ slots[b]] += words[a] == words[b] ? weight : 0;
-    }
-}
-
-static void
-weigh_sample(const Workload *workload, View view, const Sample *sample, double *weights)
-{
-    uint32_t slot_bytes = view.step * view.space.unit_bytes;
-    Service service;
-
-    service_of(workload->arch, &sample->op, &sample->lanes, &service);
-    for (unsigned phase = 0; phase < service.n_phases; phase++) {
-        uint32_t members = phase_lanes(&sample->op, &sample->lanes, &service, phase) & sample->inside;
-        uint32_t slots[WARP_LANES];
-        uint32_t words[WARP_LANES];
-        unsigned n = 0;
-
-        for (; members != 0; members &= members - 1) {
-            uint32_t offset = sample->lanes.shared[__builtin_ctz(members)];
-            unsigned twin = 0;
-
-            if (view.row_bytes != workload->row_bytes)
-                offset = offset / workload->row_bytes * view.row_bytes + offset % workload->row_bytes;
-            slots[n] = offset / slot_bytes;
-            words[n] = offset % slot_bytes / BANK_BYTES;
-            while (slots[twin] != slots[n] || words[twin] != words[n])
-                twin++;
-            n += twin == n;
-        }
-        /* A phase costs its deepest bank, not its pairs, so many lanes must not outweigh few. */
-        weigh_pairs(slots, words, n, (double) sample->weight / MAX(n, 1), weights);
-    }
-}
-
-bool
-list_xor_maps(const Workload *workload, View view, GArray *candidates)
-{
-    unsigned low_bit = __builtin_ctz(view.step);
-    unsigned n_bits = g_bit_storage((view.space.count - 1) >> low_bit);
-    g_autofree double *weights = g_new0(double, (size_t) 1 << n_bits);
-    bool impossible;
-
-    if (units_per_turn(view) <= view.step)
-        return false;
-    for (unsigned i = 0; i < workload->samples->len; i++)
-        weigh_sample(workload, view, &g_array_index(workload->samples, Sample, i), weights);
-
-    XorProblem problem = { n_bits, __builtin_ctz(units_per_turn(view)) - low_bit, weights };
-    g_autoptr(GArray) solutions = xor_solve(&problem, &impossible);
-
-    for (unsigned i = 0; i < solutions->len; i++) {
-        uint32_t rows[MAX_INDEX_BITS];
-        CuteSwizzle swizzle;
-
-        for (unsigned bit = 0; bit < MAX_INDEX_BITS; bit++)
-            rows[bit] = bit < low_bit
-                            ? 1U << bit
-                            : g_array_index(solutions, XorSolution, i).rows[bit - low_bit] << low_bit;
-
-        IndexMap map = index_map_from_rows(rows);
-
-        if (map.kind == INDEX_MAP_XOR && !index_map_as_swizzle(&map, &swizzle))
-            add(candidates, FIX_XOR, view, map);
-    }
-    return impossible;
-}
-
 void
 list_interleavings(const Workload *workload, View view, GArray *candidates)
 {
@@ -212,7 +119,7 @@ list_interleavings(const Workload *workload, View view, GArray *candidates)
     add_length(tables, view, view.space.count / MAX(workload->n_threads, 1));
     add_length(tables, view, view.space.count / WARP_LANES);
     for (unsigned i = 0; i < tables->len; i++)
-        add(candidates, FIX_INTERLEAVE, view,
+        add_candidate(candidates, FIX_INTERLEAVE, view,
             index_map_interleave(view.space, g_array_index(tables, uint32_t, i), view.step));
 }
 
@@ -220,6 +127,6 @@ void
 list_copies(View view, GArray *candidates)
 {
     for (uint32_t ways = units_per_turn(view) / view.step; ways > 1; ways /= 2)
-        add(candidates, FIX_COPIES, view,
+        add_candidate(candidates, FIX_COPIES, view,
             (IndexMap){ .kind = INDEX_MAP_COPIES, .ways = ways, .run = view.step });
 }

@@ -179,27 +179,44 @@ try_skews(Search *search, View view)
     }
 }
 
-static void
-try_view(Search *search, uint32_t row_bytes, uint32_t unit_bytes)
+static View
+view_of(const Workload *workload, uint32_t row_bytes, uint32_t unit_bytes, uint32_t least_step_bytes)
 {
-    const Workload *workload = search->workload;
-    uint32_t step = MAX(1, MAX(workload->grain_bytes, BANK_BYTES) >> __builtin_ctz(unit_bytes));
-    View view = { row_bytes, { flat_size_bytes(workload, row_bytes) / unit_bytes, unit_bytes }, step };
+    uint32_t step = MAX(1, MAX(workload->grain_bytes, least_step_bytes) >> __builtin_ctz(unit_bytes));
+
+    return (View){ row_bytes, { flat_size_bytes(workload, row_bytes) / unit_bytes, unit_bytes }, step };
+}
+
+static void
+try_xors(Search *search, View view)
+{
+    View by_bytes = view_of(search->workload, view.row_bytes, view.space.unit_bytes, 1);
 
     list_swizzles(view, search->list);
     try_listed(search);
-    if (!reaches_bound(search, FIX_SWIZZLE) || search->best[FIX_SWIZZLE].bytes_added > 0) {
-        search->findings.no_xor_map = list_xor_maps(workload, view, search->list);
-        try_listed(search);
-    }
-    if (row_bytes != workload->row_bytes)
+    if (reaches_bound(search, FIX_SWIZZLE) && search->best[FIX_SWIZZLE].bytes_added <= 0)
         return;
-    try_skews(search, view);
-    if (workload->random || !is_solved(search, INT32_MAX)) {
-        list_interleavings(workload, view, search->list);
+    search->findings.no_xor_map = list_xor_maps(search->workload, view, search->list);
+    try_listed(search);
+    if (by_bytes.step < view.step && !reaches_bound(search, FIX_XOR)) {
+        list_xor_maps(search->workload, by_bytes, search->list);
         try_listed(search);
+        search->findings.no_xor_map = false;
     }
-    if (workload->read_only && (workload->random || !is_solved(search, INT32_MAX))) {
+}
+
+static void
+try_view(Search *search, View view)
+{
+    const Workload *workload = search->workload;
+
+    try_xors(search, view);
+    try_skews(search, view);
+    if (!workload->random && is_solved(search, INT32_MAX))
+        return;
+    list_interleavings(workload, view, search->list);
+    try_listed(search);
+    if (workload->read_only) {
         list_copies(view, search->list);
         try_listed(search);
     }
@@ -222,9 +239,9 @@ try_rows_of(Search *search, uint32_t row_bytes)
     try_listed(search);
     if (workload->descriptor)
         return;
-    try_view(search, row_bytes, array->element_bytes);
+    try_view(search, view_of(workload, row_bytes, array->element_bytes, BANK_BYTES));
     if (field_bytes < array->element_bytes && !is_solved(search, INT32_MAX))
-        try_view(search, row_bytes, field_bytes);
+        try_view(search, view_of(workload, row_bytes, field_bytes, BANK_BYTES));
 }
 
 /* Prices a candidate on draws that the search did not see. False when its gain may be luck. */
@@ -335,6 +352,8 @@ search_layouts(Workload *workload)
     try_rows_of(&search, workload->row_bytes);
     if (unpadded_bytes != 0 && !is_solved(&search, 0))
         try_rows_of(&search, unpadded_bytes);
+    else if (unpadded_bytes != 0 && !workload->descriptor) /* a skew may make better use of the padding */
+        try_skews(&search, view_of(workload, unpadded_bytes, workload->region->array->element_bytes, BANK_BYTES));
     choose_finalists(&search);
     return search.findings;
 }
