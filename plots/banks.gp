@@ -1,0 +1,49 @@
+# Sites by banks, coloured by the wavefronts that each site loses in each bank.
+load "style.gp"
+
+row_height = site_count <= 12 ? 24 : 16
+left = max(16 + mono_width(site_columns, 10) + 26, 110)
+right = left + 32 * 16
+top = heading_height + 18
+bottom = top + row_height * site_count
+width = max(right + max(mono_width(lost_columns, 10), 66) + 28, 760)
+height = bottom + (most_lost > 0 ? 108 : 72) + notes_height
+load "canvas.gp"
+
+set margins screen across(left), screen across(right), screen down(bottom), screen down(top)
+set xrange [-0.5:31.5]
+set yrange [site_count + 0.5:0.5]
+set xtics 0, 1, 31 font small_tick_font
+unset ytics
+set label "Bank (4 B wide)" at screen across((left + right) / 2), down(bottom + 34) center
+
+set label "Site" at screen across(left - 8), down(top - 10) right font bold(10)
+set label "Conflicts" at screen across(width - 16), down(top - 10) right font bold(10)
+do for [i = 1:site_count] {
+    y = down(top + row_height * (i - 0.5))
+    set label site[i] at screen across(left - 8), y right font mono(10)
+    set label lost[i] at screen across(width - 16), y right font mono(10)
+}
+
+legend = bottom + 54
+swatch(x, colour) = sprintf("set object rectangle from screen %f, %f to screen %f, %f noclip fillcolor rgb '%s' \
+    fillstyle solid border rgb rule linewidth 0.6", across(x), down(legend), across(x + 12), down(legend + 12), colour)
+eval swatch(left, "white")
+set label "not used" at screen across(left + 17), down(legend + 6) font sans(9)
+eval swatch(left + 76, clean)
+set label "no conflict" at screen across(left + 93), down(legend + 6) font sans(9)
+
+eval "set palette defined " . heat_scale
+set cbrange [0:most_lost > 0 ? most_lost : 1]
+if (most_lost > 0) {
+    set colorbox horizontal user origin screen across(left + 180), down(legend + 12) \
+        size screen across(right - left - 180), 12.0 / height
+    set cbtics round_step(most_lost, 6) format figure_format(most_lost) offset 0, 0.2
+    set label "Wavefronts lost to conflicts" at screen across((left + 180 + right) / 2), down(legend + 42) center
+} else {
+    unset colorbox
+}
+
+# A row that stands for several sites is coloured by their mean.
+plot data index "cells" using 2:($3 == 0 ? $1 : NaN):(0.47):(0.5 - 0.5 / row_height) with boxxyerror fillcolor rgb clean, \
+     data index "cells" using 2:($3 > 0 ? $1 : NaN):(0.47):(0.5 - 0.5 / row_height):($3 / $4) with boxxyerror fillcolor palette

@@ -1,0 +1,95 @@
+#include "plots/blame.h"
+
+static uint32_t
+banks_of_lane(const Op *op, const Lanes *lanes, unsigned lane)
+{
+    return ((1U << banks_per_lane(op)) - 1) << bank_of(lanes->shared[lane]);
+}
+
+static uint32_t
+lanes_of_phase(const Service *service, unsigned phase)
+{
+    return UINT32_MAX >> (WARP_LANES - service->lanes_per_phase) << phase * service->lanes_per_phase;
+}
+
+static void
+blame_bank(const Op *op, const Lanes *lanes, uint32_t phase_lanes, unsigned bank, double share, Blame *blame)
+{
+    uint32_t users = 0;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        if (lane_is_in(phase_lanes, lane) && (banks_of_lane(op, lanes, lane) >> bank & 1) != 0)
+            users |= 1U << lane;
+    for (uint32_t rest = users; rest != 0; rest &= rest - 1)
+        blame->lane_share[__builtin_ctz(rest)] += share / __builtin_popcount(users);
+    blame->bank_share[bank] += share;
+    blame->colliding_lanes |= users;
+}
+
+/* A cp.async can lose a wavefront to its global addresses, with no bank that deep. The lanes that it
+ * serves late then pay. */
+static void
+blame_late_lanes(const Op *op, const Lanes *lanes, uint32_t phase_lanes, double lost, Blame *blame)
+{
+    uint32_t late = 0;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        if (lane_is_in(phase_lanes, lane) && blame->service.lane_wavefront[lane] > 0)
+            late |= 1U << lane;
+    if (late == 0)
+        late = phase_lanes;
+    for (uint32_t rest = late; rest != 0; rest &= rest - 1) {
+        unsigned lane = __builtin_ctz(rest);
+        double share = lost / __builtin_popcount(late);
+
+        blame->lane_share[lane] += share;
+        for (unsigned i = 0; i < banks_per_lane(op); i++)
+            blame->bank_share[bank_of(lanes->shared[lane]) + i] += share / banks_per_lane(op);
+    }
+    blame->colliding_lanes |= late;
+}
+
+/* Returns the wavefronts that it has shared out. */
+static unsigned
+blame_phase(const Op *op, const Lanes *lanes, unsigned phase, Blame *blame)
+{
+    const uint8_t *depth = blame->service.bank_depth[phase];
+    uint32_t phase_lanes = op_used_lanes(op, lanes->active) & lanes_of_phase(&blame->service, phase);
+    double share[N_BANKS] = { 0 };
+    unsigned n_lost = 0;
+
+    for (;; n_lost++) {
+        unsigned n_busy = 0;
+
+        for (unsigned bank = 0; bank < N_BANKS; bank++)
+            n_busy += depth[bank] > n_lost + 1;
+        if (n_busy == 0)
+            break;
+        for (unsigned bank = 0; bank < N_BANKS; bank++)
+            share[bank] += depth[bank] > n_lost + 1 ? 1.0 / n_busy : 0;
+    }
+    for (unsigned bank = 0; bank < N_BANKS; bank++)
+        if (share[bank] > 0)
+            blame_bank(op, lanes, phase_lanes, bank, share[bank], blame);
+    return n_lost;
+}
+
+void
+blame_request(const Arch *arch, const Op *op, const Lanes *lanes, Blame *blame)
+{
+    uint32_t used = op_used_lanes(op, lanes->active);
+    unsigned n_shared_out = 0;
+
+    *blame = (Blame){ 0 };
+    service_of(arch, op, lanes, &blame->service);
+    if (op->kind == OP_SHUFFLE)
+        return;
+    for (uint32_t rest = used; rest != 0; rest &= rest - 1)
+        blame->used_banks |= banks_of_lane(op, lanes, __builtin_ctz(rest));
+    if (blame->service.cost.conflicts == 0)
+        return;
+    for (unsigned phase = 0; phase < blame->service.n_phases; phase++)
+        n_shared_out += blame_phase(op, lanes, phase, blame);
+    if (n_shared_out < blame->service.cost.conflicts)
+        blame_late_lanes(op, lanes, used, blame->service.cost.conflicts - n_shared_out, blame);
+}

@@ -1,0 +1,81 @@
+#include "plots/lanes.h"
+
+#include "analysis/diagnosis/diagnosis.h"
+#include "plots/blame.h"
+#include "trace/wording.h"
+
+enum {
+    ELEMENT_COLUMNS = 32,
+};
+
+static void
+add_lanes(Chart *chart, const SurveySite *site, const Lanes *lanes, const Blame *blame)
+{
+    const Op *op = &site->profile->site->op;
+    g_autoptr(GPtrArray) regions = regions_find(site->kernel);
+    g_autoptr(GPtrArray) elements = g_ptr_array_new_with_free_func(g_free);
+
+    chart_begin_table(chart, "cells", "lane bank wavefront collides");
+    for (unsigned lane = 0; lane < op->n_lanes; lane++) {
+        if (!lane_is_in(lanes->active, lane)) {
+            g_ptr_array_add(elements, g_strdup("inactive"));
+            continue;
+        }
+        g_ptr_array_add(elements, element_name(regions, lanes->shared[lane]));
+        for (unsigned i = 0; i < banks_per_lane(op); i++)
+            chart_add_row(chart, lane, bank_of(lanes->shared[lane]) + i,
+                          blame->service.lane_wavefront[lane] + 1, lane_is_in(blame->colliding_lanes, lane));
+    }
+    chart_set_texts(chart, "element", elements, ELEMENT_COLUMNS);
+    chart_set_text(chart, "element_heading", site->kernel->arrays->len > 0 ? "Element" : "Address",
+                   ELEMENT_COLUMNS);
+}
+
+static void
+add_phases(Chart *chart, const Service *service)
+{
+    g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
+
+    chart_begin_table(chart, "crowded", "bank first_lane last_lane wavefronts");
+    for (unsigned phase = 0; phase < service->n_phases; phase++) {
+        unsigned first_lane = phase * service->lanes_per_phase;
+
+        g_ptr_array_add(costs, g_strdup(counted(service->phase_wavefronts[phase], "wavefront").text));
+        for (unsigned bank = 0; bank < N_BANKS; bank++)
+            if (service->bank_depth[phase][bank] > 1)
+                chart_add_row(chart, bank, first_lane, first_lane + service->lanes_per_phase - 1,
+                              service->bank_depth[phase][bank]);
+    }
+    chart_set_texts(chart, "phase", costs, ELEMENT_COLUMNS);
+    chart_set_number(chart, "lanes_per_phase", service->lanes_per_phase);
+}
+
+Chart *
+lanes_chart(const Survey *survey, const SurveySite *site, const Lanes *lanes)
+{
+    const Arch *arch = site->kernel->launch->arch;
+    const Op *op = &site->profile->site->op;
+    Blame blame;
+
+    blame_request(arch, op, lanes, &blame);
+
+    const Cost *cost = &blame.service.cost;
+    g_autofree char *name = survey_site_name(survey, site);
+    g_autofree char *title = g_strdup_printf("One request of %s", name);
+    Figure wavefronts = counted(cost->wavefronts, "wavefront");
+    Figure conflicts = counted(cost->conflicts, "conflict");
+    g_autofree char *subtitle =
+        g_strdup_printf("%s: %s and %s on %s%s", site->kernel->launch->name, wavefronts.text, conflicts.text,
+                        arch->name, blame.service.paired ? "; lanes pair" : "");
+    Chart *chart = chart_new("lanes.gp", title, subtitle);
+
+    add_lanes(chart, site, lanes, &blame);
+    add_phases(chart, &blame.service);
+    if (op->kind == OP_ATOMIC_CAS)
+        chart_add_note(chart, "Every wavefront of a compare-and-swap counts twice.");
+    if (op_is_copy(op))
+        chart_add_note(chart,
+                       "The cost of cp.async also depends on its global addresses, which are not drawn.");
+    survey_add_caveats(survey, chart);
+    return chart;
+}

@@ -1,0 +1,7 @@
+/* One request, lanes by banks. */
+#pragma once
+
+#include "plots/survey.h"
+
+/* Draws `lanes`, a request of the site. The survey needs ProfileOptions.max_distinct. */
+Chart *lanes_chart(const Survey *survey, const SurveySite *site, const Lanes *lanes);

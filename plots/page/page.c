@@ -1,0 +1,401 @@
+#include "plots/page/page.h"
+
+#include "analysis/diagnosis/diagnosis.h"
+#include "cli/json.h"
+#include "plots/blame.h"
+#include "plots/page/runs.h"
+#include "plots/page/sources.h"
+#include "plots/tile.h"
+
+#include <math.h>
+#include <string.h>
+
+/* These bound the size of a page. The costliest sites, and their costliest requests and tiles, come first. */
+enum {
+    MAX_PAGE_SITES = 4096,
+    MAX_PAGE_REQUESTS = 10000,
+    MAX_REQUESTS_PER_SITE = 256,
+    MAX_PAGE_CELLS = 1 << 20,
+};
+
+#define MAX_HUNDREDTHS 9e15 /* JavaScript's integers are exact up to here */
+
+typedef struct {
+    const Region *region;
+    const Fix *fix;
+    const char *remainder;
+    Tile *before, *after; /* made when a request first touches the region */
+    int number;           /* in the page's tiles; -1 while it has none */
+} PageRegion;
+
+typedef struct {
+    GPtrArray *regions;     /* PageRegion */
+    GPtrArray *own_regions; /* Region, found in the survey's profile */
+    GHashTable *after;      /* Totals by site_key(); NULL without a replay */
+} PageKernel;
+
+struct Page {
+    const Survey *survey;
+    GHashTable *kernels; /* PageKernel by KernelProfile */
+    GPtrArray *tiles;    /* PageRegion, borrowed */
+    size_t n_cells;
+};
+
+static void
+page_region_free(void *data)
+{
+    PageRegion *region = data;
+
+    g_clear_pointer(&region->before, tile_free);
+    g_clear_pointer(&region->after, tile_free);
+    g_free(region);
+}
+
+static void
+page_kernel_free(void *data)
+{
+    PageKernel *kernel = data;
+
+    g_ptr_array_unref(kernel->regions);
+    g_ptr_array_unref(kernel->own_regions);
+    g_clear_pointer(&kernel->after, g_hash_table_unref);
+    g_free(kernel);
+}
+
+Page *
+page_new(const Survey *survey)
+{
+    Page *page = g_new0(Page, 1);
+
+    page->survey = survey;
+    page->kernels = g_hash_table_new_full(NULL, NULL, NULL, page_kernel_free);
+    page->tiles = g_ptr_array_new();
+    return page;
+}
+
+void
+page_free(Page *page)
+{
+    g_hash_table_unref(page->kernels);
+    g_ptr_array_unref(page->tiles);
+    g_free(page);
+}
+
+static PageKernel *
+page_kernel(Page *page, const KernelProfile *profile)
+{
+    PageKernel *kernel = g_hash_table_lookup(page->kernels, profile);
+
+    if (kernel == NULL) {
+        kernel = g_new0(PageKernel, 1);
+        kernel->regions = g_ptr_array_new_with_free_func(page_region_free);
+        kernel->own_regions = regions_find(profile);
+        g_hash_table_insert(page->kernels, (void *) profile, kernel);
+    }
+    return kernel;
+}
+
+void
+page_add_region(Page *page, const KernelProfile *kernel, const Region *region, const Fix *fix,
+                const char *remainder)
+{
+    PageRegion added = { .region = region, .fix = fix, .remainder = remainder, .number = -1 };
+
+    g_ptr_array_add(page_kernel(page, kernel)->regions, g_memdup2(&added, sizeof added));
+}
+
+static char *
+site_key(const Page *page, const Site *site)
+{
+    return g_strdup_printf("%s %" G_GUINT64_FORMAT " %s", site->op.mnemonic,
+                           page->survey->by_pc ? site->pc : 0, site->at);
+}
+
+void
+page_add_replay(Page *page, const KernelProfile *kernel, const KernelProfile *after)
+{
+    GHashTable *totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+    for (unsigned i = 0; i < after->sites->len; i++) {
+        const SiteProfile *site = after->sites->pdata[i];
+        g_autofree char *key = site_key(page, site->site);
+        Totals *sum = g_hash_table_lookup(totals, key);
+
+        if (sum == NULL) {
+            sum = g_new0(Totals, 1);
+            g_hash_table_insert(totals, g_steal_pointer(&key), sum);
+        }
+        totals_add(sum, &site->total);
+    }
+    page_kernel(page, kernel)->after = totals;
+}
+
+/* The region at an address, with its tiles made. NULL when there is none, or no room for it on the page. */
+static const PageRegion *
+drawn_region_at(Page *page, const KernelProfile *kernel, uint32_t address_bytes)
+{
+    const PageKernel *known = page_kernel(page, kernel);
+    const GPtrArray *regions = known->regions;
+
+    if (regions->len == 0)
+        for (unsigned i = 0; i < known->own_regions->len; i++)
+            page_add_region(page, kernel, known->own_regions->pdata[i], NULL, NULL);
+    for (unsigned i = 0; i < regions->len; i++) {
+        PageRegion *found = regions->pdata[i];
+
+        if (!region_holds(found->region, address_bytes))
+            continue;
+        if (found->before == NULL && page->n_cells < MAX_PAGE_CELLS) {
+            found->before = tile_new(kernel->launch->arch, found->region, NULL);
+            found->after =
+                found->fix != NULL ? tile_new(kernel->launch->arch, found->region, found->fix) : NULL;
+            found->number = (int) page->tiles->len;
+            g_ptr_array_add(page->tiles, found);
+            page->n_cells += found->before->n_cells;
+        }
+        return found->before != NULL ? found : NULL;
+    }
+    return NULL;
+}
+
+/* An inactive lane repeats the lane before it, which costs the page next to nothing. */
+static void
+put_service(JsonBuilder *json, const char *key, const SurveySite *site, const Lanes *lanes)
+{
+    int64_t addresses[WARP_LANES], banks[WARP_LANES], turns[WARP_LANES], phases[MAX_PHASES];
+    uint32_t address = 0;
+    Blame blame;
+
+    blame_request(site->kernel->launch->arch, &site->profile->site->op, lanes, &blame);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        if (lane_is_in(lanes->active, lane))
+            address = lanes->shared[lane];
+        addresses[lane] = address;
+        banks[lane] = bank_of(address);
+        turns[lane] = blame.service.lane_wavefront[lane];
+    }
+    for (unsigned phase = 0; phase < blame.service.n_phases; phase++)
+        phases[phase] = blame.service.phase_wavefronts[phase];
+
+    const int64_t figures[] = { blame.service.cost.wavefronts, blame.service.cost.conflicts,
+                                blame.service.lanes_per_phase, blame.colliding_lanes };
+
+    json_open_array(json, key);
+    json_add_runs(json, figures, G_N_ELEMENTS(figures));
+    json_add_runs(json, phases, blame.service.n_phases);
+    json_add_runs(json, addresses, WARP_LANES);
+    json_add_runs(json, banks, WARP_LANES);
+    json_add_runs(json, turns, WARP_LANES);
+    json_builder_end_array(json);
+}
+
+static void
+put_request(Page *page, JsonBuilder *json, const SurveySite *site, const Request *request)
+{
+    const Lanes *lanes = &request->lanes;
+    const PageRegion *last_moved = NULL;
+    int64_t tiles[WARP_LANES], cells[WARP_LANES];
+    Lanes moved = *lanes;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        const PageRegion *region =
+            lane_is_in(lanes->active, lane) ? drawn_region_at(page, site->kernel, lanes->shared[lane]) : NULL;
+        uint32_t cell = region != NULL ? tile_cell_at(region->before, lanes->shared[lane]) : NO_CELL;
+
+        tiles[lane] = cell != NO_CELL ? region->number : -1;
+        cells[lane] = cell != NO_CELL ? cell : 0;
+        if (region != NULL && region->after != NULL && region != last_moved) {
+            tile_move_lanes(region->after, lanes, &moved);
+            last_moved = region;
+        }
+    }
+    json_builder_begin_object(json);
+    json_put_count(json, "count", request->count);
+    json_put_count(json, "active", lanes->active);
+    json_put_runs(json, "tiles", tiles, WARP_LANES);
+    json_put_runs(json, "cells", cells, WARP_LANES);
+    put_service(json, "before", site, lanes);
+    if (last_moved != NULL)
+        put_service(json, "after", site, &moved);
+    json_builder_end_object(json);
+}
+
+static void
+put_totals(JsonBuilder *json, const char *key, const Totals *totals)
+{
+    json_open_object(json, key);
+    json_put_totals(json, totals);
+    json_builder_end_object(json);
+}
+
+static const Totals *
+totals_after(Page *page, const SurveySite *site)
+{
+    const PageKernel *kernel = g_hash_table_lookup(page->kernels, site->kernel);
+    g_autofree char *key = site_key(page, site->profile->site);
+    const Totals *after =
+        kernel != NULL && kernel->after != NULL ? g_hash_table_lookup(kernel->after, key) : NULL;
+
+    return after != NULL ? after : &site->profile->total;
+}
+
+static void
+put_site(Page *page, JsonBuilder *json, const SurveySite *site, unsigned max_requests)
+{
+    const SiteProfile *profile = site->profile;
+    const Op *op = &profile->site->op;
+    g_autofree char *name = survey_site_name(page->survey, site);
+    g_autoptr(GPtrArray) requests = survey_ranked_requests(site);
+    g_autofree char *cause = diagnose(site->kernel->launch->arch,
+                                      page_kernel(page, site->kernel)->own_regions, profile, &profile->worst);
+
+    json_builder_begin_object(json);
+    json_put_text(json, "kernel", site->kernel->launch->name);
+    json_put_text(json, "name", name);
+    json_put_text(json, "at", profile->site->at);
+    json_put_text(json, "basis", basis_name(profile->basis));
+    json_put_flag(json, "exact", profile->basis < BASIS_ESTIMATE);
+    json_put_text(json, "cause", cause);
+    json_put_count(json, "lanes", op->n_lanes);
+    json_put_count(json, "laneBytes", op->width_bytes);
+    json_put_count(json, "laneBanks", banks_per_lane(op));
+    json_put_flag(json, "partial", profile->distinct_is_sample || requests->len > max_requests);
+    put_totals(json, "before", &profile->total);
+    put_totals(json, "after", totals_after(page, site));
+    json_open_array(json, "requests");
+    for (unsigned i = 0; i < MIN(requests->len, max_requests); i++)
+        put_request(page, json, site, requests->pdata[i]);
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+}
+
+static unsigned
+requests_per_site(const Survey *survey, unsigned n_sites)
+{
+    for (unsigned allowed = MAX_REQUESTS_PER_SITE;; allowed /= 2) {
+        unsigned n_requests = 0;
+
+        for (unsigned i = 0; i < n_sites; i++)
+            n_requests += MIN(((SurveySite *) survey->sites->pdata[i])->profile->distinct->len + 1, allowed);
+        if (n_requests <= MAX_PAGE_REQUESTS + n_sites || allowed == 1)
+            return allowed;
+    }
+}
+
+/* Conflicts are in hundredths, rounded up so that a colliding cell never looks clean; -1 is a cell not used.
+ * An address of -1 is padding that the fix drops. */
+static void
+put_cells(JsonBuilder *json, const char *key, const Tile *tile)
+{
+    g_autofree int64_t *addresses = g_new(int64_t, tile->n_cells);
+    g_autofree int64_t *banks = g_new(int64_t, tile->n_cells);
+    g_autofree int64_t *conflicts = g_new(int64_t, tile->n_cells);
+
+    for (uint32_t i = 0; i < tile->n_cells; i++) {
+        const Cell *cell = &tile->cells[i];
+        int64_t hundredths = llround(MIN(100 * cell->conflicts, MAX_HUNDREDTHS));
+
+        addresses[i] = cell->address_bytes != NOWHERE ? (int64_t) cell->address_bytes : -1;
+        banks[i] = bank_of(cell->address_bytes);
+        conflicts[i] = !cell->used ? -1 : cell->conflicts > 0 ? MAX(hundredths, 1) : 0;
+    }
+    json_open_object(json, key);
+    json_put_runs(json, "addresses", addresses, tile->n_cells);
+    json_put_runs(json, "banks", banks, tile->n_cells);
+    json_put_runs(json, "conflicts", conflicts, tile->n_cells);
+    json_builder_end_object(json);
+}
+
+static void
+put_tile(JsonBuilder *json, const PageRegion *region)
+{
+    const Array *array = region->region->array;
+    g_autofree char *declaration = tile_declaration(region->before);
+
+    json_builder_begin_object(json);
+    json_put_text(json, "name", array->name);
+    json_put_text(json, "declaration", declaration);
+    json_put_count(json, "rows", region->before->n_rows);
+    json_put_count(json, "columns", region->before->n_columns);
+    json_put_count(json, "cellBytes", region->before->cell_bytes);
+    json_put_flag(json, "sampled", region->before->sampled);
+    json_open_array(json, "shape");
+    for (unsigned i = 0; array->element_type != NULL && i < array->rank; i++)
+        json_builder_add_int_value(json, array->shape[i]);
+    json_builder_end_array(json);
+    put_cells(json, "before", region->before);
+    if (region->after != NULL) {
+        put_cells(json, "after", region->after);
+        json_put_text(json, "fixTitle", region->fix->code.title);
+        json_put_text(json, "fixCode", region->fix->code.c);
+    }
+    if (region->remainder != NULL)
+        json_put_text(json, "remainder", region->remainder);
+    json_builder_end_object(json);
+}
+
+static void
+put_summary(Page *page, JsonBuilder *json)
+{
+    const Survey *survey = page->survey;
+    Totals after = { 0 };
+
+    for (unsigned i = 0; i < survey->sites->len; i++)
+        totals_add(&after, totals_after(page, survey->sites->pdata[i]));
+    json_put_text(json, "subject", survey_subject(survey));
+    json_put_text(json, "arch", survey->profile->arch->name);
+    json_put_flag(json, "complete", survey->profile->complete);
+    json_put_count(json, "siteCount", survey->sites->len);
+    json_put_count(json, "kernelCount", survey->kernels->len);
+    put_totals(json, "before", &survey->total);
+    put_totals(json, "after", &after);
+}
+
+static char *
+page_json(Page *page, const char *layout_text)
+{
+    g_autoptr(JsonBuilder) json = json_builder_new();
+    unsigned n_sites = MIN(page->survey->sites->len, MAX_PAGE_SITES);
+    unsigned max_requests = requests_per_site(page->survey, n_sites);
+
+    json_builder_begin_object(json);
+    put_summary(page, json);
+    json_open_array(json, "sites");
+    for (unsigned i = 0; i < n_sites; i++)
+        put_site(page, json, page->survey->sites->pdata[i], max_requests);
+    json_builder_end_array(json);
+    json_open_array(json, "tiles");
+    for (unsigned i = 0; i < page->tiles->len; i++)
+        put_tile(json, page->tiles->pdata[i]);
+    json_builder_end_array(json);
+    page_put_sources(json, page->survey, n_sites, layout_text);
+    json_builder_end_object(json);
+
+    g_autoptr(JsonNode) root = json_builder_get_root(json);
+
+    return json_to_string(root, FALSE);
+}
+
+char *
+page_html(Page *page, const char *layout_text)
+{
+    g_autofree char *json = page_json(page, layout_text);
+    g_autoptr(GString) data = g_string_new(NULL);
+    GString *html = g_string_new(plot_resource("page/page.html"));
+
+    /* With no "<" in it, nothing in the data can end its <script> element. */
+    for (const char *rest = json; *rest != '\0';) {
+        size_t length = strcspn(rest, "<");
+
+        g_string_append_len(data, rest, (gssize) length);
+        rest += length;
+        if (*rest == '<') {
+            g_string_append(data, "\\u003c");
+            rest++;
+        }
+    }
+    g_string_replace(html, "/* page.css */", plot_resource("page/page.css"), 1);
+    g_string_replace(html, "/* page.js */", plot_resource("page/page.js"), 1);
+    g_string_replace(html, "/* data */", data->str, 1);
+    return g_string_free(html, FALSE);
+}

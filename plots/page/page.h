@@ -1,0 +1,23 @@
+/* One HTML file with its style, script and data. Every bank, wavefront and conflict on it is computed here:
+ * the script only draws them. */
+#pragma once
+
+#include "analysis/fix/fix.h"
+#include "plots/survey.h"
+
+typedef struct Page Page;
+
+/* The survey needs ProfileOptions.max_distinct. All that a page is given must outlive it. */
+Page *page_new(const Survey *survey);
+void page_free(Page *page);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
+
+/* Where regions overlap, the first one added counts. A kernel that is given none shows those of its profile.
+ * `fix` and `remainder` may be NULL. */
+void page_add_region(Page *page, const KernelProfile *kernel, const Region *region, const Fix *fix,
+                     const char *remainder);
+/* The kernel as replayed with its fixes. */
+void page_add_replay(Page *page, const KernelProfile *kernel, const KernelProfile *after);
+
+/* `layout_text` is the text of the survey's source, if that is a layout. */
+char *page_html(Page *page, const char *layout_text);

@@ -1,0 +1,180 @@
+#include "plots/tile.h"
+
+#include "plots/blame.h"
+
+enum {
+    LEAST_SUGGESTED_COLUMNS = 16,
+    MOST_SUGGESTED_SIDE = 256,
+};
+
+static uint32_t
+narrowest_access_bytes(const Region *region)
+{
+    uint32_t narrowest = BANK_BYTES;
+
+    for (unsigned i = 0; i < region->sites->len; i++)
+        narrowest = MIN(narrowest, ((SiteProfile *) region->sites->pdata[i])->site->op.width_bytes);
+    return narrowest;
+}
+
+/* The row length that the accesses suggest, if it makes a readable picture; else whole rows of the banks. */
+static uint32_t
+folded_columns(const Tile *tile)
+{
+    uint32_t row_bytes = region_row_bytes(tile->region);
+    uint32_t n_columns = row_bytes / tile->cell_bytes;
+
+    if (row_bytes % tile->cell_bytes == 0 && n_columns >= LEAST_SUGGESTED_COLUMNS &&
+        n_columns <= MOST_SUGGESTED_SIDE && tile->n_cells / n_columns <= MOST_SUGGESTED_SIDE)
+        return n_columns;
+    n_columns = MAX(BANK_ROW_BYTES / tile->cell_bytes, 1);
+    while (tile->n_cells / n_columns > 2 * n_columns)
+        n_columns *= 2;
+    return n_columns;
+}
+
+static void
+choose_grid(Tile *tile)
+{
+    const Array *array = tile->region->array;
+    uint32_t logical_bytes = array->element_bytes;
+
+    for (unsigned i = 0; i < array->rank; i++)
+        logical_bytes *= array->shape[i];
+    tile->cell_bytes =
+        array->element_type != NULL ? array->element_bytes : narrowest_access_bytes(tile->region);
+    tile->n_cells = (logical_bytes + tile->cell_bytes - 1) / tile->cell_bytes;
+    tile->folded = array->rank == 1 || array->element_type == NULL;
+    tile->n_columns = tile->folded ? folded_columns(tile) : array->shape[array->rank - 1];
+    tile->n_rows = (tile->n_cells + tile->n_columns - 1) / tile->n_columns;
+}
+
+uint32_t
+tile_cell_at(const Tile *tile, uint32_t address_bytes)
+{
+    const Region *region = tile->region;
+    uint32_t logical_bytes;
+
+    if (!region_holds(region, address_bytes) ||
+        !mapping_locate(region->mapping, address_bytes - region->array->base_bytes, &logical_bytes))
+        return NO_CELL;
+    return logical_bytes / tile->cell_bytes;
+}
+
+unsigned
+tile_cells_of(const Tile *tile, const Op *op, uint32_t address_bytes, uint32_t cells[static 16])
+{
+    uint32_t step_bytes = tile->cell_bytes & -tile->cell_bytes;
+    unsigned n_cells = 0;
+
+    for (uint32_t offset = 0; offset < op->width_bytes; offset += step_bytes) {
+        uint32_t cell = tile_cell_at(tile, address_bytes + offset);
+
+        if (cell != NO_CELL && (n_cells == 0 || cells[n_cells - 1] != cell))
+            cells[n_cells++] = cell;
+    }
+    return n_cells;
+}
+
+static uint32_t
+moved_address(const Tile *tile, uint32_t address_bytes, unsigned lane)
+{
+    if (tile->fix == NULL)
+        return address_bytes;
+
+    uint32_t offset = fix_place(tile->fix, tile->region, address_bytes, lane);
+
+    return offset != NOWHERE ? tile->region->array->base_bytes + offset : NOWHERE;
+}
+
+void
+tile_move_lanes(const Tile *tile, const Lanes *lanes, Lanes *moved)
+{
+    for (unsigned lane = 0; tile->fix != NULL && lane < WARP_LANES; lane++) {
+        bool inside = lane_is_in(lanes->active, lane) && region_holds(tile->region, lanes->shared[lane]);
+        uint32_t address_bytes = inside ? moved_address(tile, lanes->shared[lane], lane) : NOWHERE;
+
+        if (address_bytes != NOWHERE)
+            moved->shared[lane] = address_bytes;
+    }
+}
+
+static void
+charge_request(Tile *tile, const Arch *arch, const Op *op, const Lanes *lanes, double repeats)
+{
+    Lanes moved = *lanes;
+    Blame blame;
+
+    tile_move_lanes(tile, lanes, &moved);
+    blame_request(arch, op, &moved, &blame);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        uint32_t cells[16];
+        unsigned n_cells =
+            lane_is_in(lanes->active, lane) ? tile_cells_of(tile, op, lanes->shared[lane], cells) : 0;
+
+        for (unsigned i = 0; i < n_cells; i++) {
+            tile->cells[cells[i]].used = true;
+            tile->cells[cells[i]].conflicts += blame.lane_share[lane] * repeats / n_cells;
+        }
+    }
+}
+
+static void
+charge_site(Tile *tile, const Arch *arch, const SiteProfile *site)
+{
+    uint64_t n_kept = 0;
+
+    for (unsigned i = 0; i < site->distinct->len; i++)
+        n_kept += ((Request *) site->distinct->pdata[i])->count;
+    for (unsigned i = 0; i < site->distinct->len; i++) {
+        const Request *request = site->distinct->pdata[i];
+
+        charge_request(tile, arch, &site->site->op, &request->lanes,
+                       request->count * ((double) site->total.requests / n_kept));
+    }
+    tile->sampled |= site->distinct_is_sample;
+}
+
+Tile *
+tile_new(const Arch *arch, const Region *region, const Fix *fix)
+{
+    Tile *tile = g_new0(Tile, 1);
+
+    tile->region = region;
+    tile->fix = fix;
+    choose_grid(tile);
+    tile->cells = g_new0(Cell, tile->n_cells);
+    for (unsigned i = 0; i < region->sites->len; i++)
+        charge_site(tile, arch, region->sites->pdata[i]);
+    for (uint32_t i = 0; i < tile->n_cells; i++) {
+        uint32_t placed_bytes = mapping_place(region->mapping, i * tile->cell_bytes, 0);
+
+        tile->cells[i].address_bytes = moved_address(tile, region->array->base_bytes + placed_bytes, 0);
+        tile->conflicts += tile->cells[i].conflicts;
+        tile->most_conflicts = MAX(tile->most_conflicts, tile->cells[i].conflicts);
+    }
+    return tile;
+}
+
+void
+tile_free(Tile *tile)
+{
+    g_free(tile->cells);
+    g_free(tile);
+}
+
+char *
+tile_declaration(const Tile *tile)
+{
+    const Array *array = tile->region->array;
+
+    if (array->element_type == NULL)
+        return g_strdup(array->name);
+
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%s %s", array->element_type, array->name);
+    for (unsigned i = 0; i < array->rank; i++)
+        g_string_append_printf(text, "[%u]", array->shape[i]);
+    return g_string_free(text, FALSE);
+}

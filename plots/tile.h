@@ -1,0 +1,42 @@
+/* A region as a grid of cells, each with its address and the conflicts that it causes.
+ *
+ * The last dimension of an array runs along a row. A flat array, or a region of unknown shape, is folded into
+ * rows. */
+#pragma once
+
+#include "analysis/fix/fix.h"
+
+#define NO_CELL UINT32_MAX
+
+typedef struct {
+    uint32_t address_bytes; /* NOWHERE for padding that the fix drops */
+    bool used;
+    double conflicts;
+} Cell;
+
+typedef struct {
+    const Region *region;
+    const Fix *fix; /* NULL for the region as it is */
+    bool folded;
+    uint32_t cell_bytes, n_rows, n_columns;
+    uint32_t n_cells; /* the last row of a folded tile may be short */
+    Cell *cells;
+    double conflicts, most_conflicts; /* of all cells, and of the worst */
+    bool sampled;                     /* the cells' conflicts are scaled up from a sample of the requests */
+} Tile;
+
+/* The region's profile needs ProfileOptions.max_distinct. A fix moves the cells and leaves their numbers. */
+Tile *tile_new(const Arch *arch, const Region *region, const Fix *fix);
+void tile_free(Tile *tile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tile, tile_free)
+
+/* These take addresses as they are before any fix. */
+
+uint32_t tile_cell_at(const Tile *tile, uint32_t address_bytes);
+/* Sets the cells of one lane's access, and returns how many there are. */
+unsigned tile_cells_of(const Tile *tile, const Op *op, uint32_t address_bytes, uint32_t cells[static 16]);
+/* Sets, in `moved`, the addresses that the tile's fix gives to the lanes within it. */
+void tile_move_lanes(const Tile *tile, const Lanes *lanes, Lanes *moved);
+
+/* "float tile[32][32]", or the name of a region of unknown shape. */
+char *tile_declaration(const Tile *tile);

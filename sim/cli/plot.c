@@ -1,0 +1,191 @@
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "cli/plot_kinds.h"
+#include "cli/plot_output.h"
+#include "cli/terminal.h"
+#include "model/error.h"
+#include "plots/tile_chart.h"
+
+#include <string.h>
+
+enum {
+    DEFAULT_NAMED_SITES = 20,
+    MAX_NAMED_SITES = 500,
+};
+
+typedef struct {
+    const char *name;
+    Chart *(*draw)(Source *source, const PlotOptions *options, GError **error); /* NULL for the page */
+    const char *const *flags; /* those that it has a use for */
+} Kind;
+
+#define FLAGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static const Kind kinds[] = {
+    { "banks", plot_banks, FLAGS("--keep-script", "--at", "--by", "--top") },
+    { "lanes", plot_lanes, FLAGS("--keep-script", "--at", "--by", "--request") },
+    { "tile", plot_tile, FLAGS("--keep-script", "--at", "--request", "--color") },
+    { "fix", plot_fix, FLAGS("--keep-script", "--at", "--request", "--color") },
+    { "sweep", plot_sweep, FLAGS("--keep-script", "--sweep") },
+    { "validation", plot_validation, FLAGS("--keep-script") },
+};
+
+static const Kind page_kind = { "page", NULL, FLAGS("--at", "--by", "--no-fix") };
+
+/* As typed. */
+typedef struct {
+    char *output, *kind, *by, *top, *request, *colour;
+    char **at, **sweeps;
+    gboolean keep_script, no_fix;
+} Flags;
+
+static void
+flags_clear(Flags *flags)
+{
+    char *texts[] = { flags->output, flags->kind, flags->by, flags->top, flags->request, flags->colour };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(flags->at);
+    g_strfreev(flags->sweeps);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static gboolean
+choose_kind(const Flags *flags, const Kind **kind, GError **error)
+{
+    const char *name = flags->kind != NULL ? flags->kind : flags->sweeps != NULL ? "sweep" : "banks";
+
+    if (flags->output == NULL)
+        return fail_input(error, "name the file to write with -o: a .png, .svg, .pdf or .html");
+    if (plot_path_ends_in(flags->output, "html") || plot_path_ends_in(flags->output, "htm")) {
+        *kind = &page_kind;
+        return flags->kind == NULL ||
+               fail_input(error,
+                          "--kind chooses a picture (.png, .svg or .pdf); the .html page has no kinds");
+    }
+    for (*kind = kinds; *kind < kinds + G_N_ELEMENTS(kinds); ++*kind)
+        if (g_ascii_strcasecmp((*kind)->name, name) == 0)
+            return TRUE;
+    return fail_input(
+        error, "unknown --kind '%s'; the kinds are banks, lanes, tile, fix, sweep and validation", name);
+}
+
+static gboolean
+check_flags_apply(const Flags *flags, const Kind *kind, GError **error)
+{
+    const struct {
+        const char *name;
+        bool given;
+    } all[] = {
+        { "--at", flags->at != NULL },           { "--by", flags->by != NULL },
+        { "--top", flags->top != NULL },         { "--request", flags->request != NULL },
+        { "--color", flags->colour != NULL },    { "--sweep", flags->sweeps != NULL },
+        { "--keep-script", flags->keep_script }, { "--no-fix", flags->no_fix },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].given && !g_strv_contains(kind->flags, all[i].name))
+            return fail_input(error, "%s does not apply to %s %s", all[i].name,
+                              kind == &page_kind ? "the" : "--kind", kind->name);
+    if (kind->draw == plot_sweep && flags->sweeps == NULL)
+        return fail_input(error, "--kind sweep needs a range, such as --sweep PAD=0..8");
+    return TRUE;
+}
+
+static gboolean
+read_options(const Flags *flags, PlotOptions *options, GError **error)
+{
+    *options = (PlotOptions){
+        .at = flags->at,
+        .sweeps = flags->sweeps,
+        .by_pc = g_strcmp0(flags->by, "pc") == 0,
+        .n_named_sites = DEFAULT_NAMED_SITES,
+        .request = 1,
+        .colourings = flags->colour == NULL                     ? COLOUR_BY_BANK | COLOUR_BY_CONFLICTS
+                      : g_str_equal(flags->colour, "bank")      ? COLOUR_BY_BANK
+                      : g_str_equal(flags->colour, "conflicts") ? COLOUR_BY_CONFLICTS
+                                                                : 0,
+        .with_fixes = !flags->no_fix,
+    };
+    if (flags->by != NULL && !options->by_pc && !g_str_equal(flags->by, "line"))
+        return fail_input(error, "--by takes 'line' or 'pc', not '%s'", flags->by);
+    if (options->colourings == 0)
+        return fail_input(error, "--color takes 'bank' or 'conflicts', not '%s'", flags->colour);
+    return cli_count("--top", flags->top, 1, MAX_NAMED_SITES, &options->n_named_sites, error) &&
+           cli_count("--request", flags->request, 1, G_MAXINT, &options->request, error);
+}
+
+static gboolean
+write_plot(Source *source, const Kind *kind, const Flags *flags, const PlotOptions *options, GError **error)
+{
+    if (kind == &page_kind) {
+        g_autofree char *html = plot_page(source, options, error);
+
+        return html != NULL && output_write(flags->output, html, strlen(html), error);
+    }
+
+    g_autoptr(Chart) chart = kind->draw(source, options, error);
+
+    return chart != NULL && plot_write_picture(chart, flags->output, flags->keep_script, error);
+}
+
+static gboolean
+plot(const SourceOptions *source_options, const Flags *flags, GError **error)
+{
+    const Kind *kind = NULL;
+    PlotOptions options;
+
+    if (!choose_kind(flags, &kind, error) || !check_flags_apply(flags, kind, error) ||
+        !read_options(flags, &options, error) ||
+        (kind != &page_kind && !plot_check_picture(flags->output, error)))
+        return FALSE;
+
+    g_autoptr(Source) source = source_open(source_options, error);
+
+    return source != NULL && write_plot(source, kind, flags, &options, error);
+}
+
+int
+command_plot(int argc, char **argv)
+{
+    g_auto(Flags) flags = { 0 };
+    const GOptionEntry entries[] = {
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
+          "A .png, .svg or .pdf picture, or an .html page", "FILE" },
+        { "kind", 0, 0, G_OPTION_ARG_FILENAME, &flags.kind,
+          "banks (the default), lanes, tile, fix, sweep or validation", "KIND" },
+        { "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.at,
+          "Only these sites; lanes, tile and fix draw the worst", "SITE" },
+        { "by", 0, 0, G_OPTION_ARG_FILENAME, &flags.by, "One site per instruction, not per line", "pc" },
+        { "top", 0, 0, G_OPTION_ARG_FILENAME, &flags.top, "banks: give N sites a row of their own (20)",
+          "N" },
+        { "request", 0, 0, G_OPTION_ARG_FILENAME, &flags.request,
+          "lanes, tile, fix: the site's N-th costliest (1)", "N" },
+        { "color", 0, 0, G_OPTION_ARG_FILENAME, &flags.colour, "tile, fix: only by 'bank' or by 'conflicts'",
+          "BY" },
+        { "sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.sweeps,
+          "Draw a layout's cost against one or two macros", "NAME=A..B" },
+        { "keep-script", 0, 0, G_OPTION_ARG_NONE, &flags.keep_script,
+          "Also write FILE.gp and FILE.dat, to restyle" },
+        { "no-fix", 0, 0, G_OPTION_ARG_NONE, &flags.no_fix, "Make the page without searching for fixes" },
+        { NULL },
+    };
+    const Usage usage = {
+        .operands = "SOURCE -o FILE",
+        .summary = "Draws bank conflicts with gnuplot, or writes a page to explore them.",
+        .example = "banksim plot traces/h100-kernels.trace -o banks.png\n"
+                   "banksim plot transpose.layout --kind fix -o fix.pdf\n"
+                   "banksim plot transpose.layout -o report.html",
+        .entries = entries,
+        .takes_source = true,
+    };
+    g_auto(Arguments) arguments = { 0 };
+    g_autoptr(GError) error = NULL;
+    gboolean done =
+        cli_parse(&usage, argc, argv, &arguments, &error) && plot(&arguments.source, &flags, &error);
+
+    progress_clear();
+    return done ? EXIT_DONE : cli_fail(error);
+}

@@ -1,0 +1,212 @@
+#include "cli/plot_kinds.h"
+
+#include "api/fix.h"
+#include "model/error.h"
+#include "plots/agreement.h"
+#include "plots/banks.h"
+#include "plots/blame.h"
+#include "plots/lanes.h"
+#include "plots/page/page.h"
+#include "plots/tile_chart.h"
+
+enum {
+    MAX_DISTINCT_REQUESTS = 1 << 16,
+};
+
+static Survey *
+survey_source(Source *source, const PlotOptions *options, ProfileOptions wanted, GError **error)
+{
+    g_autoptr(Survey) survey = survey_new(source_name(source), wanted.by_pc);
+
+    wanted.seed = source_options(source)->seed;
+    wanted.observe_data = survey;
+
+    Profile *profile = source_profile(source, &wanted, error);
+
+    if (profile == NULL || !survey_finish(survey, profile, options->at, error))
+        return NULL;
+    return g_steal_pointer(&survey);
+}
+
+Chart *
+plot_banks(Source *source, const PlotOptions *options, GError **error)
+{
+    ProfileOptions wanted = { .by_pc = options->by_pc, .observe = survey_observe };
+    g_autoptr(Survey) survey = survey_source(source, options, wanted, error);
+
+    return survey != NULL ? banks_chart(survey, options->n_named_sites) : NULL;
+}
+
+/* Surveys the source, and sets `lanes` to the chosen request of the first site. */
+static Survey *
+survey_one_request(Source *source, const PlotOptions *options, bool by_pc, Lanes *lanes, GError **error)
+{
+    ProfileOptions wanted = { .by_pc = by_pc, .max_distinct = MAX_DISTINCT_REQUESTS };
+    g_autoptr(Survey) survey = survey_source(source, options, wanted, error);
+
+    if (survey == NULL)
+        return NULL;
+    if (survey->sites->len == 0) {
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s has no shared-memory access to draw",
+                    source_name(source));
+        return NULL;
+    }
+
+    g_autoptr(GPtrArray) requests = survey_ranked_requests(survey->sites->pdata[0]);
+    g_autofree char *name = survey_site_name(survey, survey->sites->pdata[0]);
+
+    if (options->request > requests->len) {
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT,
+                    "--request %" G_GUINT64_FORMAT ": the distinct requests of %s end at %u",
+                    options->request, name, requests->len);
+        return NULL;
+    }
+    *lanes = ((Request *) requests->pdata[options->request - 1])->lanes;
+    return g_steal_pointer(&survey);
+}
+
+Chart *
+plot_lanes(Source *source, const PlotOptions *options, GError **error)
+{
+    Lanes lanes;
+    g_autoptr(Survey) survey = survey_one_request(source, options, options->by_pc, &lanes, error);
+
+    return survey != NULL ? lanes_chart(survey, survey->sites->pdata[0], &lanes) : NULL;
+}
+
+/* The address that decides which tile shows a request: that of its first colliding lane, else of its first.
+ */
+static uint32_t
+telling_address(const SurveySite *site, const Lanes *lanes)
+{
+    Blame blame;
+
+    blame_request(site->kernel->launch->arch, &site->profile->site->op, lanes, &blame);
+    return lanes->shared[__builtin_ctz(blame.colliding_lanes != 0 ? blame.colliding_lanes : lanes->active)];
+}
+
+static Chart *
+chart_region(const Survey *survey, TileView *view, const Region *region, const Fix *fix, GError **error)
+{
+    if (region == NULL) {
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "the request lies in no array; --array declares one");
+        return NULL;
+    }
+
+    const Arch *arch = view->site->kernel->launch->arch;
+    g_autoptr(Tile) before = tile_new(arch, region, NULL);
+    g_autoptr(Tile) after = fix != NULL ? tile_new(arch, region, fix) : NULL;
+
+    view->before = before;
+    view->after = after;
+    return tile_chart(survey, view);
+}
+
+Chart *
+plot_tile(Source *source, const PlotOptions *options, GError **error)
+{
+    Lanes lanes;
+    g_autoptr(Survey) survey = survey_one_request(source, options, true, &lanes, error);
+
+    if (survey == NULL)
+        return NULL;
+
+    TileView view = { .site = survey->sites->pdata[0],
+                      .outlined = &lanes,
+                      .colourings = options->colourings };
+    g_autoptr(GPtrArray) regions = regions_find(view.site->kernel);
+
+    return chart_region(survey, &view, region_at(regions, telling_address(view.site, &lanes)), NULL, error);
+}
+
+static FixReport *
+search_best_fixes(Source *source, const PlotOptions *options, GError **error)
+{
+    return fix_search(source, &(FixOptions){ .at = options->at, .max_fixes = 1 }, error);
+}
+
+static const KernelFixes *
+fixes_of(const FixReport *report, const Survey *survey, const KernelProfile *kernel)
+{
+    unsigned index = 0;
+
+    g_ptr_array_find(survey->profile->kernels, kernel, &index);
+    return report->kernels->pdata[index];
+}
+
+Chart *
+plot_fix(Source *source, const PlotOptions *options, GError **error)
+{
+    Lanes lanes;
+    g_autoptr(Survey) survey = survey_one_request(source, options, true, &lanes, error);
+    g_autoptr(FixReport) report = survey != NULL ? search_best_fixes(source, options, error) : NULL;
+
+    if (report == NULL)
+        return NULL;
+
+    TileView view = { .site = survey->sites->pdata[0],
+                      .outlined = &lanes,
+                      .colourings = options->colourings };
+    const KernelFixes *kernel = fixes_of(report, survey, view.site->kernel);
+    uint32_t address = telling_address(view.site, &lanes);
+
+    for (unsigned i = 0; i < kernel->fixed->len; i++) {
+        const RegionFixes *fixes = kernel->fixed->pdata[i];
+
+        if (region_holds(fixes->region, address)) {
+            view.remark = fixes->remainder;
+            return chart_region(survey, &view, fixes->region, best_fix_of(fixes), error);
+        }
+    }
+    view.remark = view.site->profile->total.conflicts == 0 ? "There is nothing to fix." : "No fix was found.";
+    return chart_region(survey, &view, region_at(kernel->regions, address), NULL, error);
+}
+
+static void
+add_fixes(Page *page, const KernelProfile *kernel, const KernelFixes *found)
+{
+    for (unsigned i = 0; i < found->fixed->len; i++) {
+        const RegionFixes *fixes = found->fixed->pdata[i];
+
+        page_add_region(page, kernel, fixes->region, best_fix_of(fixes), fixes->remainder);
+    }
+    for (unsigned i = 0; i < found->regions->len; i++)
+        page_add_region(page, kernel, found->regions->pdata[i], NULL, NULL);
+    page_add_replay(page, kernel, found->after);
+}
+
+char *
+plot_page(Source *source, const PlotOptions *options, GError **error)
+{
+    ProfileOptions wanted = { .by_pc = options->by_pc, .max_distinct = MAX_DISTINCT_REQUESTS };
+    g_autoptr(Survey) survey = survey_source(source, options, wanted, error);
+    g_autoptr(FixReport) report = NULL;
+
+    if (survey == NULL)
+        return NULL;
+    if (options->with_fixes && survey->total.conflicts > 0) {
+        report = search_best_fixes(source, options, error);
+        if (report == NULL)
+            return NULL;
+    }
+
+    g_autoptr(Page) page = page_new(survey);
+
+    for (unsigned i = 0; report != NULL && i < survey->kernels->len; i++)
+        add_fixes(page, survey->kernels->pdata[i], fixes_of(report, survey, survey->kernels->pdata[i]));
+    return page_html(page, source_text(source));
+}
+
+Chart *
+plot_validation(Source *source, G_GNUC_UNUSED const PlotOptions *options, GError **error)
+{
+    g_autoptr(Validation) validation = validation_new();
+    g_autofree char *subject = g_path_get_basename(source_name(source));
+
+    if (!source_read(source, &validation->sink, error))
+        return NULL;
+    if (validation->requests->len + validation->launches->len > 0)
+        return agreement_chart(validation, subject, "the measurements recorded in the trace");
+    g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s records no measurements", source_name(source));
+    return NULL;
+}
