@@ -15,6 +15,9 @@ set xrange [-0.5:31.5]
 set yrange [element_count - 0.5:-0.5]
 set xtics 0, 1, 31 font small_tick_font
 set ytics 0, 1, element_count - 1 font small_tick_font
+do for [bank = 4:28:4] {
+    set arrow from bank - 0.5, graph 0 to bank - 0.5, graph 1 nohead back linewidth 0.5 linecolor rgb rule
+}
 set label "Bank (4 B wide)" at screen across((left + right) / 2), down(bottom + 34) center
 set label "Lane" at screen across(22), down((top + bottom) / 2) center rotate by 90
 

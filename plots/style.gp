@@ -13,7 +13,7 @@ rule = "#d0d0d0"
 blue = "#0072b2"
 clean = "#c6dcee"
 vermilion = "#b8420a"
-heat_scale = '(0 "#fee391", 1 "#fec44f", 2 "#fe9929", 3 "#ec7014", 4 "#cc4c02", 5 "#993404", 6 "#662506")'
+heat_scale = '(0 "#fee391", 1 "#fec44f", 2 "#fe9929", 3 "#ec7014", 4 "#cc4c02", 5 "#993404")'
 viridis = '(0 "#440154", 1 "#46327e", 2 "#365c8d", 3 "#277f8e", 4 "#1fa187", 5 "#4ac16d", 6 "#a0da39", 7 "#fde725")'
 
 heading_height = 62

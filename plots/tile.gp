@@ -8,9 +8,9 @@ has_scale(i) = stage(i) == n_stages
 
 # Wide arrays get the whole width, and their panels lie one below another.
 per_row = n_columns > 2 * n_rows && n_columns > 40 || caption_count == 1 ? 1 : 2
-panel_width = per_row == 1 && n_columns > 2 * n_rows ? 680 : 352
+panel_width = per_row == 1 && n_columns > 2 * n_rows ? min(max(7 * n_columns, 680), 930) : 352
 cell_width = 1.0 * panel_width / n_columns
-panel_height = int(max(min(n_rows * max(min(cell_width, 24), 10), n_rows > 64 ? 512 : 352), 24))
+panel_height = int(max(min(n_rows * max(min(cell_width, 24), 15), n_rows > 64 ? 512 : 352), 24))
 cell_height = 1.0 * panel_height / n_rows
 scale_width = 96
 scale_height = max(panel_height, 120)
@@ -50,7 +50,7 @@ half_width = 0.5 - gap / cell_width
 half_height = 0.5 - gap / cell_height
 numbered = min(cell_width, cell_height) >= 10.5
 as_bitmap = n_rows * n_columns > 16384
-outline_width = min(cell_width, cell_height) >= 8 ? 1.8 : 1.2
+outline_width = min(cell_width, cell_height) >= 8 ? 1.8 : 1.0
 
 set multiplot
 do for [i = 1:caption_count] {

@@ -6,7 +6,7 @@ const report = JSON.parse(byId("data").textContent);
 const state = { site: 0, request: 0, fixed: false };
 
 const VIRIDIS = ["440154", "46327e", "365c8d", "277f8e", "1fa187", "4ac16d", "a0da39", "fde725"];
-const HEAT = ["fee391", "fec44f", "fe9929", "ec7014", "cc4c02", "993404", "662506"];
+const HEAT = ["fee391", "fec44f", "fe9929", "ec7014", "cc4c02", "993404"];
 const CLEAN = "#c6dcee";
 const BANKS = 32;
 
@@ -192,6 +192,7 @@ function drawLanes(request) {
     add(svg, "rect", { class: `bank ${use}`, "data-bank": bank, x: x(bank), y: y(-1) - 3, width: size - 1, height: size });
     add(svg, "text", { x: x(bank + 0.46), y: y(-0.5) - 3 }, bank);
   }
+  for (let bank = 4; bank < BANKS; bank += 4) add(svg, "path", { class: "grid", d: `M${x(bank)} ${top}V${y(site.lanes)}` });
   for (let lane = 0; lane < site.lanes; lane++) add(svg, "text", { x: left - 9, y: y(lane + 0.5) }, lane);
   for (const { lane, bank, turn, collides } of request.lanes) {
     add(svg, "rect", {
@@ -211,7 +212,7 @@ function drawLanes(request) {
 function tileGeometry(tile) {
   const [left, top] = [34, 18];
   const room = byId("tile-frame").offsetWidth - left - 20;
-  const width = Math.min(Math.max(Math.floor(room / tile.columns), 2), 28);
+  const width = Math.min(Math.max(Math.floor((2 * room) / tile.columns) / 2, 2), 28);
   const height = Math.max(Math.min(Math.max(width, 12), Math.floor(520 / tile.rows)), tile.rows > 1024 ? 1 : 4);
   // Browsers refuse a canvas with a side much longer than this.
   const longest = 8000;
@@ -225,7 +226,9 @@ function mostConflicts(tile) {
   return Math.max(...stages.map((stage) => stage.mostConflicts));
 }
 
-function paintTile(tile, { left, top, width, height }) {
+// The cells outside the request are faded.
+function paintTile({ tile, lanes }, { left, top, width, height }) {
+  const lit = new Set(lanes.flatMap((access) => (access.tile === tile ? access.cells : [])));
   const canvas = byId("tile").querySelector("canvas");
   const [byBank, most] = [byId("colouring").value === "bank", mostConflicts(tile)];
   const gap = Math.min(width, height) >= 8 ? 0.5 : 0;
@@ -239,9 +242,10 @@ function paintTile(tile, { left, top, width, height }) {
     const [x, y] = [(cell % tile.columns) * width, Math.floor(cell / tile.columns) * height];
     if (byBank) pen.fillStyle = colourOn(VIRIDIS, bank / (BANKS - 1));
     else pen.fillStyle = conflicts > 0 ? colourOn(HEAT, conflicts / most) : conflicts === 0 ? CLEAN : "white";
+    pen.globalAlpha = lit.has(cell) ? 1 : 0.55;
     pen.fillRect(x, y, width - gap, height - gap);
     if (byBank && Math.min(width, height) >= 11) {
-      pen.fillStyle = bank < 18 ? "white" : "black";
+      pen.fillStyle = bank < 18 && lit.has(cell) ? "white" : "black";
       pen.fillText(bank, x + width / 2, y + height / 2);
     }
   });
@@ -287,14 +291,13 @@ function outlineRequest(request, { left, top, width, height }) {
     add(svg, "text", { x: left + column * width, y: top - 6 }, column);
   for (let row = 0; row < tile.rows; row += every(20, height))
     add(svg, "text", { x: left - 5, y: top + (row + 0.5) * height + 4, "text-anchor": "end" }, row);
-  for (const layer of ["halo", "lit"])
-    for (const { lane, cells } of request.lanes.filter((access) => access.tile === tile))
-      for (const { cell, count } of boxesOf(tile, cells))
-        add(svg, "rect", {
-          class: layer, "data-lane": lane, "data-cell": cell, "data-count": count,
-          x: left + (cell % tile.columns) * width, y: top + Math.floor(cell / tile.columns) * height,
-          width: count * width, height,
-        });
+  for (const { lane, cells } of request.lanes.filter((access) => access.tile === tile))
+    for (const { cell, count } of boxesOf(tile, cells))
+      add(svg, "rect", {
+        class: "lit", "data-lane": lane, "data-cell": cell, "data-count": count,
+        x: left + (cell % tile.columns) * width, y: top + Math.floor(cell / tile.columns) * height,
+        width: count * width, height,
+      });
 }
 
 function drawTile(request) {
@@ -307,7 +310,8 @@ function drawTile(request) {
   byId("fix-code").textContent = tile?.fixCode;
   byId("remainder").textContent = (state.fixed || !tile?.after ? tile?.remainder : "") ?? "";
   if (!tile) return;
-  paintTile(tile, tileGeometry(tile));
+  byId("detail").classList.toggle("wide-tile", tile.columns > 96 && tile.rows <= 32);
+  paintTile(request, tileGeometry(tile));
   outlineRequest(request, tileGeometry(tile));
   drawTileLegend(tile);
 }
@@ -398,7 +402,7 @@ function drawAll() {
 function listen() {
   byId("fix-switch").onchange = byId("filter").oninput = drawAll;
   byId("colouring").onchange = window.onresize = drawRequest;
-  byId("lists").onclick = chooseSite;
+  document.querySelector("main").onclick = chooseSite;
   byId("previous").onclick = () => stepTo(state.request - 1);
   byId("next").onclick = () => stepTo(state.request + 1);
   byId("step").oninput = (event) => stepTo(Number(event.target.value));
