@@ -1,0 +1,6 @@
+if nvcc.found()
+  header_writer = custom_target('header_writer', input: 'header_writer.cu', output: 'header_writer',
+    command: nvcc_command + ['@INPUT@', '-o', '@OUTPUT@'], depend_files: example_headers)
+  test('tracing-header', executable('test_header', 'test_header.c', dependencies: support),
+    args: [header_writer, examples], kwargs: from_root)
+endif
