@@ -1,0 +1,129 @@
+/* Runs the commands in the console blocks of docs/examples/ and compares what they print with the page.
+ * From the repository's root, `BANKSIM=build/banksim build/tests/examples/test_pages --update` rewrites the
+ * blocks and the pictures. */
+#include "support/support.h"
+#include "trace/tools.h"
+
+/* Another compiler may order the machine code differently. */
+static const char PAGES_NVCC[] = "release 13.0";
+
+static bool updating;
+static const char *root = ".";
+static bool has_nvcc, has_pages_nvcc;
+
+static Run *
+run_in_root(const char *command)
+{
+    g_autofree char *program = g_canonicalize_filename(banksim_path(), NULL);
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *path = g_strconcat("PATH=", folder, ":", g_getenv("PATH"), NULL);
+
+    return run_program(STRINGS("env", "-C", root, "bash", "-o", "pipefail", "-c", command), NULL,
+                       STRINGS(path, "LC_ALL=C.UTF-8"));
+}
+
+/* Appends what the command prints, or what the page shows where this machine cannot reproduce that. */
+static void
+append_output(GString *page, const char *command, const char *shown)
+{
+    bool compiles = strstr(command, ".cu ") != NULL;
+    g_autoptr(Run) run = compiles && !has_nvcc ? NULL : run_in_root(command);
+
+    if (run != NULL && run->status != 0)
+        fail_msg("%s\nended with %d:\n%s%s", command, run->status, run->out, run->err);
+    if (compiles && !has_pages_nvcc) {
+        g_string_append(page, shown);
+        return;
+    }
+    if (!updating && strcmp(run->out, shown) != 0)
+        fail_msg("%s\nprints:\n%s\nbut the page shows (see --update):\n%s", command, run->out, shown);
+    g_string_append(page, run->out);
+}
+
+/* A command starts with "$ " and goes on after a backslash. Its output runs to the next one or the fence. */
+static char *
+with_fresh_output(const char *text)
+{
+    g_autoptr(GRegex) commands = g_regex_new("^\\$ ((?:.*\\\\\n)*.*\n)((?:(?!\\$ |```).*\n)*)", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GString *page = g_string_new(NULL);
+    int copied = 0;
+
+    assert_true(g_regex_match(commands, text, 0, &match));
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *command = g_match_info_fetch(match, 1);
+        g_autofree char *shown = g_match_info_fetch(match, 2);
+        int start, end;
+
+        g_match_info_fetch_pos(match, 2, &start, &end);
+        g_string_append_len(page, text + copied, start - copied);
+        append_output(page, command, shown);
+        copied = end;
+    }
+    return g_string_free(g_string_append(page, text + copied), FALSE);
+}
+
+static void
+assert_pictures_drawn(const char *text)
+{
+    g_autoptr(GRegex) pictures = g_regex_new("!\\[.*\\]\\((.*\\.png)\\)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    assert_true(g_regex_match(pictures, text, 0, &match));
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *drawn = g_build_filename(root, "docs/examples", name, NULL);
+        g_autofree char *committed = g_build_filename("docs/examples", name, NULL);
+        g_autofree char *bytes = read_file(drawn, NULL);
+
+        assert_true(g_str_has_prefix(bytes, "\x89PNG"));
+        assert_true(g_file_test(committed, G_FILE_TEST_IS_REGULAR));
+    }
+}
+
+static void
+test_page(void **state)
+{
+    const char *path = *state;
+    g_autofree char *text = read_file(path, NULL);
+    g_autofree char *fresh = with_fresh_output(text);
+
+    if (updating)
+        assert_true(g_file_set_contents(path, fresh, -1, NULL));
+    assert_pictures_drawn(fresh);
+}
+
+/* Unless updating, the commands run in a copy that has no pictures. */
+static int
+prepare(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GBytes) version = tool_run(STRINGS("nvcc", "--version"), NULL, NULL);
+
+    has_nvcc = version != NULL;
+    has_pages_nvcc = has_nvcc && strstr(g_bytes_get_data(version, NULL), PAGES_NVCC) != NULL;
+    if (updating)
+        return 0;
+    root = scratch_path("root");
+    g_autoptr(Run) copy = run_program(
+        STRINGS("sh", "-ec",
+                "mkdir \"$0\"; cp -r --parents cuda docs/examples traces/examples \"$0\"; rm -f \"$0\"/docs/*/*/*.png",
+                root),
+        NULL, NULL);
+
+    return copy->status;
+}
+
+int
+main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        { "relayout", test_page, .initial_state = "docs/examples/relayout.md" },
+        { "gather", test_page, .initial_state = "docs/examples/gather.md" },
+        { "overlap", test_page, .initial_state = "docs/examples/overlap.md" },
+        { "sgemm", test_page, .initial_state = "docs/examples/sgemm.md" },
+        { "byte-table", test_page, .initial_state = "docs/examples/byte-table.md" },
+    };
+
+    updating = argc == 2 && strcmp(argv[1], "--update") == 0;
+    return cmocka_run_group_tests(tests, prepare, NULL);
+}
