@@ -47,8 +47,10 @@ with_counters() {
              next
          }
          $1 == "kernel" {
+             if (!(($2, "conflicts") in counted))
+                 counted[$2, "conflicts"] = counted[$2, "wavefronts"] - counted[$2, "ideal"]
              $0 = $0 sprintf(" registers=%d wavefronts=%.0f conflicts=%.0f", counted[$2, "registers"],
-                             counted[$2, "wavefronts"], counted[$2, "wavefronts"] - counted[$2, "ideal"])
+                             counted[$2, "wavefronts"], counted[$2, "conflicts"])
          }
          { print }' "$1" "$2"
 }
@@ -63,13 +65,14 @@ kernels() {
     "$programs/examples" --launches 20 all >"$out/times.txt"
     counters "$exact,$in_pipe" "$programs/examples" all >"$out/counters.txt"
     local stalls=warp_cycles=smsp__warps_active.sum
-    for reason in long_scoreboard short_scoreboard mio_throttle barrier; do
+    for reason in selected not_selected dispatch_stall math_pipe_throttle wait long_scoreboard short_scoreboard \
+        mio_throttle barrier; do
         stalls+=,$reason=${stalled}_$reason.sum
     done
     counters "$stalls" "$programs/examples" sgemm sgemm_skewed sgemm_merged >"$out/sgemm-stalls.txt"
     # The header cannot see what the compiler merges.
-    BANKSIM_TRACE_FILE=$work/all.trace "$programs/examples-traced" \
-        $(awk '!/merged/ { print $1 }' "$out/counters.txt") >/dev/null
+    awk '!/merged/ { print $1 }' "$out/counters.txt" |
+        BANKSIM_TRACE_FILE=$work/all.trace xargs "$programs/examples-traced" >/dev/null
     with_counters "$out/counters.txt" "$work/all.trace" |
         awk -v out="$out" '$1 == "arch" { arch = $0; next }
                            $1 == "kernel" { file = out "/" $2 ".trace"; print arch > file }
@@ -77,7 +80,8 @@ kernels() {
 }
 
 header() {
-    counters "$exact" "$programs/header-cases" >"$work/counters"
+    # These kernels are too small to disturb the pipe's own counter, and Nsight Compute's ideal doubles a CAS.
+    counters "$exact,conflicts=$conflicts.sum" "$programs/header-cases" >"$work/counters"
     BANKSIM_TRACE_FILE=$work/cases.trace "$programs/header-cases-traced"
     with_counters "$work/counters" "$work/cases.trace" >"$out/header-cases.trace"
     BANKSIM_TRACE_CAPACITY=10 BANKSIM_TRACE_FILE=$out/header-full.trace "$programs/header-cases-traced" many
@@ -92,7 +96,8 @@ questions() {
     counters "$exact,$in_pipe" "$programs/byte-table" streaming >"$out/byte-table-streaming.txt"
 }
 
-for part in ${*:-kernels header questions}; do
+[ $# -gt 0 ] || set -- kernels header questions
+for part; do
     case $part in
     kernels | header | questions) "$part" ;;
     *) echo "unknown part '$part'" >&2 && exit 2 ;;

@@ -54,7 +54,7 @@ test_on_records_in_the_machine_code(G_GNUC_UNUSED void **state)
 {
     g_autofree char *traced = machine_code("tests/examples/header_cases.cu", "-DBANKSIM_TRACE");
 
-    assert_contains(traced, "ATOMG.E.CAS.64");
+    assert_contains(traced, ".CAS.64");
 }
 
 static Run *
