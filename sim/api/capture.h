@@ -58,8 +58,8 @@ gboolean capture_read(Capture *capture, Stream *stream, GError **error);
 gboolean capture_read_launch(Capture *capture, const CapturedLaunch *launch, Stream *stream, GError **error);
 
 typedef enum {
-    MEASURE_DURATIONS, /* from CUPTI's activity records, one kernel at a time */
-    MEASURE_COUNTERS,  /* not for the nodes of a graph */
+    MEASURE_DURATIONS, /* from CUPTI's activity records */
+    MEASURE_COUNTERS,  /* not for the nodes of a graph, nor for two processes at once */
 } Measure;
 
 /* Runs the program once more, unpatched and with its standard output discarded. */

@@ -61,7 +61,9 @@ typedef struct {
     uint64_t started_ns; /* orders the launches of all processes */
     uint64_t ordinal;    /* from 1, among the process's launches of this name in graphs, or outside them */
     uint32_t kernel;
+    uint32_t grid_id; /* tells the launches of a graph apart */
     uint32_t grid[3], block[3];
+    uint32_t cluster_blocks;
     uint16_t has_parameters;
     uint16_t in_graph;
 } LaunchChunk;
@@ -92,11 +94,11 @@ typedef struct {
 
 typedef enum {
     RECORD_BLOCK,     /* a block began; shared[0] holds its dynamic shared bytes */
+    RECORD_SKIPPED,   /* likewise, for a block outside the sample */
     RECORD_ACCESS,    /* a load, store or atomic, of a matrix or not */
     RECORD_COPY,      /* cp.async */
     RECORD_SHUFFLE,   /* no addresses from here on */
     RECORD_WARPGROUP, /* wgmma */
-    RECORD_REMOTE,    /* an access through the cluster's window */
     N_RECORD_KINDS,
 } RecordKind;
 
@@ -109,7 +111,7 @@ typedef struct {
     uint64_t pc;
     uint32_t active;
     uint32_t kind;
-    uint32_t launch; /* within the round */
+    uint32_t grid_id;
     uint32_t unused;
     uint32_t shared[CAPTURE_LANES];
     int64_t global[CAPTURE_LANES]; /* RECORD_COPY only: from an aligned base near the first source */

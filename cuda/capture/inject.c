@@ -1,0 +1,273 @@
+/* The capture library. The CUDA driver loads it, through CUDA_INJECTION64_PATH, into each process that starts
+ * CUDA. It patches modules as they load, and runs the chosen launches of a context one round at a time. */
+#include "capture/log.h"
+#include "capture/modules.h"
+#include "capture/parameters.h"
+#include "capture/recorder.h"
+#include "capture/selection.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct Context {
+    struct Context *next;
+    CUcontext handle;
+    Modules modules; /* under `lock` */
+    pthread_mutex_t round_lock;
+    Recorder *recorder; /* made for the first round */
+    int log;
+} Context;
+
+/* Guards the contexts and their modules, and serialises patching as Compute Sanitizer requires. Loading the
+ * patches can call back into us. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static Context *contexts;
+
+/* The launch, or the graph, that this thread is in the middle of. */
+static _Thread_local struct {
+    bool is_graph;
+    Sanitizer_GraphLaunchData graph;
+    Context *context; /* whose round_lock we hold */
+    bool is_recorded;
+} this_round;
+
+static Context **
+find_link(CUcontext handle)
+{
+    Context **link = &contexts;
+
+    while (*link != NULL && (*link)->handle != handle)
+        link = &(*link)->next;
+    return link;
+}
+
+static void
+add_module(const Sanitizer_ResourceModuleData *loaded)
+{
+    Context **link = find_link(loaded->context);
+
+    if (*link == NULL && (*link = malloc(sizeof **link)) != NULL)
+        **link = (Context){ .handle = loaded->context,
+                            .round_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .log = log_open() };
+    if (*link != NULL)
+        modules_add(&(*link)->modules, loaded);
+}
+
+static void
+remove_module(const Sanitizer_ResourceModuleData *unloading)
+{
+    Context *context = *find_link(unloading->context);
+
+    if (context != NULL)
+        modules_remove(&context->modules, unloading->module);
+}
+
+static void
+remove_context(const Sanitizer_ResourceContextData *ending)
+{
+    Context **link = find_link(ending->context);
+    Context *context = *link;
+
+    if (context == NULL)
+        return;
+    *link = context->next;
+    modules_clear(&context->modules);
+    recorder_free(context->recorder);
+    close(context->log);
+    free(context);
+}
+
+static void
+on_resource(Sanitizer_CallbackId id, const void *data)
+{
+    pthread_mutex_lock(&lock);
+    if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED)
+        add_module(data);
+    else if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        remove_module(data);
+    else if (id == SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        remove_context(data);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Launches that are not recorded take the lock too, since callback data belongs to a kernel and not to one of
+ * its launches. Measured: sanitizerSetLaunchCallbackData() mixes up the nodes of a graph. */
+static bool
+join_round(Context *context)
+{
+    if (this_round.is_graph && this_round.graph.context != context->handle)
+        return false;
+    if (this_round.context == NULL) {
+        pthread_mutex_lock(&context->round_lock);
+        this_round.context = context;
+    }
+    return true;
+}
+
+static bool
+start_recording(Context *context, Sanitizer_StreamHandle stream)
+{
+    /* An earlier, unrecorded launch of the graph must not see the callback data change. */
+    if (this_round.is_graph && !this_round.is_recorded)
+        sanitizer.StreamSynchronize(stream);
+    if (context->recorder == NULL)
+        context->recorder = recorder_new(context->handle, stream, context->log);
+    return this_round.is_recorded = context->recorder != NULL;
+}
+
+static void
+end_round(Sanitizer_StreamHandle stream)
+{
+    Context *context = this_round.context;
+
+    if (context == NULL)
+        return;
+    if (this_round.is_recorded)
+        recorder_finish_round(context->recorder, stream);
+    this_round.context = NULL;
+    this_round.is_recorded = false;
+    pthread_mutex_unlock(&context->round_lock);
+}
+
+static void
+log_launch(Context *context, Kernel *kernel, const Sanitizer_LaunchData *launch, uint64_t ordinal)
+{
+    unsigned char parameters[MAX_PARAMETER_BYTES];
+    size_t parameter_bytes = 0;
+
+    pthread_mutex_lock(&lock);
+    modules_log_kernel(&context->modules, kernel, launch, context->log);
+    pthread_mutex_unlock(&lock);
+
+    LaunchChunk chunk = {
+        .started_ns = monotonic_ns(),
+        .ordinal = ordinal,
+        .in_graph = this_round.is_graph,
+        .grid_id = launch->gridId,
+        .cluster_blocks = launch->clusterDim_x * launch->clusterDim_y * launch->clusterDim_z,
+        .kernel = kernel->index,
+        .grid = { launch->gridDim_x, launch->gridDim_y, launch->gridDim_z },
+        .block = { launch->blockDim_x, launch->blockDim_y, launch->blockDim_z },
+        .has_parameters = parameters_copy(launch->function, parameters, &parameter_bytes),
+    };
+    log_write(context->log, CHUNK_LAUNCH, &chunk, sizeof chunk, parameters,
+              chunk.has_parameters ? parameter_bytes : 0);
+}
+
+static void
+begin_launch(const Sanitizer_LaunchData *launch, Sanitizer_StreamHandle round_stream)
+{
+    pthread_mutex_lock(&lock);
+    Context *context = *find_link(launch->context);
+    Kernel *kernel = context != NULL ? modules_find_kernel(&context->modules, launch) : NULL;
+    pthread_mutex_unlock(&lock);
+
+    if (kernel == NULL) {
+        if (launch->functionName != NULL && selection_takes_kernel(launch->functionName))
+            log_problem(CHUNK_GAP, "%s, whose code the driver did not show", launch->functionName);
+        return;
+    }
+
+    if (!kernel->is_taken)
+        return;
+
+    uint64_t ordinal = selection_next_ordinal(launch->functionName, this_round.is_graph);
+    bool is_wanted = selection_take_launch();
+    if (!join_round(context)) {
+        if (is_wanted)
+            log_problem(CHUNK_GAP, "the kernels that a graph ran in another context");
+        return;
+    }
+    if (is_wanted && start_recording(context, round_stream))
+        log_launch(context, kernel, launch, ordinal);
+
+    const void *data = this_round.is_recorded ? recorder_callback_data(context->recorder) : NULL;
+    sanitizer_did("pass data to a launch", sanitizer.SetCallbackData(launch->function, data));
+}
+
+static void
+on_launch(Sanitizer_CallbackId id, const Sanitizer_LaunchData *launch)
+{
+    if (this_round.is_graph)
+        return;
+    if (id == SANITIZER_CBID_LAUNCH_BEGIN)
+        begin_launch(launch, launch->hStream);
+    else if (id == SANITIZER_CBID_LAUNCH_END)
+        end_round(launch->hStream);
+}
+
+static void
+on_graph(Sanitizer_CallbackId id, const void *data)
+{
+    const Sanitizer_GraphNodeLaunchData *node = data;
+
+    if (id == SANITIZER_CBID_GRAPHS_LAUNCH_BEGIN) {
+        this_round.graph = *(const Sanitizer_GraphLaunchData *) data;
+        this_round.is_graph = true;
+    } else if (id == SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN) {
+        if (this_round.is_graph && !this_round.graph.isGraphUpload &&
+            node->nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
+            begin_launch(&node->launchData, this_round.graph.hStream);
+    } else if (id == SANITIZER_CBID_GRAPHS_LAUNCH_END) {
+        end_round(this_round.graph.hStream);
+        this_round.is_graph = false;
+    } else if (id == SANITIZER_CBID_GRAPHS_GRAPHEXEC_CREATED &&
+               ((const Sanitizer_GraphExecData *) data)->isDeviceLaunch) {
+        log_problem(CHUNK_GAP, "graphs that are launched from the GPU");
+    }
+}
+
+static void
+on_event(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void *data)
+{
+    (void) unused;
+    if (getenv("BANKSIM_X_DEBUG") && (domain != 3 || id == 9 || id == 10 || id == 4 || id >= 24))
+        fprintf(stderr, "[%.3f t%d] %d/%d %s %d\n", monotonic_ns() % 1000000000000 / 1e9, gettid(), domain,
+                id, domain == 5 ? ((const Sanitizer_LaunchData *) data)->functionName : "",
+                domain == 10 && id == 4 ? (int) ((const Sanitizer_GraphNodeLaunchData *) data)->nodeType
+                                        : -1); // EXPERIMENT
+    if (domain == SANITIZER_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else if (domain == SANITIZER_CB_DOMAIN_LAUNCH)
+        on_launch(id, data);
+    else if (domain == SANITIZER_CB_DOMAIN_GRAPHS)
+        on_graph(id, data);
+    else if (domain == SANITIZER_CB_DOMAIN_DRIVER_API)
+        parameters_follow_call(id, data);
+}
+
+static void
+subscribe(void)
+{
+    static const Sanitizer_CallbackDomain domains[] = {
+        SANITIZER_CB_DOMAIN_RESOURCE,
+        SANITIZER_CB_DOMAIN_LAUNCH,
+        SANITIZER_CB_DOMAIN_GRAPHS,
+    };
+    Sanitizer_SubscriberHandle subscriber;
+
+    if (getenv(CAPTURE_ENV_FOLDER) == NULL || !sanitizer_load(getenv(CAPTURE_ENV_SANITIZER)))
+        return;
+    selection_init();
+    if (!sanitizer_did("attach to the program", sanitizer.Subscribe(&subscriber, on_event, NULL)))
+        return;
+    for (size_t i = 0; i < sizeof domains / sizeof *domains; i++)
+        sanitizer_did("follow the program", sanitizer.EnableDomain(1, subscriber, domains[i]));
+    if (setting_number(CAPTURE_ENV_PARAMETERS) != 0)
+        parameters_enable(subscriber);
+}
+
+int
+InitializeInjection(void)
+{
+    static bool started;
+
+    if (!started) {
+        started = true;
+        subscribe();
+    }
+    return 1;
+}

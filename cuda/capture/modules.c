@@ -1,0 +1,204 @@
+#include "capture/modules.h"
+
+#include "capture/log.h"
+#include "capture/selection.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SYMBOL_IS_KERNEL = 0x10, /* in st_other; nvdisasm prints it as STO_CUDA_ENTRY */
+};
+
+struct Module {
+    Module *next;
+    CUmodule handle;
+    Kernel *kernels;
+    uint64_t cubin_id; /* 0 until it is saved */
+    size_t cubin_bytes;
+    _Alignas(Elf64_Ehdr) char cubin[]; /* the driver's copy lasts only for the callback */
+};
+
+/* Accesses to other blocks of a cluster are left alone. Measured, H100 with CUDA 13.0: patching them makes
+ * any kernel with a generic access fault or hang. */
+static const struct {
+    Sanitizer_InstructionId instruction;
+    const char *function;
+} patches[] = {
+    { SANITIZER_INSTRUCTION_BLOCK_ENTER, "banksim_on_block" },
+    { SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "banksim_on_access" },
+    { SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "banksim_on_matrix" },
+    { SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "banksim_on_copy" },
+    { SANITIZER_INSTRUCTION_SHFL, "banksim_on_shuffle" },
+    { SANITIZER_INSTRUCTION_WARPGROUP_MMA_ASYNC, "banksim_on_warpgroup" },
+};
+
+typedef struct {
+    const Elf64_Sym *next, *end;
+    const char *names;
+} Symbols;
+
+/* The driver has loaded this cubin, so its tables are sound. */
+static Symbols
+symbols_of(const Module *module)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *) module->cubin;
+
+    if (module->cubin_bytes < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return (Symbols){ 0 };
+
+    const Elf64_Shdr *sections = (const Elf64_Shdr *) (module->cubin + header->e_shoff);
+    for (size_t i = 0; i < (header->e_shnum != 0 ? header->e_shnum : sections[0].sh_size); i++) {
+        const Elf64_Sym *first = (const Elf64_Sym *) (module->cubin + sections[i].sh_offset);
+
+        if (sections[i].sh_type == SHT_SYMTAB)
+            return (Symbols){ first, first + sections[i].sh_size / sizeof *first,
+                              module->cubin + sections[sections[i].sh_link].sh_offset };
+    }
+    return (Symbols){ 0 };
+}
+
+/* The next kernel, or the next other function that has a section of its own; NULL at the end. */
+static const char *
+next_function(Symbols *symbols, bool is_kernel)
+{
+    while (symbols->next != symbols->end) {
+        const Elf64_Sym *symbol = symbols->next++;
+
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+            symbol->st_value == 0 && ((symbol->st_other & SYMBOL_IS_KERNEL) != 0) == is_kernel)
+            return symbols->names + symbol->st_name;
+    }
+    return NULL;
+}
+
+static bool
+has_wanted_kernel(const Module *module)
+{
+    Symbols symbols = symbols_of(module);
+
+    for (const char *name; (name = next_function(&symbols, true)) != NULL;)
+        if (selection_takes_kernel(name))
+            return true;
+    return false;
+}
+
+static void
+patch_module(Modules *modules, const Sanitizer_ResourceModuleData *loaded)
+{
+    if (!modules->has_patches)
+        modules->has_patches = sanitizer_did(
+            "load the patches", sanitizer.AddPatchesFromFile(getenv(CAPTURE_ENV_PATCHES), loaded->context));
+    if (!modules->has_patches)
+        return;
+    for (size_t i = 0; i < sizeof patches / sizeof *patches; i++)
+        sanitizer_did("choose the instructions to patch",
+                      sanitizer.PatchInstructions(patches[i].instruction, loaded->module,
+                                                  i == 4 && getenv("BANKSIM_X")
+                                                      ? getenv("BANKSIM_X")
+                                                      : patches[i].function) /* EXPERIMENT */);
+    sanitizer_did("patch a module", sanitizer.PatchModule(loaded->module));
+}
+
+void
+modules_add(Modules *modules, const Sanitizer_ResourceModuleData *loaded)
+{
+    size_t size = loaded->pCubin != NULL ? loaded->cubinSize : 0;
+    Module *module = malloc(sizeof *module + size);
+
+    if (module == NULL)
+        return;
+    *module = (Module){ .next = modules->first, .handle = loaded->module, .cubin_bytes = size };
+    if (size > 0)
+        memcpy(module->cubin, loaded->pCubin, size);
+    modules->first = module;
+    /* Patched code is slow even when it records nothing. */
+    if (has_wanted_kernel(module))
+        patch_module(modules, loaded);
+}
+
+static Module **
+find_link(Modules *modules, CUmodule handle)
+{
+    Module **link = &modules->first;
+
+    while (*link != NULL && (*link)->handle != handle)
+        link = &(*link)->next;
+    return link;
+}
+
+void
+modules_remove(Modules *modules, CUmodule handle)
+{
+    Module **link = find_link(modules, handle);
+    Module *module = *link;
+
+    if (module == NULL)
+        return;
+    *link = module->next;
+    for (Kernel *kernel = module->kernels, *next; kernel != NULL; kernel = next) {
+        next = kernel->next;
+        free(kernel);
+    }
+    free(module);
+}
+
+void
+modules_clear(Modules *modules)
+{
+    while (modules->first != NULL)
+        modules_remove(modules, modules->first->handle);
+}
+
+Kernel *
+modules_find_kernel(Modules *modules, const Sanitizer_LaunchData *launch)
+{
+    Module *module = *find_link(modules, launch->module);
+
+    if (module == NULL)
+        return NULL;
+    for (Kernel *kernel = module->kernels; kernel != NULL; kernel = kernel->next)
+        if (kernel->function == launch->function)
+            return kernel;
+
+    Kernel *kernel = malloc(sizeof *kernel);
+    if (kernel != NULL) {
+        *kernel = (Kernel){ .next = module->kernels,
+                            .function = launch->function,
+                            .is_taken = selection_takes_kernel(launch->functionName) };
+        module->kernels = kernel;
+    }
+    return kernel;
+}
+
+static void
+log_function(const Module *module, const char *name, int log)
+{
+    FunctionChunk chunk = { 0 };
+
+    if (sanitizer.GetFunctionPcAndSize(module->handle, name, &chunk.pc, &chunk.size_bytes) ==
+        SANITIZER_SUCCESS)
+        log_write(log, CHUNK_FUNCTION, &chunk, sizeof chunk, name, strlen(name));
+}
+
+void
+modules_log_kernel(Modules *modules, Kernel *kernel, const Sanitizer_LaunchData *launch, int log)
+{
+    if (kernel->is_logged)
+        return;
+
+    Module *module = *find_link(modules, launch->module);
+    if (module->cubin_id == 0)
+        module->cubin_id = log_save_cubin(module->cubin, module->cubin_bytes);
+    kernel->is_logged = true;
+    kernel->index = modules->n_kernels_logged++;
+
+    KernelChunk chunk = { .cubin_id = module->cubin_id };
+    log_write(log, CHUNK_KERNEL, &chunk, sizeof chunk, launch->functionName, strlen(launch->functionName));
+    log_function(module, launch->functionName, log);
+
+    Symbols symbols = symbols_of(module);
+    for (const char *name; (name = next_function(&symbols, false)) != NULL;)
+        log_function(module, name, log);
+}

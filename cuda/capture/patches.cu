@@ -1,0 +1,339 @@
+/* The functions that Compute Sanitizer calls before each instruction we trace. fold.h has the scheme.
+ * Measured, H100: __activemask() in a patch is the mask of the instruction itself. */
+#include "capture/fold.h"
+
+#include <sanitizer_patching.h>
+
+namespace
+{
+
+constexpr uint32_t SLOT_EMPTY = 0; /* a slot in use holds an arena offset + 1 */
+constexpr uint32_t SLOT_BEING_FILLED = UINT32_MAX;
+constexpr uint32_t SLOT_ABANDONED = UINT32_MAX - 1;
+constexpr unsigned MAX_PROBES = 6;
+constexpr unsigned MAX_WAITS = 200;
+constexpr uint32_t SITE_QUOTA = 1024;
+constexpr uint32_t BLOCK_WINDOW_MASK = (1 << 24) - 1; /* the bits above give the block's rank in its cluster */
+constexpr uint64_t SOURCE_ALIGNMENT_BYTES = 1024;     /* the stream's GLOBAL_BASE_ALIGNMENT_BYTES */
+
+/* One lane's view of a request. */
+struct Lane {
+    uint64_t pc;
+    uint32_t kind, grid_id, active;
+    unsigned index, leader;
+    uint32_t shared;
+    int64_t global;
+
+    /* A request without addresses is recorded by its leader alone. That is a must for a shuffle, which may lie
+     * within a WARPSYNC.COLLECTIVE, where the other instructions that join lanes are illegal. */
+    __device__ bool works_alone() const
+    {
+        return kind != RECORD_ACCESS && kind != RECORD_COPY;
+    }
+
+    __device__ bool leads() const
+    {
+        return index == leader;
+    }
+
+    template <typename T> __device__ T from_leader(T value) const
+    {
+        return works_alone() ? value : __shfl_sync(active, value, leader);
+    }
+
+    __device__ bool all(bool value) const
+    {
+        return works_alone() ? value : __all_sync(active, value);
+    }
+
+    __device__ void wait_for_others() const
+    {
+        if (!works_alone())
+            __syncwarp(active);
+    }
+};
+
+template <typename T>
+__device__ T
+load_fresh(const T *address)
+{
+    return *static_cast<const volatile T *>(address);
+}
+
+__device__ uint32_t
+mix(uint32_t value)
+{
+    value = (value ^ value >> 16) * 0x7feb352d;
+    value = (value ^ value >> 15) * 0x846ca68b;
+    return value ^ value >> 16;
+}
+
+/* Patches may not use the redux instruction. */
+__device__ uint32_t
+sum_over_lanes(uint32_t active, uint32_t value)
+{
+    if (active == UINT32_MAX) {
+        for (unsigned distance = 1; distance < CAPTURE_LANES; distance *= 2)
+            value += __shfl_xor_sync(active, value, distance);
+        return value;
+    }
+
+    uint32_t sum = 0;
+    for (uint32_t rest = active; rest != 0; rest &= rest - 1)
+        sum += __shfl_sync(active, value, __ffs(rest) - 1);
+    return sum;
+}
+
+__device__ uint32_t
+site_hash(const Lane &lane)
+{
+    return mix(static_cast<uint32_t>(lane.pc) + lane.grid_id * 0x9e3779b9);
+}
+
+__device__ uint32_t
+request_hash(const Lane &lane)
+{
+    uint32_t own = mix((lane.shared << 5 | lane.index) + 1 + static_cast<uint32_t>(lane.global) * 0x9e3779b9);
+
+    return (lane.works_alone() ? own + mix(lane.active) : sum_over_lanes(lane.active, own)) + site_hash(lane);
+}
+
+/* One block from each run of equally many, at a varying place so as not to fall in step with the grid.
+ * It counts modulo 2^32, which is still a fair sample, since 64-bit division would be a call. */
+__device__ bool
+block_is_sampled(uint32_t n_wanted)
+{
+    if (n_wanted == 0)
+        return true;
+
+    uint32_t n_blocks = gridDim.x * gridDim.y * gridDim.z;
+    uint32_t block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    uint32_t run = max((n_blocks - 1) / n_wanted + 1, 1u);
+
+    return block % run == mix(block / run + 1) % run;
+}
+
+__device__ void
+write_record(Record *record, const Lane &lane)
+{
+    record->shared[lane.index] = lane.shared;
+    if (lane.kind == RECORD_COPY)
+        record->global[lane.index] = lane.global;
+    if (lane.leads()) {
+        record->count = 1;
+        record->pc = lane.pc;
+        record->active = lane.active;
+        record->kind = lane.kind;
+        record->grid_id = lane.grid_id;
+    }
+}
+
+/* Reads past L1, which may hold the line from before the record was written. */
+__device__ bool
+record_matches(const Record *record, const Lane &lane)
+{
+    uint4 head = __ldcg(reinterpret_cast<const uint4 *>(&record->active));
+    uint64_t pc = __ldcg(&record->pc);
+    uint32_t shared = __ldcg(&record->shared[lane.index]);
+    bool same = (pc == lane.pc) & (head.x == lane.active) & (head.y == lane.kind) & (head.z == lane.grid_id) &
+                (shared == lane.shared);
+
+    if (same && lane.kind == RECORD_COPY)
+        same = __ldcg(&record->global[lane.index]) == lane.global;
+    return lane.all(same);
+}
+
+/* The second half of the arena is rationed, so that a site with random addresses leaves room for others. */
+__device__ bool
+site_has_room(const FoldTable *table, const Lane &lane)
+{
+    uint32_t used = load_fresh(&table->arena_bytes);
+
+    return used < FOLD_ARENA_BYTES / 2 ||
+           (used < FOLD_ARENA_BYTES &&
+            load_fresh(&table->site_records[site_hash(lane) % FOLD_SITE_BUCKETS]) < SITE_QUOTA);
+}
+
+/* For the leader. Returns what the slot holds; SLOT_EMPTY means that it is now ours to fill. */
+__device__ uint32_t
+read_or_claim(FoldTable *table, uint32_t *slot, const Lane &lane)
+{
+    uint32_t held = load_fresh(slot);
+
+    if (held == SLOT_EMPTY)
+        held = site_has_room(table, lane) ? atomicCAS(slot, SLOT_EMPTY, SLOT_BEING_FILLED) : SLOT_ABANDONED;
+    for (unsigned i = 0; held == SLOT_BEING_FILLED && i < MAX_WAITS; i++) {
+        __nanosleep(100);
+        held = load_fresh(slot);
+    }
+    return held;
+}
+
+__device__ bool
+fill_slot(Fold *fold, uint32_t *slot, const Lane &lane)
+{
+    uint32_t offset = 0;
+
+    if (lane.leads()) {
+        offset = atomicAdd(&fold->table.arena_bytes, record_size(lane.kind));
+        atomicAdd(&fold->table.site_records[site_hash(lane) % FOLD_SITE_BUCKETS], 1);
+    }
+    offset = lane.from_leader(offset);
+
+    bool fits = offset < FOLD_ARENA_BYTES;
+    if (fits)
+        write_record(reinterpret_cast<Record *>(fold->arena + offset), lane);
+    __threadfence();
+    lane.wait_for_others();
+    if (lane.leads())
+        atomicExch(slot, fits ? offset + 1 : SLOT_ABANDONED);
+    return fits;
+}
+
+__device__ bool
+count_in_table(Fold *fold, const Lane &lane)
+{
+    uint32_t hash = request_hash(lane);
+
+#pragma unroll 1
+    for (unsigned probe = 0; probe < MAX_PROBES; probe++) {
+        uint32_t *slot = &fold->table.slots[(hash + probe) % FOLD_SLOTS];
+        uint32_t held = lane.leads() ? read_or_claim(&fold->table, slot, lane) : 0;
+
+        held = lane.from_leader(held);
+        if (held == SLOT_EMPTY)
+            return fill_slot(fold, slot, lane);
+        if (held >= SLOT_ABANDONED)
+            return false;
+
+        Record *record = reinterpret_cast<Record *>(fold->arena + held - 1);
+        if (record_matches(record, lane)) {
+            if (lane.leads())
+                atomicAdd(reinterpret_cast<unsigned long long *>(&record->count), 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns once the ticket's entry is free. Only the first warp in the queue asks the host. */
+__device__ uint64_t
+take_ticket(FoldSetup *setup)
+{
+    uint64_t ticket = atomicAdd(reinterpret_cast<unsigned long long *>(&setup->n_tickets), 1);
+
+    for (uint64_t end; ticket >= (end = load_fresh(&setup->n_drained) + SPILL_ENTRIES);) {
+        if (ticket == end)
+            atomicMax(reinterpret_cast<unsigned long long *>(&setup->n_drained),
+                      load_fresh(&setup->ring->n_drained));
+        __nanosleep(2000);
+    }
+    return ticket;
+}
+
+__device__ void
+spill(FoldSetup *setup, const Lane &lane)
+{
+    uint64_t ticket = lane.from_leader(lane.leads() ? take_ticket(setup) : 0);
+    SpillEntry *entry = &setup->ring->entries[ticket % SPILL_ENTRIES];
+
+    write_record(&entry->record, lane);
+    __threadfence_system();
+    lane.wait_for_others();
+    if (lane.leads())
+        *static_cast<volatile uint64_t *>(&entry->ticket_after) = ticket + 1;
+}
+
+/* Taking an aligned base off the sources lets the copies of different tiles fold into one. */
+__device__ int64_t
+relative_source(uint32_t active, uint64_t source)
+{
+    uint32_t reading = __ballot_sync(active, source != 0);
+    uint64_t first = __shfl_sync(active, source, __ffs(reading != 0 ? reading : active) - 1);
+
+    return source != 0 ? static_cast<int64_t>(source - (first & ~(SOURCE_ALIGNMENT_BYTES - 1))) : NO_SOURCE;
+}
+
+__device__ __forceinline__ SanitizerPatchResult
+record_request(void *data, RecordKind kind, uint64_t pc, uint32_t shared = 0, const void *source = nullptr)
+{
+    Fold *fold = static_cast<Fold *>(data);
+    Lane lane;
+    uint64_t grid_id;
+
+    lane.active = __activemask();
+    if (fold == nullptr)
+        return SANITIZER_PATCH_SUCCESS;
+    if (!block_is_sampled(fold->setup.sample_blocks)) {
+        if (kind != RECORD_BLOCK)
+            return SANITIZER_PATCH_SUCCESS;
+        kind = RECORD_SKIPPED;
+    }
+
+    asm("mov.u64 %0, %%gridid;" : "=l"(grid_id));
+    lane.grid_id = grid_id;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane.index));
+    lane.leader = __ffs(lane.active) - 1;
+    lane.pc = pc;
+    lane.kind = kind;
+    lane.shared = shared & BLOCK_WINDOW_MASK;
+    lane.global = kind == RECORD_COPY ? relative_source(lane.active, reinterpret_cast<uintptr_t>(source)) : 0;
+    if ((lane.leads() || !lane.works_alone()) && !count_in_table(fold, lane))
+        spill(&fold->setup, lane);
+    lane.wait_for_others();
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+} // namespace
+
+#define PATCH extern "C" __device__ __noinline__ SanitizerPatchResult
+
+PATCH
+banksim_on_block(void *data, uint64_t pc)
+{
+    uint32_t dynamic_bytes;
+
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(dynamic_bytes));
+    if ((threadIdx.x | threadIdx.y | threadIdx.z) == 0)
+        record_request(data, RECORD_BLOCK, pc, dynamic_bytes);
+    __syncwarp();
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH
+banksim_on_access(void *data, uint64_t pc, void *address, uint32_t, uint32_t, const void *)
+{
+    return record_request(data, RECORD_ACCESS, pc, reinterpret_cast<uintptr_t>(address));
+}
+
+PATCH
+banksim_on_matrix(void *data, uint64_t pc, uint32_t address, uint32_t, uint32_t, uint32_t n_matrices,
+                  const void *)
+{
+    unsigned lane;
+
+    /* The lanes of unused matrices hold anything, which would keep equal requests apart. */
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return record_request(data, RECORD_ACCESS, pc, lane < 8 * n_matrices ? address : 0);
+}
+
+PATCH
+banksim_on_copy(void *data, uint64_t pc, void *source, uint32_t address, uint32_t)
+{
+    return record_request(data, RECORD_COPY, pc, address, source);
+}
+
+PATCH
+banksim_on_shuffle(void *data, uint64_t pc)
+{
+    return record_request(data, RECORD_SHUFFLE, pc);
+}
+
+PATCH
+banksim_on_warpgroup(void *data, uint64_t pc, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t)
+{
+    return record_request(data, RECORD_WARPGROUP, pc);
+}
+
+PATCH banksim_on_shuffle_empty(void *, uint64_t) { return SANITIZER_PATCH_SUCCESS; } // EXPERIMENT
+PATCH banksim_on_shuffle_flat(void *data, uint64_t pc) { unsigned m = __activemask(), l; asm("mov.u32 %0, %%laneid;" : "=r"(l)); asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p red.global.add.u32 [%0], 1;}" :: "l"(&static_cast<Fold *>(data)->table.unused[pc / 16 % 4]), "r"((unsigned) (data != nullptr && l == __ffs(m) - 1))); return SANITIZER_PATCH_SUCCESS; } // EXPERIMENT

@@ -1,0 +1,17 @@
+/* The host's half of fold.h: the memory of one context, and moving a round's records to the log. */
+#pragma once
+
+#include "capture/sanitizer_api.h"
+
+typedef struct Recorder Recorder;
+
+/* NULL, with a failure logged, if there is no memory for it. */
+Recorder *recorder_new(CUcontext context, Sanitizer_StreamHandle stream, int log);
+/* The memory on the GPU goes with the context. */
+void recorder_free(Recorder *recorder);
+
+/* What the patches must be given, for a launch to be recorded. */
+const void *recorder_callback_data(const Recorder *recorder);
+
+/* Waits for the round's kernels, and logs their records unless one of them failed. */
+void recorder_finish_round(Recorder *recorder, Sanitizer_StreamHandle stream);

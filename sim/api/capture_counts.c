@@ -1,0 +1,145 @@
+#include "api/capture_counts.h"
+
+#include "analysis/profile.h"
+
+typedef struct {
+    Sink sink;
+    KernelCounts *kernel;
+    const Arch *arch;
+} Pricer;
+
+uint64_t
+counts_sum(const uint64_t counts[N_COUNTED])
+{
+    return counts[COUNTED_LOADS] + counts[COUNTED_STORES] + counts[COUNTED_ATOMICS];
+}
+
+static Counted
+counted_as(const Op *op)
+{
+    if (op_only_reads(op))
+        return COUNTED_LOADS;
+    if (op->kind == OP_STORE || op->kind == OP_GENERIC_STORE || op->kind == OP_STORE_MATRIX)
+        return COUNTED_STORES;
+    return COUNTED_ATOMICS;
+}
+
+static gboolean
+price_request(Sink *sink, const Site *site, const Request *request, G_GNUC_UNUSED GError **error)
+{
+    Pricer *pricer = (Pricer *) sink;
+    KernelCounts *kernel = pricer->kernel;
+    Cost cost = cost_of(pricer->arch, &site->op, &request->lanes);
+
+    if (op_is_copy(&site->op)) {
+        kernel->copy_wavefronts += cost.wavefronts * request->count;
+    } else if (site->op.kind != OP_SHUFFLE) {
+        kernel->predicted.wavefronts[counted_as(&site->op)] += cost.wavefronts * request->count;
+        kernel->predicted.conflicts[counted_as(&site->op)] += cost.conflicts * request->count;
+        kernel->basis = MAX(kernel->basis, cost.basis);
+    }
+    return TRUE;
+}
+
+static gboolean
+heed_note(Sink *sink, const Note *note, G_GNUC_UNUSED GError **error)
+{
+    KernelCounts *kernel = ((Pricer *) sink)->kernel;
+
+    if (note->kind == NOTE_RANDOM)
+        kernel->basis = BASIS_DATA_DEPENDENT;
+    if (note_leaves_gap(note->kind))
+        kernel->complete = false;
+    return TRUE;
+}
+
+static gboolean
+add_launch(Capture *capture, const CapturedLaunch *launch, const Arch *arch, KernelCounts *kernel,
+           GError **error)
+{
+    Pricer pricer = { { .request = price_request, .note = heed_note },
+                      kernel,
+                      arch != NULL ? arch : launch->launch.arch };
+    g_autoptr(Stream) stream = stream_new(&pricer.sink, arch);
+
+    if (launch->launch.sampled)
+        kernel->basis = MAX(kernel->basis, BASIS_ESTIMATE);
+    for (unsigned i = 0; i < N_COUNTED; i++) {
+        kernel->counted.wavefronts[i] += launch->counts.wavefronts[i];
+        kernel->counted.conflicts[i] += launch->counts.conflicts[i];
+    }
+    return capture_read_launch(capture, launch, stream, error) && stream_finish(stream, error);
+}
+
+/* When the L1 serves something else, a shared wavefront is replayed and counted as one more wavefront and one
+ * more conflict. So the counters are never low, and their excess is the same in both.
+ * Measured: H100, traces/captures/. */
+static bool
+is_other_traffic(const KernelCounts *kernel)
+{
+    for (unsigned i = 0; i < N_COUNTED; i++) {
+        int64_t more_wavefronts = kernel->counted.wavefronts[i] - kernel->predicted.wavefronts[i];
+        int64_t more_conflicts = kernel->counted.conflicts[i] - kernel->predicted.conflicts[i];
+
+        if (more_wavefronts < 0 || more_wavefronts != more_conflicts)
+            return false;
+    }
+    return true;
+}
+
+static CountsVerdict
+judge(const KernelCounts *kernel)
+{
+    if (kernel->n_counted == 0)
+        return COUNTS_NOT_MEASURED;
+    if (memcmp(&kernel->predicted, &kernel->counted, sizeof kernel->counted) == 0)
+        return COUNTS_EQUAL;
+    if (is_other_traffic(kernel))
+        return COUNTS_OTHER_TRAFFIC;
+    return kernel->basis >= BASIS_ESTIMATE || !kernel->complete ? COUNTS_ESTIMATE_OFF : COUNTS_MISMATCH;
+}
+
+static KernelCounts *
+find_kernel(GArray *kernels, GHashTable *indices, const Launch *launch)
+{
+    void *index;
+
+    if (!g_hash_table_lookup_extended(indices, launch, NULL, &index)) {
+        KernelCounts fresh = { .launch = launch, .complete = true };
+
+        index = GUINT_TO_POINTER(kernels->len);
+        g_hash_table_insert(indices, (Launch *) launch, index);
+        g_array_append_val(kernels, fresh);
+    }
+    return &g_array_index(kernels, KernelCounts, GPOINTER_TO_UINT(index));
+}
+
+GArray *
+capture_compare_counts(Capture *capture, const Arch *arch, GError **error)
+{
+    g_autoptr(GArray) kernels = g_array_new(FALSE, FALSE, sizeof(KernelCounts));
+    g_autoptr(GHashTable) indices = g_hash_table_new(launch_hash, launch_equal);
+
+    for (guint i = 0; i < capture->launches->len; i++) {
+        const CapturedLaunch *launch = capture->launches->pdata[i];
+
+        if (launch->uses_shared_pipe) {
+            KernelCounts *kernel = find_kernel(kernels, indices, &launch->launch);
+
+            kernel->n_launches++;
+            kernel->n_counted += launch->is_counted;
+        }
+    }
+    for (guint i = 0; i < capture->launches->len; i++) {
+        const CapturedLaunch *launch = capture->launches->pdata[i];
+        KernelCounts *kernel =
+            launch->uses_shared_pipe ? find_kernel(kernels, indices, &launch->launch) : NULL;
+
+        if (kernel != NULL && (launch->is_counted || kernel->n_counted == 0) &&
+            !add_launch(capture, launch, arch, kernel, error))
+            return NULL;
+    }
+    for (guint i = 0; i < kernels->len; i++)
+        g_array_index(kernels, KernelCounts, i).verdict = judge(&g_array_index(kernels, KernelCounts, i));
+    return g_steal_pointer(&kernels);
+}
