@@ -5,8 +5,8 @@
 enum {
     MAX_RANK_ROWS = 6, /* for the sites with conflicts that have no row of their own */
     MAX_KERNEL_ROWS = 30,
-    KERNEL_COLUMNS = 30,
-    LABEL_COLUMNS = 64,
+    KERNEL_COLUMNS = 42,
+    LABEL_COLUMNS = 84,
 };
 
 typedef struct {

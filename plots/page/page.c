@@ -1,7 +1,6 @@
 #include "plots/page/page.h"
 
 #include "analysis/diagnosis/diagnosis.h"
-#include "cli/json.h"
 #include "plots/blame.h"
 #include "plots/page/runs.h"
 #include "plots/page/sources.h"
@@ -159,8 +158,8 @@ drawn_region_at(Page *page, const KernelProfile *kernel, uint32_t address_bytes)
 }
 
 /* An inactive lane repeats the lane before it, which costs the page next to nothing. */
-static void
-put_service(JsonBuilder *json, const char *key, const SurveySite *site, const Lanes *lanes)
+static JsonArray *
+service_json(const SurveySite *site, const Lanes *lanes)
 {
     int64_t addresses[WARP_LANES], banks[WARP_LANES], turns[WARP_LANES], phases[MAX_PHASES];
     uint32_t address = 0;
@@ -179,18 +178,18 @@ put_service(JsonBuilder *json, const char *key, const SurveySite *site, const La
 
     const int64_t figures[] = { blame.service.cost.wavefronts, blame.service.cost.conflicts,
                                 blame.service.lanes_per_phase, blame.colliding_lanes };
+    JsonArray *json = json_array_new();
 
-    json_open_array(json, key);
-    json_add_runs(json, figures, G_N_ELEMENTS(figures));
-    json_add_runs(json, phases, blame.service.n_phases);
-    json_add_runs(json, addresses, WARP_LANES);
-    json_add_runs(json, banks, WARP_LANES);
-    json_add_runs(json, turns, WARP_LANES);
-    json_builder_end_array(json);
+    json_array_add_element(json, runs_node(figures, G_N_ELEMENTS(figures)));
+    json_array_add_element(json, runs_node(phases, blame.service.n_phases));
+    json_array_add_element(json, runs_node(addresses, WARP_LANES));
+    json_array_add_element(json, runs_node(banks, WARP_LANES));
+    json_array_add_element(json, runs_node(turns, WARP_LANES));
+    return json;
 }
 
-static void
-put_request(Page *page, JsonBuilder *json, const SurveySite *site, const Request *request)
+static JsonObject *
+request_json(Page *page, const SurveySite *site, const Request *request)
 {
     const Lanes *lanes = &request->lanes;
     const PageRegion *last_moved = NULL;
@@ -209,23 +208,28 @@ put_request(Page *page, JsonBuilder *json, const SurveySite *site, const Request
             last_moved = region;
         }
     }
-    json_builder_begin_object(json);
-    json_put_count(json, "count", request->count);
-    json_put_count(json, "active", lanes->active);
-    json_put_runs(json, "tiles", tiles, WARP_LANES);
-    json_put_runs(json, "cells", cells, WARP_LANES);
-    put_service(json, "before", site, lanes);
+
+    JsonObject *json = json_object_new();
+
+    json_object_set_int_member(json, "count", request->count);
+    json_object_set_int_member(json, "active", lanes->active);
+    json_object_set_member(json, "tiles", runs_node(tiles, WARP_LANES));
+    json_object_set_member(json, "cells", runs_node(cells, WARP_LANES));
+    json_object_set_array_member(json, "before", service_json(site, lanes));
     if (last_moved != NULL)
-        put_service(json, "after", site, &moved);
-    json_builder_end_object(json);
+        json_object_set_array_member(json, "after", service_json(site, &moved));
+    return json;
 }
 
-static void
-put_totals(JsonBuilder *json, const char *key, const Totals *totals)
+static JsonObject *
+totals_json(const Totals *totals)
 {
-    json_open_object(json, key);
-    json_put_totals(json, totals);
-    json_builder_end_object(json);
+    JsonObject *json = json_object_new();
+
+    json_object_set_int_member(json, "requests", totals->requests);
+    json_object_set_int_member(json, "wavefronts", totals->wavefronts);
+    json_object_set_int_member(json, "conflicts", totals->conflicts);
+    return json;
 }
 
 static const Totals *
@@ -239,8 +243,8 @@ totals_after(Page *page, const SurveySite *site)
     return after != NULL ? after : &site->profile->total;
 }
 
-static void
-put_site(Page *page, JsonBuilder *json, const SurveySite *site, unsigned max_requests)
+static JsonObject *
+site_json(Page *page, const SurveySite *site, unsigned max_requests)
 {
     const SiteProfile *profile = site->profile;
     const Op *op = &profile->site->op;
@@ -248,25 +252,26 @@ put_site(Page *page, JsonBuilder *json, const SurveySite *site, unsigned max_req
     g_autoptr(GPtrArray) requests = survey_ranked_requests(site);
     g_autofree char *cause = diagnose(site->kernel->launch->arch,
                                       page_kernel(page, site->kernel)->own_regions, profile, &profile->worst);
+    JsonArray *shown = json_array_new();
+    JsonObject *json = json_object_new();
 
-    json_builder_begin_object(json);
-    json_put_text(json, "kernel", site->kernel->launch->name);
-    json_put_text(json, "name", name);
-    json_put_text(json, "at", profile->site->at);
-    json_put_text(json, "basis", basis_name(profile->basis));
-    json_put_flag(json, "exact", profile->basis < BASIS_ESTIMATE);
-    json_put_text(json, "cause", cause);
-    json_put_count(json, "lanes", op->n_lanes);
-    json_put_count(json, "laneBytes", op->width_bytes);
-    json_put_count(json, "laneBanks", banks_per_lane(op));
-    json_put_flag(json, "partial", profile->distinct_is_sample || requests->len > max_requests);
-    put_totals(json, "before", &profile->total);
-    put_totals(json, "after", totals_after(page, site));
-    json_open_array(json, "requests");
+    json_object_set_string_member(json, "kernel", site->kernel->launch->name);
+    json_object_set_string_member(json, "name", name);
+    json_object_set_string_member(json, "at", profile->site->at);
+    json_object_set_string_member(json, "basis", basis_name(profile->basis));
+    json_object_set_boolean_member(json, "exact", profile->basis < BASIS_ESTIMATE);
+    json_object_set_string_member(json, "cause", cause);
+    json_object_set_int_member(json, "lanes", op->n_lanes);
+    json_object_set_int_member(json, "laneBytes", op->width_bytes);
+    json_object_set_int_member(json, "laneBanks", banks_per_lane(op));
+    json_object_set_boolean_member(json, "partial",
+                                   profile->distinct_is_sample || requests->len > max_requests);
+    json_object_set_object_member(json, "before", totals_json(&profile->total));
+    json_object_set_object_member(json, "after", totals_json(totals_after(page, site)));
     for (unsigned i = 0; i < MIN(requests->len, max_requests); i++)
-        put_request(page, json, site, requests->pdata[i]);
-    json_builder_end_array(json);
-    json_builder_end_object(json);
+        json_array_add_object_element(shown, request_json(page, site, requests->pdata[i]));
+    json_object_set_array_member(json, "requests", shown);
+    return json;
 }
 
 static unsigned
@@ -284,8 +289,8 @@ requests_per_site(const Survey *survey, unsigned n_sites)
 
 /* Conflicts are in hundredths, rounded up so that a colliding cell never looks clean; -1 is a cell not used.
  * An address of -1 is padding that the fix drops. */
-static void
-put_cells(JsonBuilder *json, const char *key, const Tile *tile)
+static JsonObject *
+cells_json(const Tile *tile)
 {
     g_autofree int64_t *addresses = g_new(int64_t, tile->n_cells);
     g_autofree int64_t *banks = g_new(int64_t, tile->n_cells);
@@ -299,80 +304,77 @@ put_cells(JsonBuilder *json, const char *key, const Tile *tile)
         banks[i] = bank_of(cell->address_bytes);
         conflicts[i] = !cell->used ? -1 : cell->conflicts > 0 ? MAX(hundredths, 1) : 0;
     }
-    json_open_object(json, key);
-    json_put_runs(json, "addresses", addresses, tile->n_cells);
-    json_put_runs(json, "banks", banks, tile->n_cells);
-    json_put_runs(json, "conflicts", conflicts, tile->n_cells);
-    json_builder_end_object(json);
+
+    JsonObject *json = json_object_new();
+
+    json_object_set_member(json, "addresses", runs_node(addresses, tile->n_cells));
+    json_object_set_member(json, "banks", runs_node(banks, tile->n_cells));
+    json_object_set_member(json, "conflicts", runs_node(conflicts, tile->n_cells));
+    return json;
 }
 
-static void
-put_tile(JsonBuilder *json, const PageRegion *region)
+static JsonObject *
+tile_json(const PageRegion *region)
 {
     const Array *array = region->region->array;
     g_autofree char *declaration = tile_declaration(region->before);
+    JsonArray *shape = json_array_new();
+    JsonObject *json = json_object_new();
 
-    json_builder_begin_object(json);
-    json_put_text(json, "name", array->name);
-    json_put_text(json, "declaration", declaration);
-    json_put_count(json, "rows", region->before->n_rows);
-    json_put_count(json, "columns", region->before->n_columns);
-    json_put_count(json, "cellBytes", region->before->cell_bytes);
-    json_put_flag(json, "sampled", region->before->sampled);
-    json_open_array(json, "shape");
+    json_object_set_string_member(json, "name", array->name);
+    json_object_set_string_member(json, "declaration", declaration);
+    json_object_set_int_member(json, "rows", region->before->n_rows);
+    json_object_set_int_member(json, "columns", region->before->n_columns);
+    json_object_set_int_member(json, "cellBytes", region->before->cell_bytes);
+    json_object_set_boolean_member(json, "sampled", region->before->sampled);
     for (unsigned i = 0; array->element_type != NULL && i < array->rank; i++)
-        json_builder_add_int_value(json, array->shape[i]);
-    json_builder_end_array(json);
-    put_cells(json, "before", region->before);
+        json_array_add_int_element(shape, array->shape[i]);
+    json_object_set_array_member(json, "shape", shape);
+    json_object_set_object_member(json, "before", cells_json(region->before));
     if (region->after != NULL) {
-        put_cells(json, "after", region->after);
-        json_put_text(json, "fixTitle", region->fix->code.title);
-        json_put_text(json, "fixCode", region->fix->code.c);
+        json_object_set_object_member(json, "after", cells_json(region->after));
+        json_object_set_string_member(json, "fixTitle", region->fix->code.title);
+        json_object_set_string_member(json, "fixCode", region->fix->code.c);
     }
     if (region->remainder != NULL)
-        json_put_text(json, "remainder", region->remainder);
-    json_builder_end_object(json);
+        json_object_set_string_member(json, "remainder", region->remainder);
+    return json;
 }
 
 static void
-put_summary(Page *page, JsonBuilder *json)
+add_summary(Page *page, JsonObject *json)
 {
     const Survey *survey = page->survey;
     Totals after = { 0 };
 
     for (unsigned i = 0; i < survey->sites->len; i++)
         totals_add(&after, totals_after(page, survey->sites->pdata[i]));
-    json_put_text(json, "subject", survey_subject(survey));
-    json_put_text(json, "arch", survey->profile->arch->name);
-    json_put_flag(json, "complete", survey->profile->complete);
-    json_put_count(json, "siteCount", survey->sites->len);
-    json_put_count(json, "kernelCount", survey->kernels->len);
-    put_totals(json, "before", &survey->total);
-    put_totals(json, "after", &after);
+    json_object_set_string_member(json, "subject", survey_subject(survey));
+    json_object_set_string_member(json, "arch", survey->profile->arch->name);
+    json_object_set_boolean_member(json, "complete", survey->profile->complete);
+    json_object_set_int_member(json, "siteCount", survey->sites->len);
+    json_object_set_int_member(json, "kernelCount", survey->kernels->len);
+    json_object_set_object_member(json, "before", totals_json(&survey->total));
+    json_object_set_object_member(json, "after", totals_json(&after));
 }
 
 static char *
 page_json(Page *page, const char *layout_text)
 {
-    g_autoptr(JsonBuilder) json = json_builder_new();
     unsigned n_sites = MIN(page->survey->sites->len, MAX_PAGE_SITES);
     unsigned max_requests = requests_per_site(page->survey, n_sites);
+    g_autoptr(JsonObject) json = json_object_new();
+    g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), json);
+    JsonArray *sites = json_array_new(), *tiles = json_array_new();
 
-    json_builder_begin_object(json);
-    put_summary(page, json);
-    json_open_array(json, "sites");
+    add_summary(page, json);
     for (unsigned i = 0; i < n_sites; i++)
-        put_site(page, json, page->survey->sites->pdata[i], max_requests);
-    json_builder_end_array(json);
-    json_open_array(json, "tiles");
+        json_array_add_object_element(sites, site_json(page, page->survey->sites->pdata[i], max_requests));
     for (unsigned i = 0; i < page->tiles->len; i++)
-        put_tile(json, page->tiles->pdata[i]);
-    json_builder_end_array(json);
-    page_put_sources(json, page->survey, n_sites, layout_text);
-    json_builder_end_object(json);
-
-    g_autoptr(JsonNode) root = json_builder_get_root(json);
-
+        json_array_add_object_element(tiles, tile_json(page->tiles->pdata[i]));
+    json_object_set_array_member(json, "sites", sites);
+    json_object_set_array_member(json, "tiles", tiles);
+    json_object_set_array_member(json, "files", sources_json(page->survey, n_sites, layout_text));
     return json_to_string(root, FALSE);
 }
 

@@ -12,7 +12,7 @@ const BANKS = 32;
 
 // ---- Reading the data
 
-// The inverse of json_add_runs().
+// The inverse of runs_node().
 function expand(runs) {
   const values = [];
   let value = 0;

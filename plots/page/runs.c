@@ -16,8 +16,8 @@ append_base_36(GString *text, int64_t value)
     g_string_append_len(text, first, digits + sizeof digits - first);
 }
 
-void
-json_add_runs(JsonBuilder *json, const int64_t *values, size_t n_values)
+JsonNode *
+runs_node(const int64_t *values, size_t n_values)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
@@ -34,12 +34,5 @@ json_add_runs(JsonBuilder *json, const int64_t *values, size_t n_values)
             append_base_36(text, (int64_t) (end - i));
         }
     }
-    json_builder_add_string_value(json, text->str);
-}
-
-void
-json_put_runs(JsonBuilder *json, const char *key, const int64_t *values, size_t n_values)
-{
-    json_builder_set_member_name(json, key);
-    json_add_runs(json, values, n_values);
+    return json_node_init_string(json_node_alloc(), text->str);
 }

@@ -5,6 +5,4 @@
 #include <json-glib/json-glib.h>
 #include <stdint.h>
 
-/* As the next element of the open array. */
-void json_add_runs(JsonBuilder *json, const int64_t *values, size_t n_values);
-void json_put_runs(JsonBuilder *json, const char *key, const int64_t *values, size_t n_values);
+JsonNode *runs_node(const int64_t *values, size_t n_values);

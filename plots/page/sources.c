@@ -1,6 +1,5 @@
 #include "plots/page/sources.h"
 
-#include "cli/json.h"
 #include "trace/input.h"
 
 #include <string.h>
@@ -103,61 +102,62 @@ compare_mentions(gconstpointer a, gconstpointer b)
 }
 
 /* Takes the mentions of this line, starting at `*next`. */
-static void
-put_line(JsonBuilder *json, const GArray *mentions, unsigned *next, unsigned line, const char *text)
+static JsonObject *
+line_json(const GArray *mentions, unsigned *next, unsigned line, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *shown = g_utf8_substring(valid, 0, MIN(g_utf8_strlen(valid, -1), MAX_LINE_CHARACTERS));
+    JsonArray *sites = json_array_new();
+    JsonObject *json = json_object_new();
 
-    json_builder_begin_object(json);
-    json_put_count(json, "number", line);
-    json_put_text(json, "text", shown);
-    json_open_array(json, "sites");
+    json_object_set_int_member(json, "number", line);
+    json_object_set_string_member(json, "text", shown);
     for (; *next < mentions->len && g_array_index(mentions, Mention, *next).line == line; ++*next)
-        json_builder_add_int_value(json, g_array_index(mentions, Mention, *next).site);
-    json_builder_end_array(json);
-    json_builder_end_object(json);
+        json_array_add_int_element(sites, g_array_index(mentions, Mention, *next).site);
+    json_object_set_array_member(json, "sites", sites);
+    return json;
 }
 
-static void
-put_file(JsonBuilder *json, SourceFile *file, char *text)
+static JsonObject *
+file_json(SourceFile *file, char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text != NULL ? g_strchomp(text) : "", "\n", -1);
     unsigned n_lines = g_strv_length(lines);
     unsigned context = n_lines <= WHOLE_FILE_LINES ? n_lines : CONTEXT_LINES;
     unsigned next = 0, last_mentioned = 0;
+    JsonArray *shown = json_array_new();
+    JsonObject *json = json_object_new();
 
     g_array_sort(file->mentions, compare_mentions);
-    json_builder_begin_object(json);
-    json_put_text(json, "name", file->name);
-    json_put_flag(json, "found", text != NULL);
-    json_open_array(json, "lines");
+    json_object_set_string_member(json, "name", file->name);
+    json_object_set_boolean_member(json, "found", text != NULL);
+    json_object_set_array_member(json, "lines", shown);
     for (unsigned line = 1; line <= n_lines; line++) {
         unsigned coming = next < file->mentions->len ? g_array_index(file->mentions, Mention, next).line : 0;
 
         if ((coming > 0 && coming - line <= context) ||
             (last_mentioned > 0 && line - last_mentioned <= context))
-            put_line(json, file->mentions, &next, line, lines[line - 1]);
+            json_array_add_object_element(shown, line_json(file->mentions, &next, line, lines[line - 1]));
         if (coming == line)
             last_mentioned = line;
     }
     while (next < file->mentions->len)
-        put_line(json, file->mentions, &next, g_array_index(file->mentions, Mention, next).line, "");
-    json_builder_end_array(json);
-    json_builder_end_object(json);
+        json_array_add_object_element(
+            shown, line_json(file->mentions, &next, g_array_index(file->mentions, Mention, next).line, ""));
+    return json;
 }
 
-void
-page_put_sources(JsonBuilder *json, const Survey *survey, unsigned n_sites, const char *layout_text)
+JsonArray *
+sources_json(const Survey *survey, unsigned n_sites, const char *layout_text)
 {
     g_autoptr(GPtrArray) files = files_mentioned(survey, n_sites);
+    JsonArray *json = json_array_new();
 
-    json_open_array(json, "files");
     for (unsigned i = 0; i < files->len; i++) {
         SourceFile *file = files->pdata[i];
         g_autofree char *text = find_text(survey, file->name, layout_text);
 
-        put_file(json, file, text);
+        json_array_add_object_element(json, file_json(file, text));
     }
-    json_builder_end_array(json);
+    return json;
 }

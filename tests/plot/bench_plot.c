@@ -1,45 +1,40 @@
 /* Times whole runs of `banksim plot` on the corpus of kernels, beside `banksim predict`. */
 #include "plotted.h"
 
+#include "support/bench.h"
+
 #include <stdio.h>
 
-enum {
-    N_RUNS = 5,
-};
+static void
+measure(const char *name, const char *const *argv)
+{
+    Timing timing = bench_program(argv, BENCH_RUNS);
+
+    printf("%-16s %7.0f ms %6.0f MiB\n", name, 1000 * timing.seconds, timing.peak_mib);
+}
 
 static void
-measure(const char *name, const char *kind)
+measure_picture(const char *name, const char *kind)
 {
-    const char *path = name != NULL ? scratch_path(name) : NULL;
-    double best_seconds = G_MAXDOUBLE;
-    size_t size = 0;
-
-    for (int i = 0; i < N_RUNS; i++) {
-        g_autoptr(GTimer) timer = g_timer_new();
-        g_autoptr(Run) run = path == NULL   ? banksim("predict", CORPUS)
-                             : kind == NULL ? banksim("plot", CORPUS, "-o", path)
-                                            : banksim("plot", CORPUS, "-o", path, "--kind", kind);
-
-        best_seconds = MIN(best_seconds, g_timer_elapsed(timer, NULL));
-        assert_status(run, 0);
-    }
-    if (path != NULL)
-        g_free(read_file(path, &size));
-    printf("%-16s %7.0f ms %8zu kB\n", name != NULL ? name : "predict", 1000 * best_seconds, size / 1000);
+    measure(name, STRINGS(banksim_path(), "plot", CORPUS, "--kind", kind, "-o", scratch_path(name)));
 }
 
 int
 main(void)
 {
-    printf("%s, best of %d runs\n", CORPUS, N_RUNS);
-    measure(NULL, NULL);
-    measure("banks.png", "banks");
-    measure("banks.svg", "banks");
-    measure("banks.pdf", "banks");
-    measure("lanes.png", "lanes");
-    measure("tile.png", "tile");
-    measure("fix.png", "fix");
-    measure("validation.png", "validation");
-    measure("page.html", NULL);
+    size_t page_bytes;
+
+    printf("%s, best of %d runs\n", CORPUS, BENCH_RUNS);
+    measure("predict", STRINGS(banksim_path(), "predict", CORPUS));
+    measure_picture("banks.png", "banks");
+    measure_picture("banks.svg", "banks");
+    measure_picture("banks.pdf", "banks");
+    measure_picture("lanes.png", "lanes");
+    measure_picture("tile.png", "tile");
+    measure_picture("fix.png", "fix");
+    measure_picture("validation.png", "validation");
+    measure("page.html", STRINGS(banksim_path(), "plot", CORPUS, "-o", scratch_path("page.html")));
+    g_free(read_file(scratch_path("page.html"), &page_bytes));
+    printf("the page takes %.1f MB\n", page_bytes / 1e6);
     return 0;
 }

@@ -1,5 +1,6 @@
 plot_support = declare_dependency(
-  link_with: static_library('plot_support', 'plotted.c', 'browser.c', dependencies: support),
+  link_whole: static_library('plot_support', 'plotted.c', 'browser.c', plot_sources,
+    dependencies: support.partial_dependency(compile_args: true, includes: true)),
   dependencies: support)
 
 foreach name : ['pictures', 'labels', 'page']

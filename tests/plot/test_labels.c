@@ -2,6 +2,8 @@
 #include "browser.h"
 #include "plotted.h"
 
+#include "plots/times.h"
+
 /* Names each pair of labels that overlap, and each label that leaves the picture. A text's box has room above
  * and below its letters, which is left out. */
 static const char crowded_labels[] =
@@ -93,6 +95,25 @@ test_names_stay_text(void **state)
     }
 }
 
+static void
+test_kernel_times(void **state)
+{
+    static const KernelTime kernels[] = {
+        { "sgemm", 1390, 1208, 700, 260 },
+        { AWKWARD, 4, .shared_floor_us = 1 },
+    };
+    g_autoptr(Chart) chart = times_chart(kernels, G_N_ELEMENTS(kernels), "H100");
+    g_autoptr(GBytes) svg = chart_render(chart, PICTURE_SVG, NULL);
+    g_autofree char *text = g_strndup(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg));
+    g_autofree char *data = chart_data(chart);
+
+    assert_contains(data, "1 1390 1208 700 260\n2 4 1 0 0\n");
+    browser_open(*state, scratch_file("times.svg", text));
+    assert_page(*state, crowded_labels, "");
+    /* Four marks in the legend, and one for each floor that is known. */
+    assert_page(*state, "all('g > use').filter((mark) => mark.hasAttribute('transform')).length", "8");
+}
+
 int
 main(void)
 {
@@ -100,6 +121,7 @@ main(void)
         cmocka_unit_test(test_banks_at_any_number_of_sites),
         cmocka_unit_test(test_every_kind),
         cmocka_unit_test(test_tiles_of_awkward_shapes),
+        cmocka_unit_test(test_kernel_times),
         cmocka_unit_test(test_names_stay_text),
     };
 
