@@ -8,8 +8,11 @@
 
 enum {
     MAX_BANKS = 32,
+    FEW_TERMS = 3,
     ANY_TERMS = MAX_XOR_TERMS,
-    EXACT_BUDGET = 400000, /* steps for each search that must part every pair */
+    /* In steps, of about one difference each: */
+    EXACT_BUDGET = 2000000,
+    FEW_TERMS_BUDGET = 200000,
     BEST_EFFORT_BUDGET = 60000,
     MAX_POLISH_ROUNDS = 4,
 };
@@ -210,14 +213,12 @@ list_differences(const XorProblem *problem, unsigned *level_end)
 static bool
 solve_exactly(Solver *solver, bool *impossible)
 {
-    static const unsigned term_counts[] = { 1, 2, 3, ANY_TERMS };
-
     solver->limit = G_MINDOUBLE;
-    for (size_t i = 0; i < G_N_ELEMENTS(term_counts); i++) {
-        if (search(solver, solver->n_bank_bits, term_counts[i], EXACT_BUDGET))
+    for (unsigned n_terms = 1; n_terms <= FEW_TERMS; n_terms++) {
+        if (search(solver, solver->n_bank_bits, n_terms, FEW_TERMS_BUDGET))
             return true;
     }
-    if (search(solver, 0, ANY_TERMS, EXACT_BUDGET))
+    if (search(solver, solver->n_bank_bits, ANY_TERMS, EXACT_BUDGET) || search(solver, 0, ANY_TERMS, EXACT_BUDGET))
         return true;
     *impossible = solver->budget > 0;
     return false;
