@@ -82,7 +82,7 @@ index_map_extent(const IndexMap *map, uint32_t count)
         break;
     case INDEX_MAP_SKEW:
         for (unsigned i = 0; i < map->n_terms; i++)
-            extent += (uint64_t) ((count - 1) / map->skew[i].every) * map->skew[i].by;
+            extent += (uint64_t) (count / map->skew[i].every) * map->skew[i].by;
         break;
     case INDEX_MAP_XOR:
         return xor_extent(map, count);

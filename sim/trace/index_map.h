@@ -52,7 +52,7 @@ IndexMap index_map_interleave(IndexSpace space, uint32_t table, uint32_t run);
 /* Whether the map is one CuTe swizzle, and which. */
 bool index_map_as_swizzle(const IndexMap *map, CuteSwizzle *swizzle);
 
-/* One past the largest index that the first `count` are sent to. */
+/* The room that the first `count` indices take. A skew keeps its last gap, as a padded row does. */
 uint64_t index_map_extent(const IndexMap *map, uint32_t count);
 
 /* A power of two: aligned runs of this many indices move as one, and stay aligned. */

@@ -25,8 +25,8 @@ test_spellings(G_GNUC_UNUSED void **state)
         { "Sw<3,4,3> o smem_ptr[16b](unset) o (_16,_64):(_64,_1)", 3, 9, 3 * 64 + (9 ^ 24), 2048 },
         { "(16,64):(1,16)", 3, 9, 9 * 16 + 3, 2048 },
         { "(16,64):(72,1)", 3, 9, 3 * 72 + 9, (15 * 72 + 64) * 2 },
-        { "skew(64, 8)", 3, 9, 3 * 72 + 9, (15 * 72 + 64) * 2 },
-        { "Skew( 0x40 ,2, 256,4 )", 5, 9, 5 * 66 + 9 + 4, (15 * 66 + 64 + 12) * 2 },
+        { "skew(64, 8)", 3, 9, 3 * 72 + 9, 16 * 72 * 2 },
+        { "Skew( 0x40 ,2, 256,4 )", 5, 9, 5 * 66 + 9 + 4, (16 * 66 + 16) * 2 },
         { "xor(3^=6, 4^=7^8)", 5, 1, 5 * 64 + (1 ^ 8 ^ 16), 2048 },
         { "xor(0=6, 6=0)", 2, 1, 3 * 64, 2048 },
         { "xor(3^=6) o (16,64):(1,16)", 1, 4, (4 * 16 + 1) ^ 8, 2048 },
@@ -148,7 +148,8 @@ test_tables_agree_with_the_arithmetic(G_GNUC_UNUSED void **state)
             map = index_map_from_rows(rows);
 
         g_autofree char *text = index_map_spelling(&map);
-        g_autoptr(Mapping) mapping = mapping_new(&(Array){ "a", 0, 0, "t", unit_bytes, 1, { count }, text }, NULL);
+        g_autoptr(Mapping) mapping =
+            mapping_new(&(Array){ "a", 0, 0, "t", unit_bytes, 1, { count }, text }, NULL);
 
         assert_non_null(mapping);
         for (uint32_t byte = 0; byte < count * unit_bytes; byte++) {
@@ -158,6 +159,8 @@ test_tables_agree_with_the_arithmetic(G_GNUC_UNUSED void **state)
                 fail_msg("%s on %u units of %u B: byte %u", text, count, unit_bytes, byte);
             extent = MAX(extent, index + 1);
         }
+        if (map.kind == INDEX_MAP_SKEW)
+            extent = index_map_apply(&map, count, 0);
         assert_int_equal(mapping_size_bytes(mapping), extent * unit_bytes);
     }
 }

@@ -1,5 +1,6 @@
-/* On random arrays and accesses, every fix is one-to-one, keeps every access whole and aligned, and costs what
- * it says. The checks go byte by byte, and share nothing with the search but fix_place() and cost_of(). */
+/* On random arrays and accesses, every fix is one-to-one, keeps every access whole and aligned, and costs
+ * what it says. The checks go byte by byte, and share nothing with the search but fix_place() and cost_of().
+ */
 #include "fixture.h"
 #include "trace/formats.h"
 
@@ -29,9 +30,12 @@ draw_array(GRand *random, Case *drawn)
     static const struct {
         const char *name;
         uint32_t bytes;
-    } types[] = { { "char", 1 }, { "half", 2 }, { "float", 4 }, { "double", 8 }, { "float3", 12 }, { "float4", 16 } };
+    } types[] = { { "char", 1 },   { "half", 2 },    { "float", 4 },
+                  { "double", 8 }, { "float3", 12 }, { "float4", 16 } };
     static const uint32_t extents[] = { 8, 12, 16, 17, 24, 32, 36, 48, 64 };
-    static const char *const layouts[] = { "", "", "", "", "", " layout(\"tma64\")", " layout(\"unit(16) skew(8,1)\")" };
+    static const char *const layouts[] = {
+        "", "", "", "", "", " layout(\"tma64\")", " layout(\"unit(16) skew(8,1)\")"
+    };
     unsigned type = g_rand_int_range(random, 0, G_N_ELEMENTS(types));
     uint32_t rows = PICK(random, extents) * 2;
     uint32_t columns = PICK(random, extents);
@@ -47,15 +51,18 @@ draw_array(GRand *random, Case *drawn)
 static void
 draw_site(GRand *random, Case *drawn)
 {
-    static const char *const mnemonics[] = { "LDS.U8", "STS.U16", "LDS",        "LDS",       "STS",
-                                             "LDS.64", "STS.128", "LDSM.16.M88.4", "ATOMS.ADD", "LDGSTS.E.BYPASS.128" };
+    static const char *const mnemonics[] = {
+        "LDS.U8", "STS.U16", "LDS",           "LDS",       "STS",
+        "LDS.64", "STS.128", "LDSM.16.M88.4", "ATOMS.ADD", "LDGSTS.E.BYPASS.128"
+    };
     bool is_scattered = g_rand_int_range(random, 0, 8) == 0;
     uint32_t group = 1U << g_rand_int_range(random, 0, 6);
     Op op;
 
     assert_true(op_parse(PICK(random, mnemonics), &op, NULL));
 
-    uint32_t steps[] = { op.width_bytes, 2 * op.width_bytes, 8 * op.width_bytes, drawn->row_bytes, 2 * drawn->row_bytes };
+    uint32_t steps[] = { op.width_bytes, 2 * op.width_bytes, 8 * op.width_bytes, drawn->row_bytes,
+                         2 * drawn->row_bytes };
     uint32_t inner = PICK(random, steps);
     uint32_t outer = PICK(random, steps);
 
@@ -63,11 +70,14 @@ draw_site(GRand *random, Case *drawn)
         Access *access = &drawn->accesses[drawn->n_accesses++];
         uint32_t start = g_rand_int_range(random, 0, 8) * op.width_bytes;
 
-        *access = (Access){ op, { g_rand_int_range(random, 0, 4) > 0 ? UINT32_MAX : g_rand_int(random) | 1 } };
+        *access =
+            (Access){ op, { g_rand_int_range(random, 0, 4) > 0 ? UINT32_MAX : g_rand_int(random) | 1 } };
         for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-            uint32_t offset = is_scattered ? g_rand_int(random) : start + lane % group * inner + lane / group * outer;
+            uint32_t offset =
+                is_scattered ? g_rand_int(random) : start + lane % group * inner + lane / group * outer;
 
-            access->lanes.shared[lane] = BASE_BYTES + offset / op.width_bytes % (drawn->size_bytes / op.width_bytes) * op.width_bytes;
+            access->lanes.shared[lane] =
+                BASE_BYTES + offset / op.width_bytes % (drawn->size_bytes / op.width_bytes) * op.width_bytes;
             access->lanes.global[lane] = lane * op.width_bytes;
         }
     }
@@ -150,7 +160,8 @@ check_fix(const Case *drawn, const RegionFixes *fixes, const Fix *fix)
 static void
 check_region(const Case *drawn, const RegionFixes *fixes, unsigned *n_by_kind)
 {
-    /* The search checks its own work, and would drop a layout that splits an access. It must never need to. */
+    /* The search checks its own work, and would drop a layout that splits an access. It must never need to.
+     */
     if (fixes->remainder != NULL && fixes->region->array->mapping == NULL)
         assert_null(strstr(fixes->remainder, "cannot be moved"));
     for (unsigned i = 0; i < fixes->fixes->len; i++) {
@@ -178,8 +189,9 @@ test_every_fix_is_sound(G_GNUC_UNUSED void **state)
             draw_site(random, &drawn);
 
         char *arrays[] = { drawn.declaration, NULL };
-        g_autoptr(Fixture) fixture = fix_source(&(SourceOptions){ .path = write_trace(&drawn), .arrays = arrays },
-                                                &(FixOptions){ .max_fixes = N_FIX_KINDS, .no_descriptor = round % 2 });
+        g_autoptr(Fixture) fixture =
+            fix_source(&(SourceOptions){ .path = write_trace(&drawn), .arrays = arrays },
+                       &(FixOptions){ .max_fixes = N_FIX_KINDS, .no_descriptor = round % 2 });
         const KernelFixes *kernel = fixture->report->kernels->pdata[0];
         int64_t change = 0;
 

@@ -189,6 +189,8 @@ describe_outcome(const Inquiry *inquiry)
     g_autofree char *who = lanes_in_words(inquiry->worst.lanes);
     int n_lanes = __builtin_popcount(inquiry->worst.lanes);
 
+    if (inquiry->worst.depth < (unsigned) n_lanes)
+        return g_strdup_printf("%s need %u different words of %s", who, inquiry->worst.depth, banks);
     if (inquiry->worst.lanes != inquiry->phase_lanes || n_lanes == 2)
         return g_strdup_printf("%s %s use %s", who, n_lanes == 2 ? "both" : "all", banks);
     return g_strdup_printf("all %d lanes%s use %s", n_lanes,

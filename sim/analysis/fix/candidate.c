@@ -5,7 +5,9 @@
 void
 add_candidate(GArray *candidates, FixKind kind, View view, IndexMap map)
 {
-    Candidate candidate = { .kind = kind, .row_bytes = view.row_bytes, .unit_bytes = view.space.unit_bytes, .map = map };
+    Candidate candidate = {
+        .kind = kind, .row_bytes = view.row_bytes, .unit_bytes = view.space.unit_bytes, .map = map
+    };
 
     g_array_append_val(candidates, candidate);
 }

@@ -65,6 +65,21 @@ as_row_swizzle(const Recipe *recipe, RowSwizzle *found)
            recipe->array->shape[recipe->array->rank - 2] % (found->per_phase * found->max_phase) == 0;
 }
 
+/* The length of a row under a skew that treats all rows alike, and so needs only the column; else 0. */
+static uint32_t
+skewed_columns(const Recipe *recipe)
+{
+    uint32_t columns = columns_of(recipe->array);
+
+    if (recipe->map.kind != INDEX_MAP_SKEW || !moves_elements(recipe) || recipe->candidate->row_bytes == 0)
+        return 0;
+    for (unsigned i = 0; i < recipe->map.n_terms; i++) {
+        if (columns % recipe->map.skew[i].every != 0)
+            return 0;
+    }
+    return index_map_extent(&recipe->map, columns);
+}
+
 static char *
 count_units(const Recipe *recipe, uint32_t count)
 {
@@ -89,7 +104,8 @@ append_map_title(GString *title, const Recipe *recipe)
     if (recipe->candidate->tma_bytes != 0)
         g_string_append_printf(title, "use the hardware's %u B swizzle", recipe->candidate->tma_bytes);
     else if (map->kind == INDEX_MAP_XOR)
-        g_string_append_printf(title, "%s %s", recipe->is_swizzle ? "swizzle by" : "map the index bits by", spelling);
+        g_string_append_printf(title, "%s %s", recipe->is_swizzle ? "swizzle by" : "map the index bits by",
+                               spelling);
     if (map->kind == INDEX_MAP_XOR && recipe->candidate->tma_bytes == 0 && !moves_elements(recipe))
         g_string_append_printf(title, recipe->unit_bytes == 1 ? " on byte offsets" : " on units of %u B",
                                recipe->unit_bytes);
@@ -110,6 +126,10 @@ write_title(const Recipe *recipe)
     if (before->mapping != NULL && recipe->map.kind == INDEX_MAP_PLAIN)
         g_string_append(title,
                         recipe->workload->strides != NULL ? "drop the swizzle" : "drop the present layout");
+    if (pad < 0 && skewed_columns(recipe) != 0) {
+        g_string_append(title, "spread each row's padding along it: ");
+        pad = 0;
+    }
     if (pad != 0)
         g_string_append_printf(title, "%s%s each row by %s", title->len > 0 ? " and " : "",
                                pad > 0 ? "pad" : "shorten", counted(ABS(pad), "element").text);
@@ -119,11 +139,12 @@ write_title(const Recipe *recipe)
     return g_string_free(title, FALSE);
 }
 
+/* Unsigned, so that dividing a signed index by a power of two is one shift. */
 static void
 append_scaled(GString *code, const char *operation, uint32_t factor)
 {
     if (factor != 1)
-        g_string_append_printf(code, " %s %u", operation, factor);
+        g_string_append_printf(code, " %s %u%s", operation, factor, *operation == '*' ? "" : "u");
 }
 
 /* The new index of unit `i`, which is a name in parentheses. */
@@ -133,14 +154,14 @@ append_map(GString *code, const IndexMap *map, const char *i)
     if (map->kind == INDEX_MAP_INTERLEAVE || map->kind == INDEX_MAP_COPIES) {
         g_string_append_printf(code, "(%s", i);
         if (map->kind == INDEX_MAP_INTERLEAVE)
-            g_string_append_printf(code, " %% %u", map->table);
+            g_string_append_printf(code, " %% %uu", map->table);
         append_scaled(code, "/", map->run);
         if (map->kind == INDEX_MAP_INTERLEAVE)
-            g_string_append_printf(code, " * %u + %s / %u)", map->ways, i, map->table);
+            g_string_append_printf(code, " * %u + %s / %uu)", map->ways, i, map->table);
         else
-            g_string_append_printf(code, " * %u + (copy) %% %u)", map->ways, map->ways);
+            g_string_append_printf(code, " * %u + (copy) %% %uu)", map->ways, map->ways);
         if (map->run != 1)
-            g_string_append_printf(code, " * %u + %s %% %u", map->run, i, map->run);
+            g_string_append_printf(code, " * %u + %s %% %uu", map->run, i, map->run);
         return;
     }
     g_string_append(code, i);
@@ -148,7 +169,7 @@ append_map(GString *code, const IndexMap *map, const char *i)
         XorTerm term = map->xor_terms[t];
 
         if (map->kind == INDEX_MAP_SKEW) {
-            g_string_append_printf(code, " + %s / %u", i, map->skew[t].every);
+            g_string_append_printf(code, " + %s / %uu", i, map->skew[t].every);
             append_scaled(code, "*", map->skew[t].by);
         } else if (term.shift == 0) {
             g_string_append_printf(code, " ^ (%s & 0x%x)", i, term.mask);
@@ -168,8 +189,9 @@ subscript_name(unsigned rank, unsigned axis)
     return rank == 1 ? "i" : rank <= 3 ? usual[axis + 3 - rank] : numbered[axis];
 }
 
+/* With no `columns`, the array is flat. */
 static void
-append_declaration(GString *code, const Recipe *recipe, bool keeps_shape)
+append_declaration(GString *code, const Recipe *recipe, uint32_t columns)
 {
     const Array *array = recipe->array;
     uint32_t alignment =
@@ -179,9 +201,9 @@ append_declaration(GString *code, const Recipe *recipe, bool keeps_shape)
     if (alignment > array->element_bytes)
         g_string_append_printf(code, "__align__(%u) ", alignment);
     g_string_append_printf(code, "%s %s", array->element_type, recipe->name);
-    for (unsigned axis = 0; keeps_shape && axis < array->rank; axis++)
-        g_string_append_printf(code, "[%u]", array->shape[axis]);
-    if (!keeps_shape)
+    for (unsigned axis = 0; columns != 0 && axis < array->rank; axis++)
+        g_string_append_printf(code, "[%u]", axis + 1 < array->rank ? array->shape[axis] : columns);
+    if (columns == 0)
         g_string_append_printf(code, "[%u]",
                                round_up(array->size_bytes, array->element_bytes) / array->element_bytes);
     g_string_append(code, ";\n");
@@ -197,13 +219,31 @@ append_macro_head(GString *code, const Recipe *recipe, const char *more_paramete
 }
 
 static void
+append_macro_up_to_column(GString *code, const Recipe *recipe)
+{
+    append_macro_head(code, recipe, "");
+    for (unsigned axis = 0; axis + 1 < recipe->array->rank; axis++)
+        g_string_append_printf(code, "[%s]", subscript_name(recipe->array->rank, axis));
+}
+
+static void
+append_row_skew(GString *code, const Recipe *recipe)
+{
+    g_autofree char *column =
+        g_strdup_printf("(%s)", subscript_name(recipe->array->rank, recipe->array->rank - 1));
+
+    append_macro_up_to_column(code, recipe);
+    g_string_append_c(code, '[');
+    append_map(code, &recipe->map, column);
+    g_string_append(code, "]\n");
+}
+
+static void
 append_row_swizzle(GString *code, const Recipe *recipe, RowSwizzle swizzle)
 {
     unsigned rank = recipe->array->rank;
 
-    append_macro_head(code, recipe, "");
-    for (unsigned axis = 0; axis + 1 < rank; axis++)
-        g_string_append_printf(code, "[%s]", subscript_name(rank, axis));
+    append_macro_up_to_column(code, recipe);
     g_string_append_printf(code, "[(%s) ^ ((%s)", subscript_name(rank, rank - 1),
                            subscript_name(rank, rank - 2));
     append_scaled(code, "/", swizzle.per_phase);
@@ -228,7 +268,7 @@ append_flat_index(GString *code, const Recipe *recipe)
             stride *= array->shape[inner];
         g_string_append_printf(code, "%s(%s)", axis > 0 ? " + " : "", subscript);
         if (box != 0 && axis + 1 == array->rank)
-            g_string_append_printf(code, " / %u * %u + (%s) %% %u", box, box * array->shape[axis - 1],
+            g_string_append_printf(code, " / %uu * %u + (%s) %% %uu", box, box * array->shape[axis - 1],
                                    subscript, box);
         else
             append_scaled(code, "*", box != 0 && axis + 2 == array->rank ? box : stride);
@@ -256,7 +296,7 @@ append_element_macros(GString *code, const Recipe *recipe)
 static void
 append_byte_macro(GString *code, const Recipe *recipe)
 {
-    g_autofree char *unit = g_strdup_printf("((byte) / %u)", recipe->unit_bytes);
+    g_autofree char *unit = g_strdup_printf("((byte) / %uu)", recipe->unit_bytes);
 
     g_string_append_printf(code,
                            "// Pass each byte offset from the start of the tile through this.\n"
@@ -267,7 +307,7 @@ append_byte_macro(GString *code, const Recipe *recipe)
     } else {
         g_string_append_c(code, '(');
         append_map(code, &recipe->map, unit);
-        g_string_append_printf(code, ") * %u + (byte) %% %u", recipe->unit_bytes, recipe->unit_bytes);
+        g_string_append_printf(code, ") * %u + (byte) %% %uu", recipe->unit_bytes, recipe->unit_bytes);
     }
     g_string_append(code, ")\n");
 }
@@ -281,9 +321,12 @@ write_c(const Recipe *recipe)
     bool is_plain = recipe->map.kind == INDEX_MAP_PLAIN && recipe->workload->strides == NULL;
 
     if (recipe->has_elements)
-        append_declaration(code, recipe, is_plain || stays_in_rows);
+        append_declaration(code, recipe,
+                           is_plain || stays_in_rows ? columns_of(recipe->array) : skewed_columns(recipe));
     if (stays_in_rows)
         append_row_swizzle(code, recipe, row_swizzle);
+    else if (skewed_columns(recipe) != 0)
+        append_row_skew(code, recipe);
     else if (!moves_elements(recipe))
         append_byte_macro(code, recipe);
     else if (!is_plain)

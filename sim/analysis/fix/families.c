@@ -93,7 +93,8 @@ list_swizzles(View view, GArray *candidates)
     for (int bits = 1; bits <= end_bit - low_bit; bits++) {
         for (int base = low_bit; base + bits <= end_bit; base++) {
             for (int shift = bits; base + shift + bits <= n_index_bits; shift++)
-                add_candidate(candidates, FIX_SWIZZLE, view, index_map_swizzle((CuteSwizzle){ bits, base, shift }));
+                add_candidate(candidates, FIX_SWIZZLE, view,
+                              index_map_swizzle((CuteSwizzle){ bits, base, shift }));
         }
     }
 }
@@ -120,7 +121,7 @@ list_interleavings(const Workload *workload, View view, GArray *candidates)
     add_length(tables, view, view.space.count / WARP_LANES);
     for (unsigned i = 0; i < tables->len; i++)
         add_candidate(candidates, FIX_INTERLEAVE, view,
-            index_map_interleave(view.space, g_array_index(tables, uint32_t, i), view.step));
+                      index_map_interleave(view.space, g_array_index(tables, uint32_t, i), view.step));
 }
 
 void
@@ -128,5 +129,5 @@ list_copies(View view, GArray *candidates)
 {
     for (uint32_t ways = units_per_turn(view) / view.step; ways > 1; ways /= 2)
         add_candidate(candidates, FIX_COPIES, view,
-            (IndexMap){ .kind = INDEX_MAP_COPIES, .ways = ways, .run = view.step });
+                      (IndexMap){ .kind = INDEX_MAP_COPIES, .ways = ways, .run = view.step });
 }

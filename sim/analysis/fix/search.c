@@ -299,6 +299,9 @@ choose_finalists(Search *search)
     if (is_finalist[FIX_SWIZZLE] &&
         candidate_compare(&search->best[FIX_SWIZZLE], &search->best[FIX_XOR]) <= 0)
         is_finalist[FIX_XOR] = false;
+    if (is_finalist[FIX_PADDING] &&
+        candidate_compare(&search->best[FIX_PADDING], &search->best[FIX_SKEW]) <= 0)
+        is_finalist[FIX_SKEW] = false;
     for (FixKind kind = 0; kind < N_FIX_KINDS; kind++) {
         if (is_finalist[kind])
             g_array_append_val(findings->finalists, search->best[kind]);
@@ -353,7 +356,8 @@ search_layouts(Workload *workload)
     if (unpadded_bytes != 0 && !is_solved(&search, 0))
         try_rows_of(&search, unpadded_bytes);
     else if (unpadded_bytes != 0 && !workload->descriptor) /* a skew may make better use of the padding */
-        try_skews(&search, view_of(workload, unpadded_bytes, workload->region->array->element_bytes, BANK_BYTES));
+        try_skews(&search,
+                  view_of(workload, unpadded_bytes, workload->region->array->element_bytes, BANK_BYTES));
     choose_finalists(&search);
     return search.findings;
 }

@@ -15,7 +15,8 @@ solver_bit(Numbering numbering, unsigned slot_bit)
 {
     if (slot_bit < numbering.n_word_bits)
         return slot_bit + numbering.n_bank_bits;
-    return slot_bit < numbering.n_word_bits + numbering.n_bank_bits ? slot_bit - numbering.n_word_bits : slot_bit;
+    return slot_bit < numbering.n_word_bits + numbering.n_bank_bits ? slot_bit - numbering.n_word_bits
+                                                                    : slot_bit;
 }
 
 static uint32_t
@@ -24,7 +25,8 @@ solver_number(Numbering numbering, uint32_t slot)
     unsigned n_moved = numbering.n_word_bits + numbering.n_bank_bits;
     uint32_t low = slot & ((1U << n_moved) - 1);
 
-    return slot ^ low ^ ((low >> numbering.n_word_bits | low << numbering.n_bank_bits) & ((1U << n_moved) - 1));
+    return slot ^ low ^
+           ((low >> numbering.n_word_bits | low << numbering.n_bank_bits) & ((1U << n_moved) - 1));
 }
 
 /* Two lanes of a phase can collide only if they take the same word of different slots. A phase costs its
@@ -52,7 +54,8 @@ weigh_sample(const Workload *workload, View view, Numbering numbering, const Sam
         unsigned n = 0;
 
         for (; members != 0; members &= members - 1) {
-            uint32_t offset = with_new_rows(workload, view.row_bytes, sample->lanes.shared[__builtin_ctz(members)]);
+            uint32_t offset =
+                with_new_rows(workload, view.row_bytes, sample->lanes.shared[__builtin_ctz(members)]);
             unsigned twin = 0;
 
             slots[n] = solver_number(numbering, offset / slot_bytes);
@@ -103,14 +106,16 @@ list_xor_maps(const Workload *workload, View view, GArray *candidates)
     for (unsigned i = 0; i < workload->samples->len; i++)
         weigh_sample(workload, view, numbering, &g_array_index(workload->samples, Sample, i), weights);
 
-    g_autoptr(GArray) solutions = xor_solve(&(XorProblem){ numbering.n_bits, numbering.n_bank_bits, weights }, &impossible);
+    g_autoptr(GArray) solutions =
+        xor_solve(&(XorProblem){ numbering.n_bits, numbering.n_bank_bits, weights }, &impossible);
 
     for (unsigned i = 0; i < solutions->len; i++) {
         IndexMap map = map_of(numbering, &g_array_index(solutions, XorSolution, i));
         CuteSwizzle swizzle;
 
         if (map.kind == INDEX_MAP_XOR)
-            add_candidate(candidates, index_map_as_swizzle(&map, &swizzle) ? FIX_SWIZZLE : FIX_XOR, view, map);
+            add_candidate(candidates, index_map_as_swizzle(&map, &swizzle) ? FIX_SWIZZLE : FIX_XOR, view,
+                          map);
     }
     return impossible;
 }

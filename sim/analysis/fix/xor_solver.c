@@ -218,7 +218,8 @@ solve_exactly(Solver *solver, bool *impossible)
         if (search(solver, solver->n_bank_bits, n_terms, FEW_TERMS_BUDGET))
             return true;
     }
-    if (search(solver, solver->n_bank_bits, ANY_TERMS, EXACT_BUDGET) || search(solver, 0, ANY_TERMS, EXACT_BUDGET))
+    if (search(solver, solver->n_bank_bits, ANY_TERMS, EXACT_BUDGET) ||
+        search(solver, 0, ANY_TERMS, EXACT_BUDGET))
         return true;
     *impossible = solver->budget > 0;
     return false;
