@@ -126,11 +126,8 @@ end_launch(Sink *sink, const Launch *launch, G_GNUC_UNUSED GError **error)
 {
     const KernelProfile *kernel = &((Profiler *) sink)->kernel->profile;
 
-    if (kernel->n_launches == 1) {
-        g_array_append_vals(kernel->launch->block_runs, launch->block_runs->data, launch->block_runs->len);
-        g_array_append_vals(kernel->launch->instructions, launch->instructions->data,
-                            launch->instructions->len);
-    }
+    if (kernel->n_launches == 1)
+        launch_append_totals(kernel->launch, launch);
     return TRUE;
 }
 

@@ -16,7 +16,9 @@ typedef struct {
 void report_print_table(const Profile *profile, const ReportOptions *options);
 /* Adds the report's members to the open object. */
 void report_put_json(const Profile *profile, const ReportOptions *options, JsonBuilder *json);
-/* The floors among them, where they are known. */
+/* Those of one kernel, but for its sites and notes. `gpu` may be NULL. */
+void report_put_kernel_summary(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu);
+/* Only its floors, where they are known. */
 void report_put_floors(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu);
 
 /* "kernel: at: text (n instructions)"; the kernel is left out when it is NULL. */

@@ -108,15 +108,21 @@ report_put_floors(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu
     json_put_text(json, "bound_by", floor_name(floors.largest));
 }
 
+void
+report_put_kernel_summary(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu)
+{
+    json_put_text(json, "name", kernel->launch->name);
+    json_put_count(json, "launches", kernel->n_launches);
+    put_launch(json, kernel->launch);
+    report_put_floors(json, kernel, gpu);
+    put_total(json, &kernel->total);
+}
+
 static void
 put_kernel(JsonBuilder *json, const KernelProfile *kernel, const ReportOptions *options)
 {
     json_builder_begin_object(json);
-    json_put_text(json, "name", kernel->launch->name);
-    json_put_count(json, "launches", kernel->n_launches);
-    put_launch(json, kernel->launch);
-    report_put_floors(json, kernel, options->gpu);
-    put_total(json, &kernel->total);
+    report_put_kernel_summary(json, kernel, options->gpu);
     json_open_array(json, "sites");
     for (guint i = 0; i < kernel->sites->len; i++)
         put_site(json, kernel->sites->pdata[i], options->by_pc);

@@ -27,7 +27,8 @@ print_totals(const Totals *total)
 {
     const uint64_t crowds_the_line = 1000000000;
 
-    printf("  %s, %s,", counted(total->requests, "request").text, counted(total->wavefronts, "wavefront").text);
+    printf("  %s, %s,", counted(total->requests, "request").text,
+           counted(total->wavefronts, "wavefront").text);
     printf("%s%s%s%s", total->cycles >= crowds_the_line ? "\n  " : " ", style(conflict_style(total)),
            counted(total->conflicts, "conflict").text, style(STYLE_PLAIN));
     if (total->conflicts > 0)
@@ -104,8 +105,8 @@ add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const
 static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options)
 {
-    static const char *const headings[] = { "<site",     "pc",    "<instruction", "requests", "each / ideal",
-                                            "conflicts", "share", "used",         "<basis",   NULL };
+    static const char *const headings[] = { "<site",     "pc",     "<instruction", "requests", "each / ideal",
+                                            "conflicts", "?share", "?used",        "<basis",   NULL };
     g_autoptr(Table) table = table_new(headings);
     guint n_shown = options->show_all ? kernel->sites->len : MIN(kernel->sites->len, SHOWN_SITES);
     uint64_t hidden_conflicts = kernel->total.conflicts;

@@ -5,7 +5,7 @@
 
 enum {
     GAP_COLUMNS = 2,
-    NARROWEST_COLUMNS = 14,
+    NARROWEST_COLUMNS = 18,
 };
 
 typedef struct {
@@ -34,7 +34,7 @@ table_new(const char *const *headings)
     table->cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_array_set_clear_func(table->cells, cell_clear);
     for (; *headings != NULL; headings++, table->n_columns++)
-        table_add(table, STYLE_DIM, "%s", *headings + (**headings == '<'));
+        table_add(table, STYLE_DIM, "%s", *headings + (**headings == '<' || **headings == '?'));
     return table;
 }
 
@@ -74,25 +74,39 @@ natural_width(const Table *table, unsigned column)
     return width > 0 ? MAX(width, text_columns(cell_at(table, 0, column)->text)) : 0;
 }
 
-/* Narrows the widest column of text, one step at a time, until the table fits. */
+/* Narrows the widest column of text by one step or, if none can give, leaves out the last that may go. */
+static bool
+give_way(const Table *table, unsigned *widths)
+{
+    unsigned widest = 0;
+
+    for (unsigned column = 1; column < table->n_columns; column++)
+        widest = *table->headings[column] == '<' && widths[column] > widths[widest] ? column : widest;
+    if (widths[widest] > NARROWEST_COLUMNS) {
+        widths[widest]--;
+        return true;
+    }
+    for (unsigned column = table->n_columns; column-- > 0;) {
+        if (*table->headings[column] == '?' && widths[column] > 0) {
+            widths[column] = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
 fit_widths(const Table *table, unsigned indent, unsigned *widths)
 {
-    unsigned total = indent;
+    unsigned total;
 
-    for (unsigned column = 0; column < table->n_columns; column++) {
+    for (unsigned column = 0; column < table->n_columns; column++)
         widths[column] = MIN(natural_width(table, column), REPORT_COLUMNS);
-        total += widths[column] > 0 ? widths[column] + GAP_COLUMNS : 0;
-    }
-    for (; total > REPORT_COLUMNS + GAP_COLUMNS; total--) {
-        unsigned widest = 0;
-
-        for (unsigned column = 1; column < table->n_columns; column++)
-            widest = *table->headings[column] == '<' && widths[column] > widths[widest] ? column : widest;
-        if (widths[widest] <= NARROWEST_COLUMNS)
-            break;
-        widths[widest]--;
-    }
+    do {
+        total = indent;
+        for (unsigned column = 0; column < table->n_columns; column++)
+            total += widths[column] > 0 ? widths[column] + GAP_COLUMNS : 0;
+    } while (total > REPORT_COLUMNS + GAP_COLUMNS && give_way(table, widths));
 }
 
 void

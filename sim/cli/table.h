@@ -5,7 +5,8 @@
 
 typedef struct Table Table;
 
-/* A heading that starts with '<' is that of a column of text; the others are figures, aligned right. */
+/* A heading that starts with '<' is that of a column of text; the others are figures, aligned right. One
+ * that starts with '?' is of figures that may be left out for want of room. */
 Table *table_new(const char *const *headings);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)

@@ -51,6 +51,13 @@ launch_copy(const Launch *launch)
 }
 
 void
+launch_append_totals(Launch *launch, const Launch *ended)
+{
+    g_array_append_vals(launch->block_runs, ended->block_runs->data, ended->block_runs->len);
+    g_array_append_vals(launch->instructions, ended->instructions->data, ended->instructions->len);
+}
+
+void
 launch_free(Launch *launch)
 {
     g_free((char *) launch->name);

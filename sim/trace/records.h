@@ -120,6 +120,9 @@ void site_free(Site *site);
 Array *array_copy(const Array *array);
 void array_free(Array *array);
 
+/* Gives a copy the block runs and instructions that were known only when the launch ended. */
+void launch_append_totals(Launch *launch, const Launch *ended);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Array, array_free)

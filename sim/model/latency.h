@@ -1,0 +1,18 @@
+/* Cycles from the issue of a load to the first instruction that can use its result, on a quiet SM. */
+#pragma once
+
+#include "model/cost.h"
+
+/* Measured: H100, a chain of dependent loads, traces/timing/h100-latency.txt. */
+enum {
+    L1_HIT_CYCLES = 33,
+    L2_HIT_CYCLES = 260,
+    DRAM_CYCLES = 560,
+};
+
+/* Measured: the same file, for 4, 8 and 16 B loads at 18 strides. */
+static inline unsigned
+shared_load_latency(const Service *service)
+{
+    return 23 + 2 * (service->cost.wavefronts - 1) + (service->n_phases - 1);
+}

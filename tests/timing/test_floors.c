@@ -1,0 +1,118 @@
+#include "analysis/floors.h"
+#include "support/support.h"
+
+#include <string.h>
+
+#define ZEROS_8 " 0 0 0 0 0 0 0 0"
+#define TWO_WAY " 128 0 0 0 0 0 0 0" ZEROS_8 ZEROS_8 ZEROS_8 "\n"
+
+static JsonNode *
+predict_on_h100(const char *trace)
+{
+    g_autoptr(Run) run = banksim_piped(trace, "predict", "-", "--gpu", "H100", "--json");
+
+    assert_status(run, 0);
+    return parse_json(run->out);
+}
+
+static void
+test_busiest_sm(G_GNUC_UNUSED void **state)
+{
+    /* The H100 has 132 SMs, and each request here takes 2 cycles. */
+    static const struct {
+        const char *name, *trace;
+        int64_t floor_cycles;
+    } cases[] = {
+        { "a block for each SM", "kernel k grid=132\nLDS n=660" TWO_WAY, 10 },
+        { "one block more", "kernel k grid=133\nLDS n=665" TWO_WAY, 20 },
+        { "one launch of two", "kernel k grid=2\nLDS n=10" TWO_WAY "kernel k grid=2\nLDS n=10" TWO_WAY, 10 },
+        { "one long block", "kernel k grid=100\nLDS n=599" TWO_WAY "blocks n=99 busy=2\nblocks busy=1000\n",
+          1000 },
+        { "idle blocks",
+          "kernel k grid=1133\nLDS n=665" TWO_WAY "blocks n=1000 busy=0\nblocks n=133 busy=10\n", 20 },
+        { "the mean", "kernel k grid=264\nLDS n=792" TWO_WAY "blocks n=132 busy=10\nblocks n=132 busy=2\n",
+          12 },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(JsonNode) report = predict_on_h100(cases[i].trace);
+        int64_t got = json_int_at(report, "kernels.0.floor_cycles");
+
+        if (got != cases[i].floor_cycles)
+            fail_msg("%s: %" G_GINT64_FORMAT " cycles", cases[i].name, got);
+    }
+}
+
+static void
+test_no_shape_gives_no_floor(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim_piped("LDS" TWO_WAY, "predict", "-", "--gpu", "h100", "--json");
+
+    assert_status(run, 0);
+    assert_null(strstr(run->out, "floor"));
+    assert_null(strstr(run->out, "blocks_per_sm"));
+}
+
+static void
+test_which_floor_binds(G_GNUC_UNUSED void **state)
+{
+    const char *trace =
+        "kernel k grid=1\nLDS n=100" TWO_WAY "executed DFMA n=1000\nexecuted LDS n=100\nexecuted NOP n=100\n";
+    g_autoptr(JsonNode) report = predict_on_h100(trace);
+    g_autoptr(Run) table = banksim_piped(trace, "predict", "-", "--gpu", "h100");
+
+    assert_int_equal(json_int_at(report, "kernels.0.floor_cycles"), 200);
+    assert_int_equal(json_int_at(report, "kernels.0.issue_floor_cycles"), 300);
+    assert_int_equal(json_int_at(report, "kernels.0.arithmetic_floor_cycles"), 500);
+    assert_string_equal(json_text_at(report, "kernels.0.bound_by"), "arithmetic");
+    assert_contains(table->out, "cost you nothing");
+}
+
+static void
+test_sgemm(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", "traces/examples/sgemm.trace", "--gpu", "h100", "--json");
+    g_autoptr(JsonNode) report = parse_json(run->out);
+
+    assert_int_equal(json_int_at(report, "kernels.0.floor_cycles"), 2392064);
+    assert_int_equal(json_int_at(report, "kernels.0.blocks_per_sm"), 2);
+}
+
+static void
+test_occupancy(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *arch;
+        unsigned threads, registers, shared_bytes, blocks_per_sm;
+        Limit limit;
+    } cases[] = {
+        { "sm_75", 32, 32, 8192, 8, LIMIT_SHARED_MEMORY },
+        { "sm_90", 32, 0, 0, 32, LIMIT_BLOCKS },
+        { "sm_90", 1024, 32, 0, 2, LIMIT_THREADS },
+        { "sm_90", 1024, 33, 0, 1, LIMIT_REGISTERS },
+        { "sm_90", 128, 0, 113 * 1024, 2, LIMIT_SHARED_MEMORY },
+        { "sm_90", 128, 0, 113 * 1024 + 1, 1, LIMIT_SHARED_MEMORY },
+        { "sm_90", 128, 0, 227 * 1024 + 1, 0, LIMIT_SHARED_MEMORY },
+        { "sm_61", 128, 0, 48 * 1024 + 1, 0, LIMIT_SHARED_MEMORY },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Occupancy got = occupancy_of(arch_find(cases[i].arch, NULL), cases[i].threads, cases[i].registers,
+                                     cases[i].shared_bytes);
+
+        if (got.blocks_per_sm != cases[i].blocks_per_sm || got.limit != cases[i].limit)
+            fail_msg("row %zu: %u blocks, limited by %s", i, got.blocks_per_sm, limit_name(got.limit));
+    }
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_busiest_sm),        cmocka_unit_test(test_no_shape_gives_no_floor),
+        cmocka_unit_test(test_which_floor_binds), cmocka_unit_test(test_sgemm),
+        cmocka_unit_test(test_occupancy),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
