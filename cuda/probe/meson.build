@@ -16,3 +16,10 @@ counters = declare_dependency(
     pic: true),
   include_directories: ['..', 'c-shim'],
   dependencies: [glib, cuda_headers, libdl])
+
+probe_kernels = declare_dependency(sources: 'kernels.c', include_directories: '..')
+
+probe = executable('banksim-probe', 'main.c', 'driver.c', 'replay.c',
+  dependencies: [sim, counters, probe_kernels],
+  install: true,
+  install_dir: gpu_parts_dir)

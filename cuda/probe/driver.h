@@ -1,0 +1,34 @@
+/* The CUDA driver, loaded at run time so that its absence is an error message and not a failure to start. */
+#pragma once
+
+#include <cuda.h>
+#include <glib.h>
+
+#define DRIVER_FUNCTIONS(X)                                                                                  \
+    X(cuInit) X(cuGetErrorString) X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetName)                    \
+    X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuStreamSynchronize)            \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel)     \
+    X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)
+
+/* The first GPU that $CUDA_VISIBLE_DEVICES leaves. */
+typedef struct {
+#define DECLARE(function) __typeof__(function) *function;
+    DRIVER_FUNCTIONS(DECLARE)
+#undef DECLARE
+    CUdevice device;
+    CUcontext context;
+    char name[128];
+    int cuda_version;
+    unsigned sm;
+    unsigned n_sms;
+    unsigned shared_bytes;   /* the most that one block can have */
+    unsigned reserved_bytes; /* what the driver keeps below them */
+} Driver;
+
+#define DRIVER_CALL(driver, error, function, ...)                                                            \
+    driver_check(driver, #function, (driver)->function(__VA_ARGS__), error)
+
+gboolean driver_open(Driver *driver, GError **error);
+/* Makes a context and makes it current. It lasts as long as the process. */
+gboolean driver_enter(Driver *driver, GError **error);
+gboolean driver_check(const Driver *driver, const char *function, CUresult result, GError **error);

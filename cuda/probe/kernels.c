@@ -1,0 +1,181 @@
+#include "kernels.h"
+
+#include <string.h>
+
+/* A recipe has the shared address in `a`, the same as a generic one in `p`, a global one in `g` and a value
+ * in `v`, `V` (64 bits) or `Q` (128). What it loads must reach `sum`, or the compiler drops the load. */
+#define KEEP(x) " xor.b32 sum, sum, " #x ";"
+#define KEEP_64 " cvt.u32.u64 x, X;" KEEP(x)
+#define KEEP_128 " mov.b128 {X, Y}, R;" KEEP_64
+
+#define MATRIX(count, registers, values, sass, ptx)                                                          \
+    { "LDSM.16." sass count, "ldmatrix.sync.aligned.m8n8" ptx ".shared.b16 {" registers "}, [a];" KEEP(x) }, \
+    { "STSM.16." sass count, "stmatrix.sync.aligned.m8n8" ptx ".shared.b16 [a], {" values "};" }
+#define ATOMIC(sass, ptx)                                                                                    \
+    { "ATOMS." sass, "atom.shared." ptx " x, [a], v;" KEEP(x) },                                             \
+    { "ATOM.E." sass, "atom." ptx " x, [p], v;" KEEP(x) }
+
+static const Recipe recipes[] = {
+    { "LDS.U8", "ld.volatile.shared.u8 x, [a];" KEEP(x) },
+    { "LDS.U16", "ld.volatile.shared.u16 x, [a];" KEEP(x) },
+    { "LDS", "ld.volatile.shared.u32 x, [a];" KEEP(x) },
+    { "LDS.64", "ld.volatile.shared.v2.u32 {x, y}, [a];" KEEP(x) },
+    { "LDS.128", "ld.volatile.shared.v4.u32 {x, y, z, w}, [a];" KEEP(x) },
+    { "STS.U8", "st.volatile.shared.u8 [a], v;" },
+    { "STS.U16", "st.volatile.shared.u16 [a], v;" },
+    { "STS", "st.volatile.shared.u32 [a], v;" },
+    { "STS.64", "st.volatile.shared.v2.u32 [a], {v, v};" },
+    { "STS.128", "st.volatile.shared.v4.u32 [a], {v, v, v, v};" },
+    { "LD.E.U8", "ld.u8 x, [p];" KEEP(x) },
+    { "LD.E.U16", "ld.u16 x, [p];" KEEP(x) },
+    { "LD.E", "ld.u32 x, [p];" KEEP(x) },
+    { "LD.E.64", "ld.v2.u32 {x, y}, [p];" KEEP(x) KEEP(y) },
+    { "LD.E.128", "ld.v4.u32 {x, y, z, w}, [p];" KEEP(x) KEEP(y) KEEP(z) KEEP(w) },
+    { "ST.E.U8", "st.u8 [p], v;" },
+    { "ST.E.U16", "st.u16 [p], v;" },
+    { "ST.E", "st.u32 [p], v;" },
+    { "ST.E.64", "st.v2.u32 [p], {v, v};" },
+    { "ST.E.128", "st.v4.u32 [p], {v, v, v, v};" },
+    MATRIX("", "x", "v", "M88", ".x1"),
+    MATRIX(".2", "x, y", "v, v", "M88", ".x2"),
+    MATRIX(".4", "x, y, z, w", "v, v, v, v", "M88", ".x4"),
+    MATRIX("", "x", "v", "MT88", ".x1.trans"),
+    MATRIX(".2", "x, y", "v, v", "MT88", ".x2.trans"),
+    MATRIX(".4", "x, y, z, w", "v, v, v, v", "MT88", ".x4.trans"),
+    { "ATOMS.POPC.INC.32", "red.shared.add.u32 [a], 1;" },
+    ATOMIC("ADD", "add.u32"),
+    ATOMIC("MIN", "min.u32"),
+    ATOMIC("MAX", "max.u32"),
+    ATOMIC("INC", "inc.u32"),
+    ATOMIC("DEC", "dec.u32"),
+    ATOMIC("AND", "and.b32"),
+    ATOMIC("OR", "or.b32"),
+    ATOMIC("XOR", "xor.b32"),
+    ATOMIC("EXCH", "exch.b32"),
+    { "ATOMS.EXCH.64", "atom.shared.exch.b64 X, [a], V;" KEEP_64 },
+    { "ATOM.E.EXCH.64", "atom.exch.b64 X, [p], V;" KEEP_64 },
+    { "ATOMS.EXCH.128", "atom.shared.exch.b128 R, [a], Q;" KEEP_128 },
+    { "ATOMS.CAS", "atom.shared.cas.b32 x, [a], v, v;" KEEP(x) },
+    { "ATOM.E.CAS", "atom.cas.b32 x, [p], v, v;" KEEP(x) },
+    { "ATOMS.CAS.64", "atom.shared.cas.b64 X, [a], V, V;" KEEP_64 },
+    { "ATOM.E.CAS.64", "atom.cas.b64 X, [p], V, V;" KEEP_64 },
+    { "ATOMS.CAS.128", "atom.shared.cas.b128 R, [a], Q, Q;" KEEP_128 },
+    { "SHFL.IDX", "shfl.sync.idx.b32 x, a, v, 31, -1;" KEEP(x) },
+    { "SHFL.UP", "shfl.sync.up.b32 x, a, 1, 0, -1;" KEEP(x) },
+    { "SHFL.DOWN", "shfl.sync.down.b32 x, a, 1, 31, -1;" KEEP(x) },
+    { "SHFL.BFLY", "shfl.sync.bfly.b32 x, a, 1, 31, -1;" KEEP(x) },
+    { "LDGSTS.E", "cp.async.ca.shared.global [a], [g], 4;" },
+    { "LDGSTS.E.64", "cp.async.ca.shared.global [a], [g], 8;" },
+    { "LDGSTS.E.128", "cp.async.ca.shared.global [a], [g], 16;" },
+    { "LDGSTS.E.BYPASS.128", "cp.async.cg.shared.global [a], [g], 16;" },
+};
+
+const Recipe *
+recipes_all(size_t *n_recipes)
+{
+    *n_recipes = G_N_ELEMENTS(recipes);
+    return recipes;
+}
+
+/* Whether the op's mnemonic has every word of the recipe's that says what is done: ATOMS and MAX, say. */
+static bool
+has_words_of(const Op *op, const Recipe *recipe)
+{
+    g_auto(GStrv) have = g_strsplit(op->mnemonic, ".", 0);
+    g_auto(GStrv) wanted = g_strsplit(recipe->mnemonic, ".", 0);
+
+    for (char **word = wanted; *word != NULL; word++)
+        if (strlen(*word) > 1 && g_ascii_isalpha(**word) && !g_strv_contains((const char **) have, *word))
+            return false;
+    return true;
+}
+
+const Recipe *
+recipe_for(const Op *op)
+{
+    bool is_atomic = op->kind == OP_ATOMIC || op->kind == OP_ATOMIC_CAS;
+    const Recipe *same_shape = NULL;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(recipes); i++) {
+        Op made;
+
+        if (!op_parse(recipes[i].mnemonic, &made, NULL) || made.kind != op->kind ||
+            made.width_bytes != op->width_bytes || made.n_lanes != op->n_lanes ||
+            made.transposed != op->transposed)
+            continue;
+        if (has_words_of(op, &recipes[i]) && made.unmeasured == op->unmeasured)
+            return &recipes[i];
+        if (same_shape == NULL)
+            same_shape = &recipes[i];
+    }
+    /* Another instruction in its place would prove nothing about one that may differ. */
+    return is_atomic || op->unmeasured ? NULL : same_shape;
+}
+
+/* The oldest PTX that has all of an architecture's instructions, so that old drivers take it. */
+static const char *
+ptx_target(unsigned sm, bool has_128_bit_values)
+{
+    if (has_128_bit_values)
+        return ".version 8.3\n.target sm_90";
+    if (sm >= 90)
+        return ".version 7.8\n.target sm_90";
+    if (sm >= 80)
+        return ".version 7.0\n.target sm_80";
+    if (sm >= 75)
+        return ".version 6.5\n.target sm_75";
+    return sm >= 70 ? ".version 6.0\n.target sm_70" : ".version 6.0\n.target sm_50";
+}
+
+/* Inactive lanes leave at once, so the warp stays converged. The choice between two pointers hides from the
+ * compiler that `p` points to shared memory. */
+static const char prologue[] =
+    ".address_size 64\n"
+    ".extern .shared .align 1024 .b8 tile[];\n"
+    ".visible .entry replay(.param .u64 requests, .param .u64 global, .param .u64 cycles,\n"
+    "                       .param .u32 rounds, .param .u32 zero) .maxntid 1024, 1, 1\n"
+    "{\n"
+    ".reg .pred test;\n"
+    ".reg .b32 a, v, x, y, z, w, sum, block, left, nought, low, high, start, end;\n"
+    ".reg .b64 p, g, V, X, Y;\n"
+    "ld.param.u32 left, [rounds]; ld.param.u32 nought, [zero];\n"
+    "mov.u32 block, %ctaid.x; mov.u32 x, %laneid; mad.lo.u32 x, block, 32, x;\n"
+    "ld.param.u64 X, [requests]; mad.wide.u32 X, x, 8, X; ld.global.v2.u32 {a, y}, [X];\n"
+    "setp.lt.s32 test, a, 0; @test exit;\n"
+    "ld.param.u64 g, [global]; cvt.u64.u32 Y, y; add.u64 g, g, Y;\n"
+    "shr.u32 v, a, 2; mov.b64 V, {v, v}; mov.u32 sum, 0;\n"
+    "cvta.shared.u64 p, tile; cvt.u64.u32 Y, a; add.u64 p, p, Y;\n"
+    "setp.eq.u32 test, nought, 0; selp.b64 p, p, g, test; mov.b64 {low, high}, p;\n"
+    "mov.u32 x, tile; add.u32 a, a, x;\n";
+
+static const char epilogue[] =
+    "setp.ne.u32 test, nought, 0; ld.param.u64 X, [cycles]; @test st.global.u32 [X], sum;\n"
+    "bar.sync 0; mov.u32 end, %clock; sub.u32 end, end, start;\n"
+    "mov.u32 x, %tid.x; setp.lt.u32 test, x, 32; mad.wide.u32 X, block, 4, X;\n"
+    "@test st.global.u32 [X], end;\n"
+    "}\n";
+
+char *
+replay_kernel_ptx(const Recipe *recipe, unsigned sm)
+{
+    bool has_128_bit_values = strstr(recipe->ptx, "b128") != NULL;
+    GString *ptx = g_string_new(NULL);
+
+    g_string_append_printf(ptx, "%s\n%s", ptx_target(sm, has_128_bit_values), prologue);
+    if (has_128_bit_values)
+        g_string_append(ptx, ".reg .b128 Q, R; mov.b128 Q, {V, V};\n");
+    g_string_append(ptx, "bar.sync 0; mov.u32 start, %clock;\nround: .pragma \"nounroll\";\n");
+    for (unsigned i = 0; i < ACCESSES_PER_ROUND; i++) {
+        /* Adding a zero that the compiler cannot see stops it from merging what is not volatile. */
+        if (strstr(recipe->ptx, "[p]") != NULL)
+            g_string_append(ptx, "add.u32 low, low, nought; mov.b64 p, {low, high}; ");
+        else if (strstr(recipe->ptx, "volatile") == NULL)
+            g_string_append(ptx, "add.u32 a, a, nought; ");
+        g_string_append_printf(ptx, "%s\n", recipe->ptx);
+    }
+    g_string_append(ptx, "sub.u32 left, left, 1; setp.ne.u32 test, left, 0; @test bra.uni round;\n");
+    if (g_str_has_prefix(recipe->ptx, "cp.async"))
+        g_string_append(ptx, "cp.async.wait_all;\n");
+    g_string_append(ptx, epilogue);
+    return g_string_free(ptx, FALSE);
+}

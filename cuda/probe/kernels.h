@@ -1,0 +1,31 @@
+/* The probe's kernels. They are PTX, which the driver compiles for whatever GPU it has. */
+#pragma once
+
+#include "model/op.h"
+
+enum {
+    ACCESSES_PER_ROUND = 16,
+    INACTIVE_LANE = -1,
+};
+
+/* What a kernel reads of one request. */
+typedef struct {
+    struct {
+        int32_t shared_offset; /* or INACTIVE_LANE */
+        uint32_t global_offset;
+    } lane[WARP_LANES];
+} DeviceRequest;
+
+/* PTX that compiles to one instruction with this mnemonic. */
+typedef struct {
+    const char *mnemonic;
+    const char *ptx;
+} Recipe;
+
+const Recipe *recipes_all(size_t *n_recipes);
+/* The recipe for any spelling of an instruction, or NULL. */
+const Recipe *recipe_for(const Op *op);
+
+/* replay(const DeviceRequest *requests, char *global, uint32_t *cycles, uint32_t rounds, uint32_t zero):
+ * every warp of block b issues request b, `rounds` times ACCESSES_PER_ROUND, which takes cycles[b]. */
+char *replay_kernel_ptx(const Recipe *recipe, unsigned sm);

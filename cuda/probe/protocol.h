@@ -1,0 +1,22 @@
+/* How banksim and its probe, a separate program, talk.
+ *
+ *   banksim-probe describe         prints the "gpu" line
+ *   banksim-probe count FILE       measures with counters and by timing
+ *   banksim-probe time FILE        measures by timing alone
+ *
+ * FILE is an array of ProbeRequest. The probe answers in lines of tab-separated fields:
+ *
+ *   gpu       NAME SM SHARED_BYTES DRIVER_CUDA_VERSION
+ *   refused   WHY                                 counters are not to be had, so it only times
+ *   measured  INDEX WAVEFRONTS CONFLICTS CYCLES   "-" for a figure that was not taken
+ *   skipped   INDEX WHY
+ *   failed    WHY                                 its last line; it then exits with status 3
+ */
+#pragma once
+
+#include "model/op.h"
+
+typedef struct {
+    Op op;
+    Lanes lanes;
+} ProbeRequest;
