@@ -1,0 +1,241 @@
+#include "cli/validate_gpu.h"
+
+#include "analysis/validation_suite.h"
+#include "model/error.h"
+
+#include <string.h>
+
+static Trial *
+trial_new(void)
+{
+    Trial *trial = g_new0(Trial, 1);
+
+    trial->requests = g_array_new(FALSE, FALSE, sizeof(TrialRequest));
+    trial->notes = g_ptr_array_new_with_free_func(g_free);
+    trial->suite_sites = g_ptr_array_new_with_free_func(g_free);
+    return trial;
+}
+
+void
+trial_free(Trial *trial)
+{
+    g_array_unref(trial->requests);
+    g_ptr_array_unref(trial->notes);
+    g_ptr_array_unref(trial->suite_sites);
+    g_clear_pointer(&trial->profile, profile_free);
+    g_free(trial);
+}
+
+#define add_note(trial, ...) g_ptr_array_add((trial)->notes, g_strdup_printf(__VA_ARGS__))
+
+/* A GPU newer than our tables is held to the rules of the latest one before it. */
+static gboolean
+meet_gpu(Trial *trial, GError **error)
+{
+    size_t n_archs;
+    const Arch *archs = arch_all(&n_archs);
+
+    if (!probe_describe(&trial->gpu, error))
+        return FALSE;
+    for (size_t i = 0; i < n_archs; i++)
+        if (archs[i].sm <= trial->gpu.sm && (trial->arch == NULL || archs[i].sm > trial->arch->sm))
+            trial->arch = &archs[i];
+    if (trial->arch == NULL)
+        return fail_missing(error, "the %s is an sm_%u, which is older than any that banksim models",
+                            trial->gpu.name, trial->gpu.sm);
+    if (trial->arch->sm != trial->gpu.sm)
+        add_note(trial, "banksim does not know sm_%u, so the predictions are for %s.", trial->gpu.sm,
+                 trial->arch->name);
+    return TRUE;
+}
+
+/* Lists each request once, though several sites may make it. Returns each one's place in the list. */
+static unsigned *
+list_distinct(const Trial *trial, GArray *distinct)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+    unsigned *place_of = g_new(unsigned, trial->requests->len);
+
+    for (unsigned i = 0; i < trial->requests->len; i++) {
+        const TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+        ProbeRequest request = { entry->site->op, entry->request.lanes };
+        GByteArray *bytes = g_byte_array_new();
+        void *place;
+
+        g_byte_array_append(bytes, (guint8 *) &request.lanes.active, sizeof request.lanes.active);
+        g_byte_array_append(bytes, (guint8 *) request.lanes.shared, sizeof request.lanes.shared);
+        g_byte_array_append(bytes, (guint8 *) request.lanes.global, sizeof request.lanes.global);
+        g_byte_array_append(bytes, (guint8 *) request.op.mnemonic, strlen(request.op.mnemonic));
+
+        g_autoptr(GBytes) key = g_byte_array_free_to_bytes(bytes);
+        if (!g_hash_table_lookup_extended(places, key, NULL, &place)) {
+            place = GUINT_TO_POINTER(distinct->len);
+            g_hash_table_insert(places, g_bytes_ref(key), place);
+            g_array_append_val(distinct, request);
+        }
+        place_of[i] = GPOINTER_TO_UINT(place);
+    }
+    return place_of;
+}
+
+static gboolean
+measure(Trial *trial, const TrialOptions *options, GError **error)
+{
+    g_autoptr(GArray) distinct = g_array_new(FALSE, FALSE, sizeof(ProbeRequest));
+    g_autofree unsigned *place_of = list_distinct(trial, distinct);
+    g_autofree char *refusal = NULL;
+    g_autofree ProbeResult *results = probe_measure(distinct, options->timing_only, &refusal, error);
+    bool replayed_any = false;
+
+    if (results == NULL)
+        return FALSE;
+    trial->counted = !options->timing_only && refusal == NULL;
+    if (refusal != NULL)
+        add_note(trial, "Only cycles were checked, by timing: %s", refusal);
+    for (unsigned i = 0; i < trial->requests->len; i++) {
+        TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+
+        entry->request.measured = results[place_of[i]].measured;
+        entry->obstacle = results[place_of[i]].obstacle;
+        replayed_any |= entry->obstacle == NULL;
+    }
+    return replayed_any || fail_missing(error, "the %s can replay none of these requests: %s", trial->gpu.name,
+                                        results[0].obstacle);
+}
+
+/* The profile's bound is a loose one, so the sample is thinned to size here, keeping its order. */
+static void
+thin_to(Trial *trial, unsigned n_wanted, uint64_t seed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    TrialRequest *entries = (TrialRequest *) trial->requests->data;
+    unsigned n = trial->requests->len, n_kept = 0;
+
+    for (unsigned i = 0; i < n; i++)
+        if ((unsigned) g_rand_int_range(random, 0, (int) (n - i)) < n_wanted - n_kept)
+            entries[n_kept++] = entries[i];
+    trial->sampled |= n_kept < n;
+    g_array_set_size(trial->requests, n_kept);
+}
+
+static void
+take_profile(Trial *trial)
+{
+    for (unsigned k = 0; k < trial->profile->kernels->len; k++) {
+        const KernelProfile *kernel = trial->profile->kernels->pdata[k];
+
+        for (unsigned s = 0; s < kernel->sites->len; s++) {
+            const SiteProfile *site = kernel->sites->pdata[s];
+
+            trial->sampled |= site->distinct_is_sample;
+            for (unsigned r = 0; r < site->distinct->len; r++) {
+                TrialRequest entry = { kernel->launch->name, site->site, *(Request *) site->distinct->pdata[r] };
+
+                g_array_append_val(trial->requests, entry);
+            }
+        }
+    }
+}
+
+Trial *
+trial_of_source(Source *source, const TrialOptions *options, GError **error)
+{
+    unsigned max_requests = options->max_requests != 0 ? options->max_requests : DEFAULT_SOURCE_REQUESTS;
+    /* With room to spare, a source that is small enough is taken whole however its sites share it out. */
+    ProfileOptions sampling = { .max_distinct = MAX(max_requests, 1 << 16), .seed = options->seed };
+    g_autoptr(Trial) trial = trial_new();
+
+    trial->profile = source_profile(source, &sampling, error);
+    if (trial->profile == NULL)
+        return NULL;
+    take_profile(trial);
+    thin_to(trial, max_requests, options->seed);
+    if (trial->requests->len == 0) {
+        (void) fail_input(error, "%s has no shared-memory request to replay", source_name(source));
+        return NULL;
+    }
+    if (!meet_gpu(trial, error) || !measure(trial, options, error))
+        return NULL;
+    if (trial->profile->arch->sm != trial->arch->sm)
+        add_note(trial, "The source was read for %s; the predictions here are for this GPU's %s.",
+                 trial->profile->arch->name, trial->arch->name);
+    if (trial->sampled)
+        add_note(trial, "This is a sample of the distinct requests; --max-requests and --seed choose it.");
+    if (!trial->profile->complete)
+        add_note(trial, "Some of the source's traffic is not known or not modelled, and so was not replayed; "
+                        "banksim predict lists it.");
+    return g_steal_pointer(&trial);
+}
+
+static void
+take_drawn(const Op *op, const Lanes *lanes, void *data)
+{
+    Trial *trial = data;
+    GPtrArray *sites = trial->suite_sites;
+
+    if (sites->len == 0 || strcmp(((Site *) sites->pdata[sites->len - 1])->op.mnemonic, op->mnemonic) != 0)
+        g_ptr_array_add(sites, g_memdup2(&(Site){ .op = *op, .pc = NO_PC }, sizeof(Site)));
+
+    TrialRequest entry = { "suite", sites->pdata[sites->len - 1], { .lanes = *lanes, .count = 1 } };
+    g_array_append_val(trial->requests, entry);
+}
+
+Trial *
+trial_of_suite(const TrialOptions *options, GError **error)
+{
+    g_autoptr(Trial) trial = trial_new();
+
+    if (!meet_gpu(trial, error))
+        return NULL;
+
+    SuiteOptions suite = {
+        .arch = trial->arch,
+        .shared_bytes = MIN(trial->gpu.shared_bytes, SHARED_LIMIT_BYTES),
+        .n_requests = options->max_requests != 0 ? options->max_requests : DEFAULT_SUITE_REQUESTS,
+        .seed = options->seed,
+        .only = options->only,
+    };
+    suite_draw(&suite, take_drawn, trial);
+    if (trial->requests->len == 0) {
+        (void) fail_input(error, "--only: no instruction of the suite on %s begins with '%s'", trial->arch->name,
+                          options->only);
+        return NULL;
+    }
+    return measure(trial, options, error) ? g_steal_pointer(&trial) : NULL;
+}
+
+gboolean
+trial_play(const Trial *trial, Sink *sink, GError **error)
+{
+    g_autoptr(Stream) stream = stream_new(sink, trial->arch);
+    const TrialRequest *last = NULL;
+    const Site *site = NULL;
+
+    for (unsigned i = 0; i < trial->requests->len; i++) {
+        const TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+
+        if (entry->obstacle != NULL)
+            continue;
+        if ((last == NULL || last->kernel != entry->kernel) &&
+            !stream_begin_launch(stream, &(Launch){ .name = entry->kernel }, error))
+            return FALSE;
+        if (last == NULL || last->site != entry->site)
+            site = stream_add_site(stream, entry->site, error);
+        if (site == NULL || !stream_add_request(stream, site, &entry->request, error))
+            return FALSE;
+        last = entry;
+    }
+    return stream_finish(stream, error);
+}
+
+gboolean
+trial_save(const Trial *trial, FILE *file, TraceFormat format, GError **error)
+{
+    if (format == TRACE_TEXT)
+        fprintf(file, "# Measured by banksim validate on an %s (driver for CUDA %u.%u), %s.\n", trial->gpu.name,
+                trial->gpu.cuda_version / 1000, trial->gpu.cuda_version % 1000 / 10,
+                trial->counted ? "with counters and timing" : "by timing alone");
+
+    g_autoptr(TraceWriter) writer = trace_writer_new(format, file);
+    return trial_play(trial, &writer->sink, error) && writer->finish(writer, error);
+}
