@@ -8,7 +8,7 @@ enum {
     MAX_GLOBAL_BYTES = 1 << 28,
     TIMING_THREADS = 1024, /* enough warps to keep the pipe full */
     SHORT_ROUNDS = 8,
-    LONG_ROUNDS = 40,
+    LONG_ROUNDS = 136,
     TIMING_TRIES = 3,
     COUNTING_ROUNDS = 32,
     COUNTING_TRIES = 3,

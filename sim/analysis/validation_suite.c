@@ -30,7 +30,7 @@ static const struct {
     { "ATOM.E.MIN", 2 },      { "ATOM.E.MAX", 2 },       { "ATOM.E.INC", 2 },
     { "ATOM.E.DEC", 2 },      { "ATOM.E.AND", 2 },       { "ATOM.E.OR", 2 },
     { "ATOM.E.XOR", 2 },      { "ATOM.E.EXCH", 4 },      { "ATOM.E.CAS", 8 },
-    { "ATOM.E.EXCH.64", 6 },  { "ATOM.E.CAS.64", 6 },    { "SHFL.IDX", 4 },
+    { "SHFL.IDX", 4 },
     { "SHFL.UP", 1 },         { "SHFL.DOWN", 1 },        { "SHFL.BFLY", 1 },
 };
 

@@ -1,0 +1,187 @@
+/* banksim validate: checks predictions against a GPU, or against what one measured earlier. */
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "cli/validate_report.h"
+#include "model/error.h"
+
+typedef struct {
+    gboolean json, recorded, suite, timing_only;
+    char *output, *max_requests, *only;
+} Flags;
+
+static void
+flags_clear(Flags *flags)
+{
+    g_free(flags->output);
+    g_free(flags->max_requests);
+    g_free(flags->only);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+/* Where the measurements come from. */
+typedef enum {
+    MODE_REPLAY = 1 << 0,
+    MODE_SUITE = 1 << 1,
+    MODE_RECORDED = 1 << 2,
+} Mode;
+
+static Mode
+mode_of(const Flags *flags)
+{
+    return flags->suite ? MODE_SUITE : flags->recorded ? MODE_RECORDED : MODE_REPLAY;
+}
+
+static const char *
+mode_name(Mode mode)
+{
+    switch (mode) {
+    case MODE_SUITE:
+        return "--suite";
+    case MODE_RECORDED:
+        return "--recorded";
+    default:
+        return "replaying a SOURCE";
+    }
+}
+
+/* A flag that would be ignored is refused. */
+static gboolean
+check_flags(const Flags *flags, const Arguments *arguments, Mode mode, GError **error)
+{
+    const struct {
+        const char *name;
+        bool given;
+        unsigned modes;
+    } uses[] = {
+        { "a SOURCE", arguments->source.path != NULL || arguments->source.text != NULL, ~MODE_SUITE },
+        { "--recorded", flags->recorded, MODE_RECORDED },
+        { "-o", flags->output != NULL, MODE_REPLAY | MODE_SUITE },
+        { "--timing-only", flags->timing_only, MODE_REPLAY | MODE_SUITE },
+        { "--max-requests", flags->max_requests != NULL, MODE_REPLAY | MODE_SUITE },
+        { "--only", flags->only != NULL, MODE_SUITE },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(uses); i++)
+        if (uses[i].given && (uses[i].modes & mode) == 0)
+            return fail_input(error, "%s does not go with %s", uses[i].name, mode_name(mode));
+    if (flags->output != NULL && strcmp(flags->output, "-") == 0)
+        return fail_input(error, "-o needs a file's name, since the report goes to standard output");
+    return TRUE;
+}
+
+static int
+report(const Validation *validation, const Trial *trial, const Flags *flags)
+{
+    if (flags->json)
+        validation_print_json(validation, trial);
+    else
+        validation_print_text(validation, trial);
+    return validation_count(validation, VERDICT_MISMATCH) > 0 ? EXIT_CHECK_FAILED : EXIT_DONE;
+}
+
+static int
+validate_recorded(Source *source, const Flags *flags)
+{
+    g_autoptr(Validation) validation = validation_new();
+    g_autoptr(GError) error = NULL;
+
+    if (!source_read(source, &validation->sink, &error))
+        return cli_fail(error);
+    if (validation->requests->len == 0 && validation->launches->len == 0) {
+        (void) fail_input(&error,
+                          "%s records no wavefronts=, conflicts= or cycles= to check; on a machine with a GPU, "
+                          "banksim validate SOURCE -o FILE.trace saves them",
+                          source_name(source));
+        return cli_fail(error);
+    }
+    return report(validation, NULL, flags);
+}
+
+/* `source` is NULL for the suite. */
+static Trial *
+run_trial(Source *source, const Flags *flags, uint64_t seed, GError **error)
+{
+    guint64 max_requests = 0;
+    g_autoptr(Output) output = NULL;
+
+    if (flags->max_requests != NULL &&
+        !g_ascii_string_to_unsigned(flags->max_requests, 10, 1, MAX_TRIAL_REQUESTS, &max_requests, NULL)) {
+        (void) fail_input(error, "--max-requests takes a number from 1 to %d, not '%s'", MAX_TRIAL_REQUESTS,
+                          flags->max_requests);
+        return NULL;
+    }
+    /* Before the GPU's minute of work, not after it. */
+    if (flags->output != NULL)
+        output = output_open(flags->output, error);
+    if (flags->output != NULL && output == NULL)
+        return NULL;
+
+    TrialOptions options = { max_requests, seed, flags->timing_only, flags->only };
+    g_autoptr(Trial) trial = source != NULL ? trial_of_source(source, &options, error) : trial_of_suite(&options, error);
+    if (trial != NULL && output != NULL &&
+        (!trial_save(trial, output_file(output), output_trace_format(flags->output), error) ||
+         !output_commit(output, error)))
+        return NULL;
+    return g_steal_pointer(&trial);
+}
+
+static int
+validate_on_gpu(Source *source, const Flags *flags, uint64_t seed)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Trial) trial = run_trial(source, flags, seed, &error);
+    g_autoptr(Validation) validation = validation_new();
+
+    if (trial == NULL || !trial_play(trial, &validation->sink, &error))
+        return cli_fail(error);
+    return report(validation, trial, flags);
+}
+
+static int
+dispatch(const Flags *flags, Arguments *arguments)
+{
+    g_autoptr(GError) error = NULL;
+    Mode mode = mode_of(flags);
+
+    if (!check_flags(flags, arguments, mode, &error))
+        return cli_fail(error);
+    if (mode == MODE_SUITE)
+        return validate_on_gpu(NULL, flags, arguments->source.seed);
+
+    arguments->source.read_once = true;
+    g_autoptr(Source) source = source_open(&arguments->source, &error);
+    if (source == NULL)
+        return cli_fail(error);
+    if (mode == MODE_RECORDED)
+        return validate_recorded(source, flags);
+    return validate_on_gpu(source, flags, arguments->source.seed);
+}
+
+int
+command_validate(int argc, char **argv)
+{
+    g_auto(Flags) flags = { 0 };
+    const GOptionEntry entries[] = {
+        { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print JSON", NULL },
+        { "recorded", 0, 0, G_OPTION_ARG_NONE, &flags.recorded, "Check the measurements in a trace; needs no GPU", NULL },
+        { "suite", 0, 0, G_OPTION_ARG_NONE, &flags.suite, "Check this GPU on requests of every kind", NULL },
+        { "only", 0, 0, G_OPTION_ARG_FILENAME, &flags.only, "Keep the suite to instructions that begin so", "MNEMONIC" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output, "Save the measurements as a trace", "FILE" },
+        { "max-requests", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_requests, "Replay at most this many (default 2000; 12000 for --suite)", "N" },
+        { "timing-only", 0, 0, G_OPTION_ARG_NONE, &flags.timing_only, "Check cycles alone, with no counters or CUPTI", NULL },
+        { NULL },
+    };
+    const Usage usage = {
+        .operands = "SOURCE | --suite",
+        .summary = "Replay each distinct request on this machine's GPU, and print predicted against measured.",
+        .example = "banksim validate transpose.layout -o measured.trace\n"
+                   "banksim validate measured.trace --recorded\n"
+                   "banksim validate --suite",
+        .entries = entries,
+        .takes_source = true,
+    };
+    g_auto(Arguments) arguments = { 0 };
+    g_autoptr(GError) error = NULL;
+
+    return cli_parse(&usage, argc, argv, &arguments, &error) ? dispatch(&flags, &arguments) : cli_fail(error);
+}
