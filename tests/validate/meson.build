@@ -1,0 +1,14 @@
+stand_in_probe = executable('stand_in_probe', 'stand_in_probe.c', dependencies: support)
+
+test('recorded', executable('test_recorded', 'test_recorded.c', dependencies: support), kwargs: from_root)
+test('replay', executable('test_replay', 'test_replay.c', dependencies: support),
+  args: stand_in_probe.full_path(), depends: stand_in_probe, kwargs: from_root)
+
+if nvcc.found()
+  stand_in_driver = shared_library('cuda', 'stand_in_driver.c',
+    soversion: 1,
+    include_directories: [sim_include, '../../cuda'],
+    dependencies: [glib, cuda_headers])
+  test('probe', executable('test_probe', 'test_probe.c', dependencies: [support, probe_kernels]),
+    args: stand_in_driver.full_path(), depends: [stand_in_driver, probe], kwargs: from_root)
+endif

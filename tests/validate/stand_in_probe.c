@@ -1,0 +1,59 @@
+/* Answers as banksim-probe would on a GPU that obeys the model, or with the fault that $STAND_IN names. */
+#include "cuda/probe/protocol.h"
+#include "model/cost.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool
+acts(const char *fault)
+{
+    return g_strcmp0(g_getenv("STAND_IN"), fault) == 0;
+}
+
+static void
+answer(const ProbeRequest *request, unsigned index, bool counts)
+{
+    Cost cost = cost_of(arch_default(), &request->op, &request->lanes);
+
+    if (acts("no-stores") && request->op.kind == OP_STORE) {
+        printf("skipped\t%u\tthis GPU lacks the instruction\n", index);
+        return;
+    }
+    printf("measured\t%u\t", index);
+    if (counts)
+        printf("%u\t%u", cost.wavefronts + (acts("miscounts") && cost.conflicts > 0), cost.conflicts);
+    else
+        printf("-\t-");
+    printf("\t%.2f\n", cost.cycles * (acts("slow") ? 2 : 1.004));
+}
+
+int
+main(int argc, char **argv)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+
+    if (acts("no-gpu")) {
+        puts("failed\tno GPU: the NVIDIA driver finds none");
+        return 3;
+    }
+    puts("a warning from some library");
+    printf("gpu\tStand-in GPU\t%d\t%d\t13000\n",
+           acts("future") ? 990 : acts("kepler") ? 35 : acts("pascal") ? 61 : 90, acts("pascal") ? 49152 : 232448);
+    if (argc < 3 || acts("silent"))
+        return 0;
+    if (acts("killed"))
+        raise(SIGKILL);
+    if (acts("garbled"))
+        puts("measured\t99999999\t1\t0\t1");
+    if (acts("refused"))
+        puts("refused\tthe driver keeps its counters for administrators");
+    if (!g_file_get_contents(argv[2], &bytes, &size, NULL))
+        return 2;
+    /* Backwards, since answers may come in any order. */
+    for (unsigned i = size / sizeof(ProbeRequest); i-- > 0;)
+        answer((ProbeRequest *) bytes + i, i, strcmp(argv[1], "count") == 0 && !acts("refused"));
+    return 0;
+}
