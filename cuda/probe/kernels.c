@@ -10,11 +10,16 @@
 
 #define MATRIX(count, registers, values, sass, ptx)                                                          \
     { "LDSM.16." sass count, "ldmatrix.sync.aligned.m8n8" ptx ".shared.b16 {" registers "}, [a];" KEEP(x) }, \
-    { "STSM.16." sass count, "stmatrix.sync.aligned.m8n8" ptx ".shared.b16 [a], {" values "};" }
+    {                                                                                                        \
+        "STSM.16." sass count, "stmatrix.sync.aligned.m8n8" ptx ".shared.b16 [a], {" values "};"             \
+    }
 #define ATOMIC(sass, ptx)                                                                                    \
     { "ATOMS." sass, "atom.shared." ptx " x, [a], v;" KEEP(x) },                                             \
-    { "ATOM.E." sass, "atom." ptx " x, [p], v;" KEEP(x) }
+    {                                                                                                        \
+        "ATOM.E." sass, "atom." ptx " x, [p], v;" KEEP(x)                                                    \
+    }
 
+/* Of those with one shape, the plainest comes last. */
 static const Recipe recipes[] = {
     { "LDS.U8", "ld.volatile.shared.u8 x, [a];" KEEP(x) },
     { "LDS.U16", "ld.volatile.shared.u16 x, [a];" KEEP(x) },
@@ -62,6 +67,10 @@ static const Recipe recipes[] = {
     { "SHFL.UP", "shfl.sync.up.b32 x, a, 1, 0, -1;" KEEP(x) },
     { "SHFL.DOWN", "shfl.sync.down.b32 x, a, 1, 31, -1;" KEEP(x) },
     { "SHFL.BFLY", "shfl.sync.bfly.b32 x, a, 1, 31, -1;" KEEP(x) },
+    { "LDGSTS.E.LTC128B.128", "cp.async.ca.shared.global.L2::128B [a], [g], 16;" },
+    { "LDGSTS.E.BYPASS.LTC128B.128", "cp.async.cg.shared.global.L2::128B [a], [g], 16;" },
+    { "LDGSTS.E.128.ZFILL", "cp.async.ca.shared.global [a], [g], 16, 8;" },
+    { "LDGSTS.E.BYPASS.128.ZFILL", "cp.async.cg.shared.global [a], [g], 16, 8;" },
     { "LDGSTS.E", "cp.async.ca.shared.global [a], [g], 4;" },
     { "LDGSTS.E.64", "cp.async.ca.shared.global [a], [g], 8;" },
     { "LDGSTS.E.128", "cp.async.ca.shared.global [a], [g], 16;" },
@@ -103,8 +112,7 @@ recipe_for(const Op *op)
             continue;
         if (has_words_of(op, &recipes[i]) && made.unmeasured == op->unmeasured)
             return &recipes[i];
-        if (same_shape == NULL)
-            same_shape = &recipes[i];
+        same_shape = &recipes[i];
     }
     /* Another instruction in its place would prove nothing about one that may differ. */
     return is_atomic || op->unmeasured ? NULL : same_shape;
@@ -119,7 +127,7 @@ ptx_target(unsigned sm, bool has_128_bit_values)
     if (sm >= 90)
         return ".version 7.8\n.target sm_90";
     if (sm >= 80)
-        return ".version 7.0\n.target sm_80";
+        return ".version 7.4\n.target sm_80";
     if (sm >= 75)
         return ".version 6.5\n.target sm_75";
     return sm >= 70 ? ".version 6.0\n.target sm_70" : ".version 6.0\n.target sm_50";

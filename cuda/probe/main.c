@@ -10,7 +10,7 @@
 /* The requests of one recipe that this GPU can replay. */
 typedef struct {
     const Recipe *recipe;
-    bool is_copy;
+    const Counting *counting; /* NULL for a shuffle, which is no memory access */
     GArray *placed;  /* DeviceRequest */
     GArray *indices; /* their places in the file */
 } Group;
@@ -34,7 +34,7 @@ group_for(GPtrArray *groups, const Recipe *recipe, const Op *op)
 
     Group *group = g_new0(Group, 1);
     group->recipe = recipe;
-    group->is_copy = op_is_copy(op);
+    group->counting = op_is_copy(op) ? &copy_counting : op->kind != OP_SHUFFLE ? &access_counting : NULL;
     group->placed = g_array_new(FALSE, FALSE, sizeof(DeviceRequest));
     group->indices = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_ptr_array_add(groups, group);
@@ -56,7 +56,7 @@ group_requests(const Driver *driver, const ProbeRequest *requests, unsigned n_re
 
         const char *obstacle = op->first_sm > driver->sm ? "this GPU lacks the instruction"
                                : recipe == NULL          ? "no PTX compiles to this instruction alone"
-                                                         : replay_place(driver, op, &requests[i].lanes, &placed);
+                                                : replay_place(driver, op, &requests[i].lanes, &placed);
         if (obstacle != NULL) {
             printf("skipped\t%u\t%s\n", i, obstacle);
             continue;
@@ -90,6 +90,7 @@ print_results(const Group *group, const Measurement *results)
     fflush(stdout);
 }
 
+/* `counters` is NULL to time alone. */
 static gboolean
 measure_group(const Driver *driver, Counters *counters, const Group *group, GError **error)
 {
@@ -98,7 +99,7 @@ measure_group(const Driver *driver, Counters *counters, const Group *group, GErr
     g_autofree Measurement *results = g_new0(Measurement, group->placed->len);
 
     if (replay == NULL || !replay_time(replay, results, error) ||
-        (counters != NULL && !replay_count(replay, counters, results, error))) {
+        (counters != NULL && !replay_count(replay, group->counting, counters, results, error))) {
         g_prefix_error(error, "replaying %s: ", group->recipe->mnemonic);
         return FALSE;
     }
@@ -106,27 +107,51 @@ measure_group(const Driver *driver, Counters *counters, const Group *group, GErr
     return TRUE;
 }
 
+/* CUPTI holds one set of metrics at a time, so the groups go in one pass for each. */
+static gboolean
+measure_pass(const Driver *driver, const GPtrArray *groups, const Counting *counting, bool wants_counters, GError **error)
+{
+    g_autoptr(Counters) counters = NULL;
+    g_autoptr(GError) refusal = NULL;
+
+    for (unsigned i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+
+        if (group->counting != counting)
+            continue;
+        if (wants_counters && counters == NULL && refusal == NULL)
+            counters = counters_open(driver->context, driver->device, counting->metrics, LAUNCHES_PER_COUNT, &refusal);
+        if (!measure_group(driver, counters, group, error))
+            return FALSE;
+    }
+    if (refusal != NULL)
+        printf("refused\t%s\n", refusal->message);
+    return TRUE;
+}
+
+static gboolean
+require_cupti(GError **error)
+{
+    g_autoptr(GError) absence = NULL;
+
+    return cupti_load(&absence) != NULL ||
+           fail_missing(error, "%s. --timing-only needs no CUPTI", absence->message);
+}
+
 static gboolean
 measure(Driver *driver, const char *path, bool wants_counters, GError **error)
 {
     g_autofree char *bytes = NULL;
-    g_autoptr(Counters) counters = NULL;
-    g_autoptr(GError) refusal = NULL;
     size_t size;
 
-    if (!g_file_get_contents(path, &bytes, &size, error) || (wants_counters && cupti_load(error) == NULL) ||
+    if (!g_file_get_contents(path, &bytes, &size, error) || (wants_counters && !require_cupti(error)) ||
         !driver_enter(driver, error))
         return FALSE;
-    if (wants_counters)
-        counters = counters_open(driver->context, driver->device, replay_metrics, LAUNCHES_PER_COUNT, &refusal);
-    if (refusal != NULL)
-        printf("refused\t%s\n", refusal->message);
 
     g_autoptr(GPtrArray) groups = group_requests(driver, (ProbeRequest *) bytes, size / sizeof(ProbeRequest));
-    for (unsigned i = 0; i < groups->len; i++)
-        if (!measure_group(driver, counters, groups->pdata[i], error))
-            return FALSE;
-    return TRUE;
+    return measure_pass(driver, groups, NULL, false, error) &&
+           measure_pass(driver, groups, &access_counting, wants_counters, error) &&
+           measure_pass(driver, groups, &copy_counting, wants_counters, error);
 }
 
 int

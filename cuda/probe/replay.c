@@ -10,17 +10,22 @@ enum {
     SHORT_ROUNDS = 8,
     LONG_ROUNDS = 136,
     TIMING_TRIES = 3,
-    COUNTING_ROUNDS = 32,
     COUNTING_TRIES = 3,
 };
 
 /* What a launch adds to a count once, spread over its requests, stays far below this. */
 #define COUNT_TOLERANCE 0.05
 
-const char *const replay_metrics[] = {
-    "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
-    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
-    NULL,
+const Counting access_counting = {
+    { "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum" },
+    .rounds = 32,
+};
+
+/* No hardware counter sees all of cp.async. This is the figure that Nsight Compute shows for the instruction,
+ * which CUPTI gets by instrumenting the kernel. */
+const Counting copy_counting = {
+    { "sm__sass_l1tex_data_pipe_lsu_wavefronts_mem_shared_op_ldgsts.sum" },
+    .rounds = 1,
 };
 
 const char *
@@ -47,7 +52,7 @@ replay_place(const Driver *driver, const Op *op, const Lanes *lanes, DeviceReque
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         bool is_used = lane_is_in(used, lane);
 
-        placed->lane[lane].shared_offset = is_used ? (int32_t) (lanes->shared[lane] - shift)
+        placed->lane[lane].shared_offset = is_used     ? (int32_t) (lanes->shared[lane] - shift)
                                            : is_matrix ? 0
                                                        : INACTIVE_LANE;
         placed->lane[lane].global_offset = is_used && op_is_copy(op) ? lanes->global[lane] : 0;
@@ -98,8 +103,8 @@ replay_free(Replay *replay)
     g_free(replay);
 }
 
-gboolean
-replay_launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned n_threads, unsigned rounds,
+static gboolean
+launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned n_threads, unsigned rounds,
               GError **error)
 {
     CUdeviceptr requests = replay->requests + first * sizeof(DeviceRequest), global = replay->global;
@@ -121,7 +126,7 @@ least_cycles(const Replay *replay, unsigned rounds, uint32_t *least, GError **er
     for (unsigned try = 0; try < TIMING_TRIES; try++) {
         /* One block to an SM, so that no two requests share a pipe. */
         for (unsigned first = 0; first < n; first += n_sms)
-            if (!replay_launch(replay, first, MIN(n_sms, n - first), TIMING_THREADS, rounds, error))
+            if (!launch(replay, first, MIN(n_sms, n - first), TIMING_THREADS, rounds, error))
                 return FALSE;
         if (!DRIVER_CALL(replay->driver, error, cuMemcpyDtoH, cycles, replay->cycles, n * sizeof *cycles))
             return FALSE;
@@ -143,9 +148,11 @@ replay_time(const Replay *replay, Measurement *results, GError **error)
 {
     g_autofree uint32_t *brief = g_new0(uint32_t, replay->n_requests);
     g_autofree uint32_t *longer = g_new0(uint32_t, replay->n_requests);
-    double n_issued = (LONG_ROUNDS - SHORT_ROUNDS) * ACCESSES_PER_ROUND * (double) TIMING_THREADS / WARP_LANES;
+    double n_issued =
+        (LONG_ROUNDS - SHORT_ROUNDS) * ACCESSES_PER_ROUND * (double) TIMING_THREADS / WARP_LANES;
 
-    if (!least_cycles(replay, SHORT_ROUNDS, brief, error) || !least_cycles(replay, LONG_ROUNDS, longer, error))
+    if (!least_cycles(replay, SHORT_ROUNDS, brief, error) ||
+        !least_cycles(replay, LONG_ROUNDS, longer, error))
         return FALSE;
     for (unsigned i = 0; i < replay->n_requests; i++) {
         results[i].has_cycles = true;
@@ -156,9 +163,9 @@ replay_time(const Replay *replay, Measurement *results, GError **error)
 
 /* A count that is not near a whole number keeps its fraction, for the user to see. */
 static double
-per_request(double total)
+per_request(const Counting *counting, double total)
 {
-    double each = total / (COUNTING_ROUNDS * ACCESSES_PER_ROUND);
+    double each = total / (counting->rounds * ACCESSES_PER_ROUND);
 
     return fabs(each - round(each)) <= COUNT_TOLERANCE ? round(each) : to_hundredths(each);
 }
@@ -172,7 +179,7 @@ is_counted(const Measurement *result)
 
 /* One launch of one warp for each request, since the counters add up all SMs. */
 static gboolean
-count_some(const Replay *replay, Counters *counters, const unsigned *which, unsigned n, Measurement *results,
+count_some(const Replay *replay, const Counting *counting, Counters *counters, const unsigned *which, unsigned n, Measurement *results,
            GError **error)
 {
     unsigned n_counted;
@@ -180,7 +187,7 @@ count_some(const Replay *replay, Counters *counters, const unsigned *which, unsi
     if (!counters_start(counters, error))
         return FALSE;
     for (unsigned i = 0; i < n; i++)
-        if (!replay_launch(replay, which[i], 1, WARP_LANES, COUNTING_ROUNDS, error))
+        if (!launch(replay, which[i], 1, WARP_LANES, counting->rounds, error))
             return FALSE;
     if (!DRIVER_CALL(replay->driver, error, cuStreamSynchronize, NULL) ||
         !counters_stop(counters, &n_counted, error))
@@ -189,19 +196,20 @@ count_some(const Replay *replay, Counters *counters, const unsigned *which, unsi
         return fail_missing(error, "CUPTI counted %u of %u launches", n_counted, n);
     for (unsigned i = 0; i < n; i++) {
         Measurement *result = &results[which[i]];
-        double totals[G_N_ELEMENTS(replay_metrics)];
+        double totals[G_N_ELEMENTS(counting->metrics)] = { 0 };
 
         if (!counters_read(counters, i, totals, error))
             return FALSE;
-        result->has_wavefronts = result->has_conflicts = true;
-        result->wavefronts = per_request(totals[0]);
-        result->conflicts = per_request(totals[1]);
+        result->has_wavefronts = true;
+result->has_conflicts = counting->metrics[1] != NULL;
+        result->wavefronts = per_request(counting, totals[0]);
+        result->conflicts = per_request(counting, totals[1]);
     }
     return TRUE;
 }
 
 gboolean
-replay_count(const Replay *replay, Counters *counters, Measurement *results, GError **error)
+replay_count(const Replay *replay, const Counting *counting, Counters *counters, Measurement *results, GError **error)
 {
     g_autofree unsigned *which = g_new(unsigned, replay->n_requests);
 
@@ -212,7 +220,8 @@ replay_count(const Replay *replay, Counters *counters, Measurement *results, GEr
             if (!is_counted(&results[i]))
                 which[n++] = i;
         for (unsigned first = 0; first < n; first += LAUNCHES_PER_COUNT)
-            if (!count_some(replay, counters, which + first, MIN(LAUNCHES_PER_COUNT, n - first), results, error))
+            if (!count_some(replay, counting, counters, which + first, MIN(LAUNCHES_PER_COUNT, n - first), results,
+                            error))
                 return FALSE;
     }
     return TRUE;

@@ -3,7 +3,7 @@
 #include "analysis/profile.h"
 #include "model/error.h"
 
-#include <math.h>
+
 
 #define CYCLES_RELATIVE_TOLERANCE 0.01
 #define CYCLES_ABSOLUTE_TOLERANCE 0.1
@@ -26,13 +26,16 @@ prediction_of(const Arch *arch, const Op *op, const Lanes *lanes)
 {
     Cost cost = cost_of(arch, op, lanes);
 
-    return (Prediction){ cost.wavefronts, cost.conflicts, cost.cycles, cost.basis };
+    return (Prediction){ cost.wavefronts, cost.conflicts, cost.cycles, cost.basis, op_is_copy(op) };
 }
 
 static bool
-cycles_agree(double predicted, double measured)
+cycles_agree(const Prediction *predicted, double measured)
 {
-    return fabs(measured - predicted) <= predicted * CYCLES_RELATIVE_TOLERANCE + CYCLES_ABSOLUTE_TOLERANCE;
+    double cycles = (double) predicted->cycles;
+    double tolerance = cycles * CYCLES_RELATIVE_TOLERANCE + CYCLES_ABSOLUTE_TOLERANCE;
+
+    return measured >= cycles - tolerance && (predicted->cycles_are_least || measured <= cycles + tolerance);
 }
 
 Verdict
@@ -40,7 +43,7 @@ verdict_of(const Prediction *predicted, const Measurement *measured)
 {
     if ((!measured->has_wavefronts || measured->wavefronts == (double) predicted->wavefronts) &&
         (!measured->has_conflicts || measured->conflicts == (double) predicted->conflicts) &&
-        (!measured->has_cycles || cycles_agree((double) predicted->cycles, measured->cycles)))
+        (!measured->has_cycles || cycles_agree(predicted, measured->cycles)))
         return VERDICT_AGREES;
     return predicted->basis >= BASIS_ESTIMATE ? VERDICT_ESTIMATE_OFF : VERDICT_MISMATCH;
 }
@@ -73,13 +76,13 @@ take_request(Sink *sink, const Site *site, const Request *request, GError **erro
     Checker *checker = (Checker *) sink;
     Prediction *total = &checker->launch.predicted;
     Prediction predicted = prediction_of(checker->public.arch, &site->op, &request->lanes);
-    uint64_t n_accesses = site->op.kind == OP_SHUFFLE ? 0 : request->count;
 
-    if (!add_repeated(&total->wavefronts, predicted.wavefronts, n_accesses) ||
-        !add_repeated(&total->conflicts, predicted.conflicts, n_accesses) ||
+    if (!add_repeated(&total->wavefronts, predicted.wavefronts, request->count) ||
+        !add_repeated(&total->conflicts, predicted.conflicts, request->count) ||
         !add_repeated(&total->cycles, predicted.cycles, request->count))
         return fail_input(error, "the totals of this launch do not fit in 64 bits");
     total->basis = MAX(total->basis, predicted.basis);
+ total->cycles_are_least |= predicted.cycles_are_least;
 
     if (!has_figures(&request->measured)) {
         checker->n_bare_requests++;

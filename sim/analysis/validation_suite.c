@@ -11,27 +11,67 @@ static const struct {
     const char *mnemonic;
     unsigned weight;
 } instructions[] = {
-    { "LDS.U8", 10 },         { "LDS.U16", 10 },         { "LDS", 30 },
-    { "LDS.64", 140 },        { "LDS.128", 180 },        { "STS.U8", 10 },
-    { "STS.U16", 10 },        { "STS", 25 },             { "STS.64", 50 },
-    { "STS.128", 50 },        { "LD.E.U8", 5 },          { "LD.E.U16", 5 },
-    { "LD.E", 10 },           { "LD.E.64", 35 },         { "LD.E.128", 35 },
-    { "ST.E.U8", 5 },         { "ST.E.U16", 5 },         { "ST.E", 10 },
-    { "ST.E.64", 15 },        { "ST.E.128", 15 },        { "LDSM.16.M88", 8 },
-    { "LDSM.16.M88.2", 8 },   { "LDSM.16.M88.4", 20 },   { "LDSM.16.MT88", 8 },
-    { "LDSM.16.MT88.2", 8 },  { "LDSM.16.MT88.4", 15 },  { "STSM.16.M88", 6 },
-    { "STSM.16.M88.2", 6 },   { "STSM.16.M88.4", 12 },   { "STSM.16.MT88", 6 },
-    { "STSM.16.MT88.2", 6 },  { "STSM.16.MT88.4", 12 },  { "ATOMS.POPC.INC.32", 20 },
-    { "ATOMS.ADD", 15 },      { "ATOMS.MIN", 4 },        { "ATOMS.MAX", 4 },
-    { "ATOMS.INC", 4 },       { "ATOMS.DEC", 4 },        { "ATOMS.AND", 4 },
-    { "ATOMS.OR", 4 },        { "ATOMS.XOR", 4 },        { "ATOMS.EXCH", 6 },
-    { "ATOMS.EXCH.64", 15 },  { "ATOMS.EXCH.128", 15 },  { "ATOMS.CAS", 12 },
-    { "ATOMS.CAS.64", 15 },   { "ATOMS.CAS.128", 15 },   { "ATOM.E.ADD", 10 },
-    { "ATOM.E.MIN", 2 },      { "ATOM.E.MAX", 2 },       { "ATOM.E.INC", 2 },
-    { "ATOM.E.DEC", 2 },      { "ATOM.E.AND", 2 },       { "ATOM.E.OR", 2 },
-    { "ATOM.E.XOR", 2 },      { "ATOM.E.EXCH", 4 },      { "ATOM.E.CAS", 8 },
+    { "LDS.U8", 10 },
+    { "LDS.U16", 10 },
+    { "LDS", 30 },
+    { "LDS.64", 140 },
+    { "LDS.128", 180 },
+    { "STS.U8", 10 },
+    { "STS.U16", 10 },
+    { "STS", 25 },
+    { "STS.64", 50 },
+    { "STS.128", 50 },
+    { "LD.E.U8", 5 },
+    { "LD.E.U16", 5 },
+    { "LD.E", 10 },
+    { "LD.E.64", 35 },
+    { "LD.E.128", 35 },
+    { "ST.E.U8", 5 },
+    { "ST.E.U16", 5 },
+    { "ST.E", 10 },
+    { "ST.E.64", 15 },
+    { "ST.E.128", 15 },
+    { "LDSM.16.M88", 8 },
+    { "LDSM.16.M88.2", 8 },
+    { "LDSM.16.M88.4", 20 },
+    { "LDSM.16.MT88", 8 },
+    { "LDSM.16.MT88.2", 8 },
+    { "LDSM.16.MT88.4", 15 },
+    { "STSM.16.M88", 6 },
+    { "STSM.16.M88.2", 6 },
+    { "STSM.16.M88.4", 12 },
+    { "STSM.16.MT88", 6 },
+    { "STSM.16.MT88.2", 6 },
+    { "STSM.16.MT88.4", 12 },
+    { "ATOMS.POPC.INC.32", 20 },
+    { "ATOMS.ADD", 15 },
+    { "ATOMS.MIN", 4 },
+    { "ATOMS.MAX", 4 },
+    { "ATOMS.INC", 4 },
+    { "ATOMS.DEC", 4 },
+    { "ATOMS.AND", 4 },
+    { "ATOMS.OR", 4 },
+    { "ATOMS.XOR", 4 },
+    { "ATOMS.EXCH", 6 },
+    { "ATOMS.EXCH.64", 15 },
+    { "ATOMS.EXCH.128", 15 },
+    { "ATOMS.CAS", 12 },
+    { "ATOMS.CAS.64", 15 },
+    { "ATOMS.CAS.128", 15 },
+    { "ATOM.E.ADD", 10 },
+    { "ATOM.E.MIN", 2 },
+    { "ATOM.E.MAX", 2 },
+    { "ATOM.E.INC", 2 },
+    { "ATOM.E.DEC", 2 },
+    { "ATOM.E.AND", 2 },
+    { "ATOM.E.OR", 2 },
+    { "ATOM.E.XOR", 2 },
+    { "ATOM.E.EXCH", 4 },
+    { "ATOM.E.CAS", 8 },
     { "SHFL.IDX", 4 },
-    { "SHFL.UP", 1 },         { "SHFL.DOWN", 1 },        { "SHFL.BFLY", 1 },
+    { "SHFL.UP", 1 },
+    { "SHFL.DOWN", 1 },
+    { "SHFL.BFLY", 1 }, { "LDGSTS.E", 6 }, { "LDGSTS.E.64", 6 }, { "LDGSTS.E.128", 8 }, { "LDGSTS.E.LTC128B.128", 2 }, { "LDGSTS.E.128.ZFILL", 2 }, { "LDGSTS.E.BYPASS.128", 20 }, { "LDGSTS.E.BYPASS.LTC128B.128", 3 }, { "LDGSTS.E.BYPASS.128.ZFILL", 2 },
 };
 
 /* Patterns are drawn as indices of elements, each as wide as the access. */
@@ -56,7 +96,8 @@ one_in(const Space *space, unsigned n)
 }
 
 #define PICK(space, ...)                                                                                     \
-    ((const unsigned[]){ __VA_ARGS__ }[below(space, sizeof((const unsigned[]){ __VA_ARGS__ }) / sizeof(unsigned))])
+    ((const unsigned[]){                                                                                     \
+        __VA_ARGS__ }[below(space, sizeof((const unsigned[]){ __VA_ARGS__ }) / sizeof(unsigned))])
 
 static void
 draw_strided(const Space *space, uint32_t *index)
@@ -88,7 +129,8 @@ draw_tile(const Space *space, uint32_t *index)
     bool by_columns = one_in(space, 2);
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        index[lane] = by_columns ? lane % columns * pitch + lane / columns : lane / columns * pitch + lane % columns;
+        index[lane] =
+            by_columns ? lane % columns * pitch + lane / columns : lane / columns * pitch + lane % columns;
 }
 
 static void
@@ -145,7 +187,8 @@ draw_mask(const Space *space)
     for (unsigned quarter = 0; quarter < 4; quarter++)
         quarters |= lane_is_in(a, quarter) ? 0xffU << 8 * quarter : 0;
 
-    uint32_t mask = PICK(space, run, run << b % WARP_LANES, quarters, a % 16 * 0x11111111U, a, a & b & c, a | b);
+    uint32_t mask =
+        PICK(space, run, run << b % WARP_LANES, quarters, a % 16 * 0x11111111U, a, a & b & c, a | b);
     return mask != 0 ? mask : 1U << c % WARP_LANES;
 }
 
@@ -170,18 +213,58 @@ draw_access(const Space *space, const Op *op, Lanes *lanes)
             lanes->shared[lane] = (base + index[lane]) % space->limit * op->width_bytes;
 }
 
+/* Rows of a matrix in global memory go to rows of a tile that may be padded or swizzled. */
 static void
-draw_instruction(const SuiteOptions *options, GRand *random, const Op *op, unsigned n_requests, SuiteFunc take,
-                 void *data)
+draw_tile_copy(const Space *space, const Op *op, Lanes *lanes)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+    unsigned columns = PICK(space, 1, 2, 4, 4, 8, 8, 16, 32), width = op->width_bytes;
+    unsigned from = PICK(space, 0, 0, 32, 64, below(space, space->row) * width);
+    unsigned from_pitch = MAX(columns * width, 128U << below(space, 8)) + PICK(space, 0, 0, 0, width, 32, 64);
+    unsigned to = PICK(space, 0, 0, 0, 16, 32, 64) + below(space, 16) * BANK_ROW_BYTES;
+    unsigned to_pitch = columns * width + PICK(space, 0, 0, 0, width, 16, 32);
+    unsigned swizzled_bits = PICK(space, 0, 0, 0, 0x10, 0x30, 0x70);
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        uint32_t address = to + lane / columns * to_pitch + lane % columns * width;
+
+        lanes->shared[lane] = address ^ (address >> 3 & swizzled_bits);
+        lanes->global[lane] = from + lane / columns * from_pitch + lane % columns * width;
+    }
+}
+
+/* Either side of a tile's copy may give way to one of the patterns of a plain access. */
+static void
+draw_copy(const Space *space, const Op *op, Lanes *lanes)
+{
+    Lanes tile, other = { 0 };
+    bool keeps_destinations = !one_in(space, 3), keeps_sources = !one_in(space, 3);
+
+    draw_tile_copy(space, op, &tile);
+    draw_access(space, op, &other);
+    draw_access(space, op, lanes);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        if (!lane_is_in(lanes->active, lane))
+            continue;
+        if (keeps_destinations)
+            lanes->shared[lane] = tile.shared[lane];
+        lanes->global[lane] = keeps_sources ? tile.global[lane] : other.shared[lane];
+    }
+}
+
+static void
+draw_instruction(const SuiteOptions *options, GRand *random, const Op *op, unsigned n_requests,
+                 SuiteFunc take, void *data)
+{
+    g_autoptr(GHashTable) seen =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
     Space space = { random, BANK_ROW_BYTES / op->width_bytes, options->shared_bytes / op->width_bytes };
 
-    for (uint64_t tries = (uint64_t) n_requests * TRIES_PER_REQUEST; tries > 0 && g_hash_table_size(seen) < n_requests; tries--) {
+    for (uint64_t tries = (uint64_t) n_requests * TRIES_PER_REQUEST;
+         tries > 0 && g_hash_table_size(seen) < n_requests; tries--) {
         Lanes lanes;
 
         memset(&lanes, 0, sizeof lanes);
-        draw_access(&space, op, &lanes);
+        (op_is_copy(op) ? draw_copy : draw_access)(&space, op, &lanes);
         if (g_hash_table_add(seen, g_bytes_new(&lanes, sizeof lanes)))
             take(op, &lanes, data);
     }
@@ -190,7 +273,8 @@ draw_instruction(const SuiteOptions *options, GRand *random, const Op *op, unsig
 static bool
 is_wanted(const SuiteOptions *options, const char *mnemonic, Op *op)
 {
-    return (options->only == NULL || g_ascii_strncasecmp(mnemonic, options->only, strlen(options->only)) == 0) &&
+    return (options->only == NULL ||
+            g_ascii_strncasecmp(mnemonic, options->only, strlen(options->only)) == 0) &&
            op_parse(mnemonic, op, NULL) && arch_check_op(options->arch, op, NULL);
 }
 

@@ -88,10 +88,11 @@ validate_recorded(Source *source, const Flags *flags)
     if (!source_read(source, &validation->sink, &error))
         return cli_fail(error);
     if (validation->requests->len == 0 && validation->launches->len == 0) {
-        (void) fail_input(&error,
-                          "%s records no wavefronts=, conflicts= or cycles= to check; on a machine with a GPU, "
-                          "banksim validate SOURCE -o FILE.trace saves them",
-                          source_name(source));
+        (void) fail_input(
+            &error,
+            "%s records no wavefronts=, conflicts= or cycles= to check; on a machine with a GPU, "
+            "banksim validate SOURCE -o FILE.trace saves them",
+            source_name(source));
         return cli_fail(error);
     }
     return report(validation, NULL, flags);
@@ -101,15 +102,11 @@ validate_recorded(Source *source, const Flags *flags)
 static Trial *
 run_trial(Source *source, const Flags *flags, uint64_t seed, GError **error)
 {
-    guint64 max_requests = 0;
+    uint64_t max_requests = 0;
     g_autoptr(Output) output = NULL;
 
-    if (flags->max_requests != NULL &&
-        !g_ascii_string_to_unsigned(flags->max_requests, 10, 1, MAX_TRIAL_REQUESTS, &max_requests, NULL)) {
-        (void) fail_input(error, "--max-requests takes a number from 1 to %d, not '%s'", MAX_TRIAL_REQUESTS,
-                          flags->max_requests);
+    if (!cli_count("--max-requests", flags->max_requests, 1, MAX_TRIAL_REQUESTS, &max_requests, error))
         return NULL;
-    }
     /* Before the GPU's minute of work, not after it. */
     if (flags->output != NULL)
         output = output_open(flags->output, error);
@@ -117,7 +114,8 @@ run_trial(Source *source, const Flags *flags, uint64_t seed, GError **error)
         return NULL;
 
     TrialOptions options = { max_requests, seed, flags->timing_only, flags->only };
-    g_autoptr(Trial) trial = source != NULL ? trial_of_source(source, &options, error) : trial_of_suite(&options, error);
+    g_autoptr(Trial) trial =
+        source != NULL ? trial_of_source(source, &options, error) : trial_of_suite(&options, error);
     if (trial != NULL && output != NULL &&
         (!trial_save(trial, output_file(output), output_trace_format(flags->output), error) ||
          !output_commit(output, error)))
@@ -163,17 +161,23 @@ command_validate(int argc, char **argv)
     g_auto(Flags) flags = { 0 };
     const GOptionEntry entries[] = {
         { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print JSON", NULL },
-        { "recorded", 0, 0, G_OPTION_ARG_NONE, &flags.recorded, "Check the measurements in a trace; needs no GPU", NULL },
+        { "recorded", 0, 0, G_OPTION_ARG_NONE, &flags.recorded,
+          "Check the measurements in a trace; needs no GPU", NULL },
         { "suite", 0, 0, G_OPTION_ARG_NONE, &flags.suite, "Check this GPU on requests of every kind", NULL },
-        { "only", 0, 0, G_OPTION_ARG_FILENAME, &flags.only, "Keep the suite to instructions that begin so", "MNEMONIC" },
-        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output, "Save the measurements as a trace", "FILE" },
-        { "max-requests", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_requests, "Replay at most this many (default 2000; 12000 for --suite)", "N" },
-        { "timing-only", 0, 0, G_OPTION_ARG_NONE, &flags.timing_only, "Check cycles alone, with no counters or CUPTI", NULL },
+        { "only", 0, 0, G_OPTION_ARG_FILENAME, &flags.only, "Keep the suite to instructions that begin so",
+          "MNEMONIC" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output, "Save the measurements as a trace",
+          "FILE" },
+        { "max-requests", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_requests,
+          "Replay at most this many (default 2000; 12000 for --suite)", "N" },
+        { "timing-only", 0, 0, G_OPTION_ARG_NONE, &flags.timing_only,
+          "Check cycles alone, with no counters or CUPTI", NULL },
         { NULL },
     };
     const Usage usage = {
         .operands = "SOURCE | --suite",
-        .summary = "Replay each distinct request on this machine's GPU, and print predicted against measured.",
+        .summary =
+            "Replay each distinct request on this machine's GPU, and print predicted against measured.",
         .example = "banksim validate transpose.layout -o measured.trace\n"
                    "banksim validate measured.trace --recorded\n"
                    "banksim validate --suite",

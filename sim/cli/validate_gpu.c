@@ -53,7 +53,8 @@ meet_gpu(Trial *trial, GError **error)
 static unsigned *
 list_distinct(const Trial *trial, GArray *distinct)
 {
-    g_autoptr(GHashTable) places = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+    g_autoptr(GHashTable) places =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
     unsigned *place_of = g_new(unsigned, trial->requests->len);
 
     for (unsigned i = 0; i < trial->requests->len; i++) {
@@ -89,18 +90,17 @@ measure(Trial *trial, const TrialOptions *options, GError **error)
 
     if (results == NULL)
         return FALSE;
-    trial->counted = !options->timing_only && refusal == NULL;
-    if (refusal != NULL)
-        add_note(trial, "Only cycles were checked, by timing: %s", refusal);
+    
     for (unsigned i = 0; i < trial->requests->len; i++) {
         TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
 
         entry->request.measured = results[place_of[i]].measured;
         entry->obstacle = results[place_of[i]].obstacle;
         replayed_any |= entry->obstacle == NULL;
-    }
-    return replayed_any || fail_missing(error, "the %s can replay none of these requests: %s", trial->gpu.name,
-                                        results[0].obstacle);
+ trial->counted |= entry->request.measured.has_wavefronts; }
+ if (refusal != NULL) add_note(trial, "Only cycles were checked%s, by timing: %s", trial->counted ? " for some instructions" : "", refusal);
+    return replayed_any || fail_missing(error, "the %s can replay none of these requests: %s",
+                                        trial->gpu.name, results[0].obstacle);
 }
 
 /* The profile's bound is a loose one, so the sample is thinned to size here, keeping its order. */
@@ -129,7 +129,8 @@ take_profile(Trial *trial)
 
             trial->sampled |= site->distinct_is_sample;
             for (unsigned r = 0; r < site->distinct->len; r++) {
-                TrialRequest entry = { kernel->launch->name, site->site, *(Request *) site->distinct->pdata[r] };
+                TrialRequest entry = { kernel->launch->name, site->site,
+                                       *(Request *) site->distinct->pdata[r] };
 
                 g_array_append_val(trial->requests, entry);
             }
@@ -197,8 +198,8 @@ trial_of_suite(const TrialOptions *options, GError **error)
     };
     suite_draw(&suite, take_drawn, trial);
     if (trial->requests->len == 0) {
-        (void) fail_input(error, "--only: no instruction of the suite on %s begins with '%s'", trial->arch->name,
-                          options->only);
+        (void) fail_input(error, "--only: no instruction of the suite on %s begins with '%s'",
+                          trial->arch->name, options->only);
         return NULL;
     }
     return measure(trial, options, error) ? g_steal_pointer(&trial) : NULL;
@@ -232,8 +233,8 @@ gboolean
 trial_save(const Trial *trial, FILE *file, TraceFormat format, GError **error)
 {
     if (format == TRACE_TEXT)
-        fprintf(file, "# Measured by banksim validate on an %s (driver for CUDA %u.%u), %s.\n", trial->gpu.name,
-                trial->gpu.cuda_version / 1000, trial->gpu.cuda_version % 1000 / 10,
+        fprintf(file, "# Measured by banksim validate on an %s (driver for CUDA %u.%u), %s.\n",
+                trial->gpu.name, trial->gpu.cuda_version / 1000, trial->gpu.cuda_version % 1000 / 10,
                 trial->counted ? "with counters and timing" : "by timing alone");
 
     g_autoptr(TraceWriter) writer = trace_writer_new(format, file);

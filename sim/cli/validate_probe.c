@@ -40,7 +40,8 @@ static bool
 parse_gpu(char **fields, ProbedGpu *gpu)
 {
     g_strlcpy(gpu->name, fields[0], sizeof gpu->name);
-    return parse_number(fields[1], UINT_MAX, &gpu->sm) && parse_number(fields[2], UINT_MAX, &gpu->shared_bytes) &&
+    return parse_number(fields[1], UINT_MAX, &gpu->sm) &&
+           parse_number(fields[2], UINT_MAX, &gpu->shared_bytes) &&
            parse_number(fields[3], UINT_MAX, &gpu->cuda_version);
 }
 
@@ -113,8 +114,8 @@ run_probe(const char *verb, const char *path, Answers *answers, GError **error)
 
     if (program == NULL)
         return FALSE;
-    if (!g_spawn_async_with_pipes(NULL, (char **) argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid, NULL,
-                                  &fd, NULL, &cause))
+    if (!g_spawn_async_with_pipes(NULL, (char **) argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid,
+                                  NULL, &fd, NULL, &cause))
         return fail_missing(error, "cannot start the GPU probe: %s", cause->message);
 
     gboolean answered = read_answers(fd, answers, error);

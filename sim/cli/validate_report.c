@@ -1,7 +1,7 @@
 #include "cli/validate_report.h"
 
 #include "cli/json.h"
-#include "cli/terminal.h"
+#include "cli/table.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,8 +9,6 @@
 enum {
     MAX_ROWS_SHOWN = 80,
     MAX_DIFFERENCES_SHOWN = 10,
-    NAME_COLUMNS = 42,
-    MNEMONIC_COLUMNS = 20,
 };
 
 static const char *const verdict_names[N_VERDICTS] = { "agrees", "estimate", "mismatch" };
@@ -34,6 +32,7 @@ add_to_row(Row *row, const CheckedRequest *request)
     const Measurement *measured = &request->measured;
 
     row->n_requests++;
+ row->predicted.cycles_are_least = request->predicted.cycles_are_least;
     row->n_with[request->verdict]++;
     row->predicted.basis = MAX(row->predicted.basis, request->predicted.basis);
 #define ADD(figure)                                                                                          \
@@ -112,50 +111,44 @@ measured_figure(double value)
 }
 
 static void
-print_pair(int columns, bool was_measured, uint64_t predicted, double measured)
+add_pair(Table *table, bool was_measured, uint64_t predicted, double measured)
 {
-    printf(" %*s %*s", columns, was_measured ? grouped(predicted).text : "-", columns,
-           was_measured ? measured_figure(measured).text : "-");
+    table_add(table, STYLE_PLAIN, "%s", was_measured ? grouped(predicted).text : "");
+    table_add(table, STYLE_PLAIN, "%s", was_measured ? measured_figure(measured).text : "");
 }
 
 static void
-print_row(const Row *row)
+add_row(Table *table, const Row *row, bool names_kernel)
 {
-    const CheckedRequest *first = row->first;
-    g_autofree char *name = g_strdup_printf("%-*s %s", MNEMONIC_COLUMNS - 1, first->op.mnemonic, first->at);
-    g_autofree char *cell = fitted(name, NAME_COLUMNS);
     Verdict worst = row->n_with[VERDICT_MISMATCH] > 0       ? VERDICT_MISMATCH
                     : row->n_with[VERDICT_ESTIMATE_OFF] > 0 ? VERDICT_ESTIMATE_OFF
                                                             : VERDICT_AGREES;
 
-    printf("%s %8s %s%7s%s", cell, grouped(row->n_requests).text, style(style_of(worst)),
-           grouped(row->n_with[VERDICT_AGREES]).text, style(STYLE_PLAIN));
-    print_pair(9, row->measured.has_wavefronts, row->predicted.wavefronts, row->measured.wavefronts);
-    print_pair(9, row->measured.has_cycles, row->predicted.cycles, row->measured.cycles);
-    printf("\n");
+    table_add(table, STYLE_PLAIN, "%s", names_kernel ? row->first->kernel : "");
+    table_add(table, STYLE_PLAIN, "%s", row->first->at);
+    table_add(table, STYLE_PLAIN, "%s", row->first->op.mnemonic);
+    table_add(table, STYLE_PLAIN, "%s", grouped(row->n_requests).text);
+    table_add(table, style_of(worst), "%s", grouped(row->n_with[VERDICT_AGREES]).text);
+    add_pair(table, row->measured.has_wavefronts, row->predicted.wavefronts, row->measured.wavefronts);
+    add_pair(table, row->measured.has_cycles, row->predicted.cycles, row->measured.cycles);
 }
 
 static void
 print_rows(const Validation *validation)
 {
     g_autoptr(GPtrArray) rows = rows_of(validation);
-    const char *kernel = NULL;
+    g_autoptr(Table) table = table_new((const char *[]){
+        "<kernel", "<at", "<op", "requests", "agree", "wavefronts", "measured", "cycles", "measured", NULL });
+    bool several_kernels = false;
 
-    printf("\n%s%*s %19s %19s\n%-*s %8s %7s %9s %9s %9s %9s%s\n", style(STYLE_DIM), NAME_COLUMNS + 17, "",
-           "wavefronts", "cycles", NAME_COLUMNS, "instruction", "requests", "agree", "predicted", "measured",
-           "predicted", "measured", style(STYLE_PLAIN));
-    for (unsigned i = 0; i < MIN(rows->len, MAX_ROWS_SHOWN); i++) {
-        const Row *row = rows->pdata[i];
-
-        if (row->first->kernel != kernel) {
-            g_autofree char *name = fitted(kernel = row->first->kernel, REPORT_COLUMNS);
-
-            printf("%s%s%s\n", style(STYLE_BOLD), g_strchomp(name), style(STYLE_PLAIN));
-        }
-        print_row(row);
-    }
+    for (unsigned i = 1; i < rows->len; i++)
+        several_kernels |= ((Row *) rows->pdata[i])->first->kernel != ((Row *) rows->pdata[0])->first->kernel;
+    for (unsigned i = 0; i < MIN(rows->len, MAX_ROWS_SHOWN); i++)
+        add_row(table, rows->pdata[i], several_kernels);
+    printf("\n");
+    table_print(table, 2);
     if (rows->len > MAX_ROWS_SHOWN)
-        printf("and %u more sites, which --json lists\n", rows->len - MAX_ROWS_SHOWN);
+        printf("  and %s, which --json lists\n", counted(rows->len - MAX_ROWS_SHOWN, "more site").text);
 }
 
 static void
@@ -163,9 +156,11 @@ print_difference(const Prediction *predicted, const Measurement *measured)
 {
     printf("    predicted / measured:");
     if (measured->has_wavefronts)
-        printf("  wavefronts %s / %s", grouped(predicted->wavefronts).text, measured_figure(measured->wavefronts).text);
+        printf("  wavefronts %s / %s", grouped(predicted->wavefronts).text,
+               measured_figure(measured->wavefronts).text);
     if (measured->has_conflicts)
-        printf("  conflicts %s / %s", grouped(predicted->conflicts).text, measured_figure(measured->conflicts).text);
+        printf("  conflicts %s / %s", grouped(predicted->conflicts).text,
+               measured_figure(measured->conflicts).text);
     if (measured->has_cycles)
         printf("  cycles %s / %s", grouped(predicted->cycles).text, measured_figure(measured->cycles).text);
     printf("\n");
@@ -175,10 +170,10 @@ print_difference(const Prediction *predicted, const Measurement *measured)
 static void
 print_launches(const Validation *validation)
 {
+    g_autoptr(Table) table = table_new((const char *[]){ "<launch", "wavefronts", "measured", "conflicts",
+                                                         "measured", "cycles", "measured", "<", NULL });
     unsigned n_hidden = 0;
 
-    printf("\n%s%*s %31s\n%-*s %15s %15s%s\n", style(STYLE_DIM), NAME_COLUMNS + 14, "", "wavefronts",
-           NAME_COLUMNS + 14, "launch", "predicted", "measured", style(STYLE_PLAIN));
     for (unsigned i = 0; i < validation->launches->len; i++) {
         const CheckedLaunch *launch = &g_array_index(validation->launches, CheckedLaunch, i);
         const Measurement *measured = &launch->measured;
@@ -187,15 +182,16 @@ print_launches(const Validation *validation)
             n_hidden++;
             continue;
         }
-        g_autofree char *name = fitted(launch->name, NAME_COLUMNS + 14);
-        printf("%s", name);
-        print_pair(15, measured->has_wavefronts, launch->predicted.wavefronts, measured->wavefronts);
-        printf("  %s%s%s\n", style(style_of(launch->verdict)), verdict_names[launch->verdict], style(STYLE_PLAIN));
-        if (launch->verdict != VERDICT_AGREES && (measured->has_conflicts || measured->has_cycles))
-            print_difference(&launch->predicted, measured);
+        table_add(table, STYLE_PLAIN, "%s", launch->name);
+        add_pair(table, measured->has_wavefronts, launch->predicted.wavefronts, measured->wavefronts);
+        add_pair(table, measured->has_conflicts, launch->predicted.conflicts, measured->conflicts);
+        add_pair(table, measured->has_cycles, launch->predicted.cycles, measured->cycles);
+        table_add(table, style_of(launch->verdict), "%s", verdict_names[launch->verdict]);
     }
+    printf("\n");
+    table_print(table, 2);
     if (n_hidden > 0)
-        printf("and %u more launches that agree\n", n_hidden);
+        printf("  and %s more in agreement\n", grouped(n_hidden).text);
 }
 
 /* A line of a text trace, ready for `banksim explain`. */
@@ -239,6 +235,18 @@ print_mismatches(const Validation *validation)
         printf("\nand %u more mismatches, which --json lists\n", n - MAX_DIFFERENCES_SHOWN);
 }
 
+static bool
+has_timed_copies(const Validation *validation)
+{
+    for (unsigned i = 0; i < validation->requests->len; i++) {
+        const CheckedRequest *request = &g_array_index(validation->requests, CheckedRequest, i);
+
+        if (request->predicted.cycles_are_least && request->measured.has_cycles)
+            return true;
+    }
+    return false;
+}
+
 static void
 print_caveats(const Validation *validation, const Trial *trial)
 {
@@ -249,8 +257,11 @@ print_caveats(const Validation *validation, const Trial *trial)
 
         printf("Not replayed: %s %s: %s.\n", grouped(some->n_requests).text, some->mnemonic, some->obstacle);
     }
-    if (validation->n_unmeasured > 0)
-        printf("Not checked, for want of a measurement: %s of the requests.\n", grouped(validation->n_unmeasured).text);
+    if (has_timed_copies(validation))
+ print_wrapped(0, "For cp.async the measured wavefronts are NVIDIA's profiler's figure, not a hardware count, and the time includes global memory, so it need only be at least the predicted cycles.");
+ if (validation->n_unmeasured > 0)
+        printf("Not checked, for want of a measurement: %s of the requests.\n",
+               grouped(validation->n_unmeasured).text);
     for (unsigned i = 0; trial != NULL && i < trial->notes->len; i++)
         print_wrapped(0, trial->notes->pdata[i]);
 }
@@ -262,18 +273,18 @@ print_summary(const Validation *validation)
     uint64_t n_estimates = validation_count(validation, VERDICT_ESTIMATE_OFF);
     uint64_t n_mismatches = validation_count(validation, VERDICT_MISMATCH);
 
-    printf("%s%s%s: %s of", style(n_mismatches > 0 ? STYLE_BAD : STYLE_GOOD), n_mismatches > 0 ? "Failed" : "Passed",
-           style(STYLE_PLAIN), grouped(validation_count(validation, VERDICT_AGREES)).text);
+    printf("%s%s%s: %s of", style(n_mismatches > 0 ? STYLE_BAD : STYLE_GOOD),
+           n_mismatches > 0 ? "Failed" : "Passed", style(STYLE_PLAIN),
+           grouped(validation_count(validation, VERDICT_AGREES)).text);
     if (n_requests > 0)
-        printf(" %s request%s%s", grouped(n_requests).text, n_requests == 1 ? "" : "s", n_launches > 0 ? " and" : "");
+        printf(" %s%s", counted(n_requests, "request").text, n_launches > 0 ? " and" : "");
     if (n_launches > 0)
         printf(" %s launch%s", grouped(n_launches).text, n_launches == 1 ? "" : "es");
     printf(" in agreement");
     if (n_mismatches > 0)
         printf("; %s mismatch%s", grouped(n_mismatches).text, n_mismatches == 1 ? "" : "es");
     if (n_estimates > 0)
-        printf("; %s inexact estimate%s, which never fail%s", grouped(n_estimates).text, n_estimates == 1 ? "" : "s",
-               n_estimates == 1 ? "s" : "");
+        printf("; %s (an estimate never fails)", counted(n_estimates, "inexact estimate").text);
     printf(".\n");
 }
 
@@ -284,7 +295,8 @@ validation_print_text(const Validation *validation, const Trial *trial)
     if (trial == NULL)
         printf("recorded measurements");
     else
-        printf("the %s, %s", trial->gpu.name, trial->counted ? "with counters and timing" : "by timing alone");
+        printf("the %s, %s", trial->gpu.name,
+               trial->counted ? "with counters and timing" : "by timing alone");
     printf("%s\n", style(STYLE_PLAIN));
     if (validation->requests->len > 0)
         print_rows(validation);
@@ -310,6 +322,7 @@ static void
 put_comparison(JsonBuilder *json, const Prediction *predicted, const Measurement *measured)
 {
     json_put_text(json, "basis", basis_name(predicted->basis));
+ if (predicted->cycles_are_least && measured->has_cycles) json_put_flag(json, "cycles_are_least", true);
     json_open_object(json, "predicted");
     if (measured->has_wavefronts)
         json_put_count(json, "wavefronts", predicted->wavefronts);

@@ -41,7 +41,11 @@ main(int argc, char **argv)
     }
     puts("a warning from some library");
     printf("gpu\tStand-in GPU\t%d\t%d\t13000\n",
-           acts("future") ? 990 : acts("kepler") ? 35 : acts("pascal") ? 61 : 90, acts("pascal") ? 49152 : 232448);
+           acts("future")   ? 990
+           : acts("kepler") ? 35
+           : acts("pascal") ? 61
+                            : 90,
+           acts("pascal") ? 49152 : 232448);
     if (argc < 3 || acts("silent"))
         return 0;
     if (acts("killed"))

@@ -16,7 +16,8 @@ validate(const char *trace, const char *flag, const char *setting)
     g_autofree char *libraries = g_strconcat("LD_LIBRARY_PATH=", folder, NULL);
     g_autofree char *cupti = g_strconcat("BANKSIM_CUPTI=", stand_in_driver, NULL);
 
-    return run_program(STRINGS(banksim_path(), "validate", "-", flag), trace, STRINGS(libraries, cupti, setting));
+    return run_program(STRINGS(banksim_path(), "validate", "-", flag), trace,
+                       STRINGS(libraries, cupti, setting));
 }
 
 /* On a machine with a driver, the setting hides its GPUs. */
@@ -66,9 +67,10 @@ test_refused_counters_leave_timing(G_GNUC_UNUSED void **state)
 static void
 test_what_cannot_be_replayed_is_named(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = validate("LDS 102272 1028 102396" REST "STS 102400 4096 8192" REST "STS.64 0 8 102272" REST
-                                  "STSM.16.M88 0 16 32" REST "LDSM.16.M88 0 16 32" REST "ATOMS.CAST.SPIN 0 4 8" REST,
-                                  NULL, NULL);
+    g_autoptr(Run) run =
+        validate("LDS 102272 1028 102396" REST "STS 102400 4096 8192" REST "STS.64 0 8 102272" REST
+                 "STSM.16.M88 0 16 32" REST "LDSM.16.M88 0 16 32" REST "ATOMS.CAST.SPIN 0 4 8" REST,
+                 NULL, NULL);
 
     assert_status(run, 0);
     assert_contains(run->out, "1 of 1 request ");
@@ -86,13 +88,13 @@ test_spellings_find_their_recipe(G_GNUC_UNUSED void **state)
         { "LDS.U.128", "LDS.128" },
         { "lds.s8", "LDS.U8" },
         { "LD.E.64.STRONG.SYS", "LD.E.64" },
-        { "LDSM.T.4", "LDSM.16.MT88.4" },
+        { "LDSM.MT88.4", "LDSM.16.MT88.4" },
         { "ATOMS.MAX.S32", "ATOMS.MAX" },
         { "ATOMS.INC", "ATOMS.INC" },
         { "ATOMS.POPC.INC", "ATOMS.POPC.INC.32" },
         { "ATOM.E.ADD.STRONG.GPU", "ATOM.E.ADD" },
         { "SHFL.BFLY", "SHFL.BFLY" },
-        { "LDGSTS.E.BYPASS.LTC128B.128", "LDGSTS.E.BYPASS.128" },
+        { "LDGSTS.E.BYPASS.LTC256B.128", "LDGSTS.E.BYPASS.128" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -139,7 +141,8 @@ count_instructions(const char *listing, const Recipe *recipe)
     g_autoptr(GMatchInfo) match = NULL;
     unsigned count = 0;
 
-    for (g_regex_match(instruction, listing, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match(instruction, listing, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_autofree char *mnemonic = g_match_info_fetch(match, 1);
         Op op;
 
@@ -155,9 +158,10 @@ check_compiled_kernels(const char *arch_name)
     g_autofree char *ptx = module_for(arch_find(arch_name, NULL), recipes);
     const char *cubin = scratch_path("replay.cubin");
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) compiled =
-        tool_run(STRINGS("ptxas", "-arch", arch_name, "-o", cubin, scratch_file("replay.ptx", ptx)), NULL, &error);
-    g_autoptr(GBytes) listing = compiled != NULL ? tool_run(STRINGS("nvdisasm", "-c", cubin), NULL, &error) : NULL;
+    g_autoptr(GBytes) compiled = tool_run(
+        STRINGS("ptxas", "-arch", arch_name, "-o", cubin, scratch_file("replay.ptx", ptx)), NULL, &error);
+    g_autoptr(GBytes) listing =
+        compiled != NULL ? tool_run(STRINGS("nvdisasm", "-c", cubin), NULL, &error) : NULL;
 
     if (listing == NULL)
         fail_msg("%s", error->message);

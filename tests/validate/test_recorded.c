@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-#define COLUMN                                                                                               \
-    " 0 128 256 384 512 640 768 896 - - - - - - - - - - - - - - - - - - - - - - - -\n"
+#define COLUMN " 0 128 256 384 512 640 768 896 - - - - - - - - - - - - - - - - - - - - - - - -\n"
 
 static void
 test_h100_measurements_all_agree(G_GNUC_UNUSED void **state)
@@ -22,7 +21,8 @@ test_h100_measurements_all_agree(G_GNUC_UNUSED void **state)
         JsonNode *difference = json_array_get_element(differences, i);
 
         assert_string_equal(json_text_at(difference, "op"), "ATOMS.CAS.128");
-        assert_int_equal(json_int_at(difference, "predicted.wavefronts"), json_int_at(difference, "measured.wavefronts"));
+        assert_int_equal(json_int_at(difference, "predicted.wavefronts"),
+                         json_int_at(difference, "measured.wavefronts"));
     }
 }
 
@@ -58,11 +58,13 @@ test_each_figure_is_checked(G_GNUC_UNUSED void **state)
         { "cycles just under", "LDS cycles=7.81" COLUMN, 1, "LDS 0 128 256" },
         { "a figure is of one repeat", "LDS n=5 wavefronts=8" COLUMN, 0, "Passed" },
         { "an assumed rule can fail", "arch sm_61\nSTS wavefronts=1" COLUMN, 1, "the rule is assumed" },
-        { "a launch", "kernel k wavefronts=48 conflicts=42\nLDS n=5" COLUMN "STS" COLUMN, 0, "1 of 1 launch " },
+        { "a launch", "kernel k wavefronts=48 conflicts=42\nLDS n=5" COLUMN "STS" COLUMN, 0,
+          "1 of 1 launch " },
         { "a launch's wavefronts", "kernel k wavefronts=41\nLDS n=5" COLUMN, 1, "mismatch" },
-        { "a launch's conflicts", "kernel k wavefronts=40 conflicts=1\nLDS n=5" COLUMN, 1, "conflicts 35 / 1" },
+        { "a launch's conflicts", "kernel k wavefronts=40 conflicts=1\nLDS n=5" COLUMN, 1, "mismatch" },
         { "a launch with no request", "kernel k wavefronts=3\n", 1, "mismatch" },
-        { "shuffles add only cycles", "kernel k wavefronts=8 cycles=9\nLDS" COLUMN "SHFL.IDX" COLUMN, 0, "Passed" },
+        { "shuffles add only cycles", "kernel k wavefronts=8 cycles=9\nLDS" COLUMN "SHFL.IDX" COLUMN, 0,
+          "Passed" },
         { "launches of one name", "kernel k wavefronts=16\nLDS" COLUMN "kernel k wavefronts=0\nLDS" COLUMN, 1,
           "2 mismatches" },
         { "both levels", "kernel k wavefronts=8\nLDS wavefronts=7" COLUMN, 1, "1 of 1 request and 1 launch" },
@@ -85,10 +87,12 @@ test_an_estimate_never_fails(G_GNUC_UNUSED void **state)
     g_autoptr(Stream) stream = stream_new(&validation->sink, NULL);
 
     assert_int_equal(verdict_of(&(Prediction){ 4, .basis = BASIS_ASSUMED }, &measured), VERDICT_MISMATCH);
-    assert_int_equal(verdict_of(&(Prediction){ 4, .basis = BASIS_ESTIMATE }, &measured), VERDICT_ESTIMATE_OFF);
+    assert_int_equal(verdict_of(&(Prediction){ 4, .basis = BASIS_ESTIMATE }, &measured),
+                     VERDICT_ESTIMATE_OFF);
     assert_int_equal(verdict_of(&(Prediction){ 5, .basis = BASIS_ESTIMATE }, &measured), VERDICT_AGREES);
 
-    assert_true(stream_begin_launch(stream, &(Launch){ "sampled", .sampled = true, .measured = measured }, NULL));
+    assert_true(
+        stream_begin_launch(stream, &(Launch){ "sampled", .sampled = true, .measured = measured }, NULL));
     assert_true(stream_begin_launch(stream, &(Launch){ "incomplete", .measured = measured }, NULL));
     assert_true(stream_add_note(stream, &(Note){ NOTE_DESCRIPTOR, .text = "wgmma" }, NULL));
     assert_true(stream_begin_launch(stream, &(Launch){ "whole", .measured = measured }, NULL));

@@ -49,10 +49,11 @@ test_what_the_probe_says_decides_the_status(G_GNUC_UNUSED void **state)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Run) run =
-            run_program(STRINGS(banksim_path(), "validate", "-e", TRANSPOSE), NULL, STRINGS(cases[i].setting));
+        g_autoptr(Run) run = run_program(STRINGS(banksim_path(), "validate", "-e", TRANSPOSE), NULL,
+                                         STRINGS(cases[i].setting));
 
-        if (run->status != cases[i].status || strstr(run->status == 3 ? run->err : run->out, cases[i].says) == NULL)
+        if (run->status != cases[i].status ||
+            strstr(run->status == 3 ? run->err : run->out, cases[i].says) == NULL)
             fail_msg("%s: status %d\n%s%s", cases[i].setting, run->status, run->out, run->err);
     }
 }
@@ -143,7 +144,8 @@ test_the_suite_is_seeded(G_GNUC_UNUSED void **state)
 {
     g_autofree char *first = saved_by(STRINGS("--suite", "--max-requests", "300", "--only", "lds.128"));
     g_autofree char *same = saved_by(STRINGS("--suite", "--max-requests", "300", "--only", "LDS.128"));
-    g_autofree char *other = saved_by(STRINGS("--suite", "--max-requests", "300", "--only", "LDS.128", "--seed", "5"));
+    g_autofree char *other =
+        saved_by(STRINGS("--suite", "--max-requests", "300", "--only", "LDS.128", "--seed", "5"));
 
     assert_string_equal(first, same);
     assert_string_not_equal(first, other);
