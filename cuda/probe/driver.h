@@ -6,10 +6,12 @@
 
 #define DRIVER_FUNCTIONS(X)                                                                                  \
     X(cuInit)                                                                                                \
-    X(cuGetErrorString) X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)      \
-        X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuStreamSynchronize) X(cuModuleLoadData)            \
-            X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemAlloc)   \
-                X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)
+    X(cuGetErrorString)                                                                                      \
+    X(cuDriverGetVersion)                                                                                    \
+    X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) \
+        X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)                  \
+            X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD)               \
+                X(cuMemcpyDtoH)
 
 /* The first GPU that $CUDA_VISIBLE_DEVICES leaves. */
 typedef struct {

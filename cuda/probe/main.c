@@ -11,8 +11,8 @@
 typedef struct {
     const Recipe *recipe;
     const Counting *counting; /* NULL for a shuffle, which is no memory access */
-    GArray *placed;  /* DeviceRequest */
-    GArray *indices; /* their places in the file */
+    GArray *placed;           /* DeviceRequest */
+    GArray *indices;          /* their places in the file */
 } Group;
 
 static void
@@ -109,7 +109,8 @@ measure_group(const Driver *driver, Counters *counters, const Group *group, GErr
 
 /* CUPTI holds one set of metrics at a time, so the groups go in one pass for each. */
 static gboolean
-measure_pass(const Driver *driver, const GPtrArray *groups, const Counting *counting, bool wants_counters, GError **error)
+measure_pass(const Driver *driver, const GPtrArray *groups, const Counting *counting, bool wants_counters,
+             GError **error)
 {
     g_autoptr(Counters) counters = NULL;
     g_autoptr(GError) refusal = NULL;
@@ -120,7 +121,8 @@ measure_pass(const Driver *driver, const GPtrArray *groups, const Counting *coun
         if (group->counting != counting)
             continue;
         if (wants_counters && counters == NULL && refusal == NULL)
-            counters = counters_open(driver->context, driver->device, counting->metrics, LAUNCHES_PER_COUNT, &refusal);
+            counters = counters_open(driver->context, driver->device, counting->metrics, LAUNCHES_PER_COUNT,
+                                     &refusal);
         if (!measure_group(driver, counters, group, error))
             return FALSE;
     }

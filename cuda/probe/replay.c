@@ -17,7 +17,8 @@ enum {
 #define COUNT_TOLERANCE 0.05
 
 const Counting access_counting = {
-    { "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum" },
+    { "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
+      "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum" },
     .rounds = 32,
 };
 
@@ -105,7 +106,7 @@ replay_free(Replay *replay)
 
 static gboolean
 launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned n_threads, unsigned rounds,
-              GError **error)
+       GError **error)
 {
     CUdeviceptr requests = replay->requests + first * sizeof(DeviceRequest), global = replay->global;
     CUdeviceptr cycles = replay->cycles + first * sizeof(uint32_t);
@@ -179,8 +180,8 @@ is_counted(const Measurement *result)
 
 /* One launch of one warp for each request, since the counters add up all SMs. */
 static gboolean
-count_some(const Replay *replay, const Counting *counting, Counters *counters, const unsigned *which, unsigned n, Measurement *results,
-           GError **error)
+count_some(const Replay *replay, const Counting *counting, Counters *counters, const unsigned *which,
+           unsigned n, Measurement *results, GError **error)
 {
     unsigned n_counted;
 
@@ -201,7 +202,7 @@ count_some(const Replay *replay, const Counting *counting, Counters *counters, c
         if (!counters_read(counters, i, totals, error))
             return FALSE;
         result->has_wavefronts = true;
-result->has_conflicts = counting->metrics[1] != NULL;
+        result->has_conflicts = counting->metrics[1] != NULL;
         result->wavefronts = per_request(counting, totals[0]);
         result->conflicts = per_request(counting, totals[1]);
     }
@@ -209,7 +210,8 @@ result->has_conflicts = counting->metrics[1] != NULL;
 }
 
 gboolean
-replay_count(const Replay *replay, const Counting *counting, Counters *counters, Measurement *results, GError **error)
+replay_count(const Replay *replay, const Counting *counting, Counters *counters, Measurement *results,
+             GError **error)
 {
     g_autofree unsigned *which = g_new(unsigned, replay->n_requests);
 
@@ -220,8 +222,8 @@ replay_count(const Replay *replay, const Counting *counting, Counters *counters,
             if (!is_counted(&results[i]))
                 which[n++] = i;
         for (unsigned first = 0; first < n; first += LAUNCHES_PER_COUNT)
-            if (!count_some(replay, counting, counters, which + first, MIN(LAUNCHES_PER_COUNT, n - first), results,
-                            error))
+            if (!count_some(replay, counting, counters, which + first, MIN(LAUNCHES_PER_COUNT, n - first),
+                            results, error))
                 return FALSE;
     }
     return TRUE;

@@ -34,8 +34,7 @@ Replay *replay_new(const Driver *driver, const char *ptx, const GArray *requests
 void replay_free(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 
-
-
 /* Each fills in its own figures of `results`, which has an entry for every request. */
 gboolean replay_time(const Replay *replay, Measurement *results, GError **error);
-gboolean replay_count(const Replay *replay, const Counting *counting, Counters *counters, Measurement *results, GError **error);
+gboolean replay_count(const Replay *replay, const Counting *counting, Counters *counters,
+                      Measurement *results, GError **error);

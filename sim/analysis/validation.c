@@ -3,8 +3,6 @@
 #include "analysis/profile.h"
 #include "model/error.h"
 
-
-
 #define CYCLES_RELATIVE_TOLERANCE 0.01
 #define CYCLES_ABSOLUTE_TOLERANCE 0.1
 
@@ -82,7 +80,7 @@ take_request(Sink *sink, const Site *site, const Request *request, GError **erro
         !add_repeated(&total->cycles, predicted.cycles, request->count))
         return fail_input(error, "the totals of this launch do not fit in 64 bits");
     total->basis = MAX(total->basis, predicted.basis);
- total->cycles_are_least |= predicted.cycles_are_least;
+    total->cycles_are_least |= predicted.cycles_are_least;
 
     if (!has_figures(&request->measured)) {
         checker->n_bare_requests++;

@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     uint64_t wavefronts, conflicts, cycles;
     Basis basis;
- bool cycles_are_least; /* a copy also waits for global memory, which the model leaves out */
+    bool cycles_are_least; /* a copy also waits for global memory, which the model leaves out */
 } Prediction;
 
 typedef struct {
@@ -51,7 +51,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Validation, validation_free)
 
 Prediction prediction_of(const Arch *arch, const Op *op, const Lanes *lanes);
 
-/* Counts must be equal, and cycles within 1% + 0.1, or any higher where they are only a least figure. Figures that were not measured are passed over. */
+/* Counts must be equal, and cycles within 1% + 0.1, or any higher where they are only a least figure. Figures
+ * that were not measured are passed over. */
 Verdict verdict_of(const Prediction *predicted, const Measurement *measured);
 
 /* How many of the requests and launches got this verdict. */

@@ -71,7 +71,15 @@ static const struct {
     { "SHFL.IDX", 4 },
     { "SHFL.UP", 1 },
     { "SHFL.DOWN", 1 },
-    { "SHFL.BFLY", 1 }, { "LDGSTS.E", 6 }, { "LDGSTS.E.64", 6 }, { "LDGSTS.E.128", 8 }, { "LDGSTS.E.LTC128B.128", 2 }, { "LDGSTS.E.128.ZFILL", 2 }, { "LDGSTS.E.BYPASS.128", 20 }, { "LDGSTS.E.BYPASS.LTC128B.128", 3 }, { "LDGSTS.E.BYPASS.128.ZFILL", 2 },
+    { "SHFL.BFLY", 1 },
+    { "LDGSTS.E", 6 },
+    { "LDGSTS.E.64", 6 },
+    { "LDGSTS.E.128", 8 },
+    { "LDGSTS.E.LTC128B.128", 2 },
+    { "LDGSTS.E.128.ZFILL", 2 },
+    { "LDGSTS.E.BYPASS.128", 20 },
+    { "LDGSTS.E.BYPASS.LTC128B.128", 3 },
+    { "LDGSTS.E.BYPASS.128.ZFILL", 2 },
 };
 
 /* Patterns are drawn as indices of elements, each as wide as the access. */

@@ -70,12 +70,12 @@ check_flags(const Flags *flags, const Arguments *arguments, Mode mode, GError **
 }
 
 static int
-report(const Validation *validation, const Trial *trial, const Flags *flags)
+report(const Validation *validation, const GpuRun *run, const Flags *flags)
 {
     if (flags->json)
-        validation_print_json(validation, trial);
+        validation_print_json(validation, run);
     else
-        validation_print_text(validation, trial);
+        validation_print_text(validation, run);
     return validation_count(validation, VERDICT_MISMATCH) > 0 ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 
@@ -99,13 +99,13 @@ validate_recorded(Source *source, const Flags *flags)
 }
 
 /* `source` is NULL for the suite. */
-static Trial *
-run_trial(Source *source, const Flags *flags, uint64_t seed, GError **error)
+static GpuRun *
+run_on_gpu(Source *source, const Flags *flags, uint64_t seed, GError **error)
 {
     uint64_t max_requests = 0;
     g_autoptr(Output) output = NULL;
 
-    if (!cli_count("--max-requests", flags->max_requests, 1, MAX_TRIAL_REQUESTS, &max_requests, error))
+    if (!cli_count("--max-requests", flags->max_requests, 1, MAX_RUN_REQUESTS, &max_requests, error))
         return NULL;
     /* Before the GPU's minute of work, not after it. */
     if (flags->output != NULL)
@@ -113,26 +113,26 @@ run_trial(Source *source, const Flags *flags, uint64_t seed, GError **error)
     if (flags->output != NULL && output == NULL)
         return NULL;
 
-    TrialOptions options = { max_requests, seed, flags->timing_only, flags->only };
-    g_autoptr(Trial) trial =
-        source != NULL ? trial_of_source(source, &options, error) : trial_of_suite(&options, error);
-    if (trial != NULL && output != NULL &&
-        (!trial_save(trial, output_file(output), output_trace_format(flags->output), error) ||
+    GpuRunOptions options = { max_requests, seed, flags->timing_only, flags->only };
+    g_autoptr(GpuRun) run =
+        source != NULL ? gpu_run_of_source(source, &options, error) : gpu_run_of_suite(&options, error);
+    if (run != NULL && output != NULL &&
+        (!gpu_run_save(run, output_file(output), output_trace_format(flags->output), error) ||
          !output_commit(output, error)))
         return NULL;
-    return g_steal_pointer(&trial);
+    return g_steal_pointer(&run);
 }
 
 static int
 validate_on_gpu(Source *source, const Flags *flags, uint64_t seed)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Trial) trial = run_trial(source, flags, seed, &error);
+    g_autoptr(GpuRun) run = run_on_gpu(source, flags, seed, &error);
     g_autoptr(Validation) validation = validation_new();
 
-    if (trial == NULL || !trial_play(trial, &validation->sink, &error))
+    if (run == NULL || !gpu_run_play(run, &validation->sink, &error))
         return cli_fail(error);
-    return report(validation, trial, flags);
+    return report(validation, run, flags);
 }
 
 static int

@@ -5,60 +5,60 @@
 
 #include <string.h>
 
-static Trial *
-trial_new(void)
+static GpuRun *
+gpu_run_new(void)
 {
-    Trial *trial = g_new0(Trial, 1);
+    GpuRun *run = g_new0(GpuRun, 1);
 
-    trial->requests = g_array_new(FALSE, FALSE, sizeof(TrialRequest));
-    trial->notes = g_ptr_array_new_with_free_func(g_free);
-    trial->suite_sites = g_ptr_array_new_with_free_func(g_free);
-    return trial;
+    run->requests = g_array_new(FALSE, FALSE, sizeof(GpuRequest));
+    run->notes = g_ptr_array_new_with_free_func(g_free);
+    run->suite_sites = g_ptr_array_new_with_free_func(g_free);
+    return run;
 }
 
 void
-trial_free(Trial *trial)
+gpu_run_free(GpuRun *run)
 {
-    g_array_unref(trial->requests);
-    g_ptr_array_unref(trial->notes);
-    g_ptr_array_unref(trial->suite_sites);
-    g_clear_pointer(&trial->profile, profile_free);
-    g_free(trial);
+    g_array_unref(run->requests);
+    g_ptr_array_unref(run->notes);
+    g_ptr_array_unref(run->suite_sites);
+    g_clear_pointer(&run->profile, profile_free);
+    g_free(run);
 }
 
-#define add_note(trial, ...) g_ptr_array_add((trial)->notes, g_strdup_printf(__VA_ARGS__))
+#define add_note(run, ...) g_ptr_array_add((run)->notes, g_strdup_printf(__VA_ARGS__))
 
 /* A GPU newer than our tables is held to the rules of the latest one before it. */
 static gboolean
-meet_gpu(Trial *trial, GError **error)
+meet_gpu(GpuRun *run, GError **error)
 {
     size_t n_archs;
     const Arch *archs = arch_all(&n_archs);
 
-    if (!probe_describe(&trial->gpu, error))
+    if (!probe_describe(&run->gpu, error))
         return FALSE;
     for (size_t i = 0; i < n_archs; i++)
-        if (archs[i].sm <= trial->gpu.sm && (trial->arch == NULL || archs[i].sm > trial->arch->sm))
-            trial->arch = &archs[i];
-    if (trial->arch == NULL)
+        if (archs[i].sm <= run->gpu.sm && (run->arch == NULL || archs[i].sm > run->arch->sm))
+            run->arch = &archs[i];
+    if (run->arch == NULL)
         return fail_missing(error, "the %s is an sm_%u, which is older than any that banksim models",
-                            trial->gpu.name, trial->gpu.sm);
-    if (trial->arch->sm != trial->gpu.sm)
-        add_note(trial, "banksim does not know sm_%u, so the predictions are for %s.", trial->gpu.sm,
-                 trial->arch->name);
+                            run->gpu.name, run->gpu.sm);
+    if (run->arch->sm != run->gpu.sm)
+        add_note(run, "banksim does not know sm_%u, so the predictions are for %s.", run->gpu.sm,
+                 run->arch->name);
     return TRUE;
 }
 
 /* Lists each request once, though several sites may make it. Returns each one's place in the list. */
 static unsigned *
-list_distinct(const Trial *trial, GArray *distinct)
+list_distinct(const GpuRun *run, GArray *distinct)
 {
     g_autoptr(GHashTable) places =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
-    unsigned *place_of = g_new(unsigned, trial->requests->len);
+    unsigned *place_of = g_new(unsigned, run->requests->len);
 
-    for (unsigned i = 0; i < trial->requests->len; i++) {
-        const TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+    for (unsigned i = 0; i < run->requests->len; i++) {
+        const GpuRequest *entry = &g_array_index(run->requests, GpuRequest, i);
         ProbeRequest request = { entry->site->op, entry->request.lanes };
         GByteArray *bytes = g_byte_array_new();
         void *place;
@@ -80,140 +80,143 @@ list_distinct(const Trial *trial, GArray *distinct)
 }
 
 static gboolean
-measure(Trial *trial, const TrialOptions *options, GError **error)
+measure(GpuRun *run, const GpuRunOptions *options, GError **error)
 {
     g_autoptr(GArray) distinct = g_array_new(FALSE, FALSE, sizeof(ProbeRequest));
-    g_autofree unsigned *place_of = list_distinct(trial, distinct);
+    g_autofree unsigned *place_of = list_distinct(run, distinct);
     g_autofree char *refusal = NULL;
     g_autofree ProbeResult *results = probe_measure(distinct, options->timing_only, &refusal, error);
     bool replayed_any = false;
 
     if (results == NULL)
         return FALSE;
-    
-    for (unsigned i = 0; i < trial->requests->len; i++) {
-        TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+
+    for (unsigned i = 0; i < run->requests->len; i++) {
+        GpuRequest *entry = &g_array_index(run->requests, GpuRequest, i);
 
         entry->request.measured = results[place_of[i]].measured;
         entry->obstacle = results[place_of[i]].obstacle;
         replayed_any |= entry->obstacle == NULL;
- trial->counted |= entry->request.measured.has_wavefronts; }
- if (refusal != NULL) add_note(trial, "Only cycles were checked%s, by timing: %s", trial->counted ? " for some instructions" : "", refusal);
-    return replayed_any || fail_missing(error, "the %s can replay none of these requests: %s",
-                                        trial->gpu.name, results[0].obstacle);
+        run->counted |= entry->request.measured.has_wavefronts;
+    }
+    if (refusal != NULL)
+        add_note(run, "Only cycles were checked%s, by timing: %s",
+                 run->counted ? " for some instructions" : "", refusal);
+    return replayed_any || fail_missing(error, "the %s can replay none of these requests: %s", run->gpu.name,
+                                        results[0].obstacle);
 }
 
 /* The profile's bound is a loose one, so the sample is thinned to size here, keeping its order. */
 static void
-thin_to(Trial *trial, unsigned n_wanted, uint64_t seed)
+thin_to(GpuRun *run, unsigned n_wanted, uint64_t seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    TrialRequest *entries = (TrialRequest *) trial->requests->data;
-    unsigned n = trial->requests->len, n_kept = 0;
+    GpuRequest *entries = (GpuRequest *) run->requests->data;
+    unsigned n = run->requests->len, n_kept = 0;
 
     for (unsigned i = 0; i < n; i++)
         if ((unsigned) g_rand_int_range(random, 0, (int) (n - i)) < n_wanted - n_kept)
             entries[n_kept++] = entries[i];
-    trial->sampled |= n_kept < n;
-    g_array_set_size(trial->requests, n_kept);
+    run->sampled |= n_kept < n;
+    g_array_set_size(run->requests, n_kept);
 }
 
 static void
-take_profile(Trial *trial)
+take_profile(GpuRun *run)
 {
-    for (unsigned k = 0; k < trial->profile->kernels->len; k++) {
-        const KernelProfile *kernel = trial->profile->kernels->pdata[k];
+    for (unsigned k = 0; k < run->profile->kernels->len; k++) {
+        const KernelProfile *kernel = run->profile->kernels->pdata[k];
 
         for (unsigned s = 0; s < kernel->sites->len; s++) {
             const SiteProfile *site = kernel->sites->pdata[s];
 
-            trial->sampled |= site->distinct_is_sample;
+            run->sampled |= site->distinct_is_sample;
             for (unsigned r = 0; r < site->distinct->len; r++) {
-                TrialRequest entry = { kernel->launch->name, site->site,
-                                       *(Request *) site->distinct->pdata[r] };
+                GpuRequest entry = { kernel->launch->name, site->site,
+                                     *(Request *) site->distinct->pdata[r] };
 
-                g_array_append_val(trial->requests, entry);
+                g_array_append_val(run->requests, entry);
             }
         }
     }
 }
 
-Trial *
-trial_of_source(Source *source, const TrialOptions *options, GError **error)
+GpuRun *
+gpu_run_of_source(Source *source, const GpuRunOptions *options, GError **error)
 {
     unsigned max_requests = options->max_requests != 0 ? options->max_requests : DEFAULT_SOURCE_REQUESTS;
     /* With room to spare, a source that is small enough is taken whole however its sites share it out. */
     ProfileOptions sampling = { .max_distinct = MAX(max_requests, 1 << 16), .seed = options->seed };
-    g_autoptr(Trial) trial = trial_new();
+    g_autoptr(GpuRun) run = gpu_run_new();
 
-    trial->profile = source_profile(source, &sampling, error);
-    if (trial->profile == NULL)
+    run->profile = source_profile(source, &sampling, error);
+    if (run->profile == NULL)
         return NULL;
-    take_profile(trial);
-    thin_to(trial, max_requests, options->seed);
-    if (trial->requests->len == 0) {
+    take_profile(run);
+    thin_to(run, max_requests, options->seed);
+    if (run->requests->len == 0) {
         (void) fail_input(error, "%s has no shared-memory request to replay", source_name(source));
         return NULL;
     }
-    if (!meet_gpu(trial, error) || !measure(trial, options, error))
+    if (!meet_gpu(run, error) || !measure(run, options, error))
         return NULL;
-    if (trial->profile->arch->sm != trial->arch->sm)
-        add_note(trial, "The source was read for %s; the predictions here are for this GPU's %s.",
-                 trial->profile->arch->name, trial->arch->name);
-    if (trial->sampled)
-        add_note(trial, "This is a sample of the distinct requests; --max-requests and --seed choose it.");
-    if (!trial->profile->complete)
-        add_note(trial, "Some of the source's traffic is not known or not modelled, and so was not replayed; "
-                        "banksim predict lists it.");
-    return g_steal_pointer(&trial);
+    if (run->profile->arch->sm != run->arch->sm)
+        add_note(run, "The source was read for %s; the predictions here are for this GPU's %s.",
+                 run->profile->arch->name, run->arch->name);
+    if (run->sampled)
+        add_note(run, "This is a sample of the distinct requests; --max-requests and --seed choose it.");
+    if (!run->profile->complete)
+        add_note(run, "Some of the source's traffic is not known or not modelled, and so was not replayed; "
+                      "banksim predict lists it.");
+    return g_steal_pointer(&run);
 }
 
 static void
 take_drawn(const Op *op, const Lanes *lanes, void *data)
 {
-    Trial *trial = data;
-    GPtrArray *sites = trial->suite_sites;
+    GpuRun *run = data;
+    GPtrArray *sites = run->suite_sites;
 
     if (sites->len == 0 || strcmp(((Site *) sites->pdata[sites->len - 1])->op.mnemonic, op->mnemonic) != 0)
         g_ptr_array_add(sites, g_memdup2(&(Site){ .op = *op, .pc = NO_PC }, sizeof(Site)));
 
-    TrialRequest entry = { "suite", sites->pdata[sites->len - 1], { .lanes = *lanes, .count = 1 } };
-    g_array_append_val(trial->requests, entry);
+    GpuRequest entry = { "suite", sites->pdata[sites->len - 1], { .lanes = *lanes, .count = 1 } };
+    g_array_append_val(run->requests, entry);
 }
 
-Trial *
-trial_of_suite(const TrialOptions *options, GError **error)
+GpuRun *
+gpu_run_of_suite(const GpuRunOptions *options, GError **error)
 {
-    g_autoptr(Trial) trial = trial_new();
+    g_autoptr(GpuRun) run = gpu_run_new();
 
-    if (!meet_gpu(trial, error))
+    if (!meet_gpu(run, error))
         return NULL;
 
     SuiteOptions suite = {
-        .arch = trial->arch,
-        .shared_bytes = MIN(trial->gpu.shared_bytes, SHARED_LIMIT_BYTES),
+        .arch = run->arch,
+        .shared_bytes = MIN(run->gpu.shared_bytes, SHARED_LIMIT_BYTES),
         .n_requests = options->max_requests != 0 ? options->max_requests : DEFAULT_SUITE_REQUESTS,
         .seed = options->seed,
         .only = options->only,
     };
-    suite_draw(&suite, take_drawn, trial);
-    if (trial->requests->len == 0) {
+    suite_draw(&suite, take_drawn, run);
+    if (run->requests->len == 0) {
         (void) fail_input(error, "--only: no instruction of the suite on %s begins with '%s'",
-                          trial->arch->name, options->only);
+                          run->arch->name, options->only);
         return NULL;
     }
-    return measure(trial, options, error) ? g_steal_pointer(&trial) : NULL;
+    return measure(run, options, error) ? g_steal_pointer(&run) : NULL;
 }
 
 gboolean
-trial_play(const Trial *trial, Sink *sink, GError **error)
+gpu_run_play(const GpuRun *run, Sink *sink, GError **error)
 {
-    g_autoptr(Stream) stream = stream_new(sink, trial->arch);
-    const TrialRequest *last = NULL;
+    g_autoptr(Stream) stream = stream_new(sink, run->arch);
+    const GpuRequest *last = NULL;
     const Site *site = NULL;
 
-    for (unsigned i = 0; i < trial->requests->len; i++) {
-        const TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+    for (unsigned i = 0; i < run->requests->len; i++) {
+        const GpuRequest *entry = &g_array_index(run->requests, GpuRequest, i);
 
         if (entry->obstacle != NULL)
             continue;
@@ -230,13 +233,13 @@ trial_play(const Trial *trial, Sink *sink, GError **error)
 }
 
 gboolean
-trial_save(const Trial *trial, FILE *file, TraceFormat format, GError **error)
+gpu_run_save(const GpuRun *run, FILE *file, TraceFormat format, GError **error)
 {
     if (format == TRACE_TEXT)
-        fprintf(file, "# Measured by banksim validate on an %s (driver for CUDA %u.%u), %s.\n",
-                trial->gpu.name, trial->gpu.cuda_version / 1000, trial->gpu.cuda_version % 1000 / 10,
-                trial->counted ? "with counters and timing" : "by timing alone");
+        fprintf(file, "# Measured by banksim validate on an %s (driver for CUDA %u.%u), %s.\n", run->gpu.name,
+                run->gpu.cuda_version / 1000, run->gpu.cuda_version % 1000 / 10,
+                run->counted ? "with counters and timing" : "by timing alone");
 
     g_autoptr(TraceWriter) writer = trace_writer_new(format, file);
-    return trial_play(trial, &writer->sink, error) && writer->finish(writer, error);
+    return gpu_run_play(run, &writer->sink, error) && writer->finish(writer, error);
 }

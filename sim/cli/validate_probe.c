@@ -105,8 +105,8 @@ read_answers(int fd, Answers *answers, GError **error)
 static gboolean
 run_probe(const char *verb, const char *path, Answers *answers, GError **error)
 {
-    const char *chosen = g_getenv("BANKSIM_PROBE");
-    g_autofree char *program = chosen != NULL ? g_strdup(chosen) : gpu_part_find("banksim-probe", error);
+
+    g_autofree char *program = gpu_part_find("banksim-probe", error);
     const char *argv[] = { program, verb, path, NULL };
     g_autoptr(GError) cause = NULL;
     int fd, status = 0;

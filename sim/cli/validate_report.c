@@ -32,7 +32,7 @@ add_to_row(Row *row, const CheckedRequest *request)
     const Measurement *measured = &request->measured;
 
     row->n_requests++;
- row->predicted.cycles_are_least = request->predicted.cycles_are_least;
+    row->predicted.cycles_are_least = request->predicted.cycles_are_least;
     row->n_with[request->verdict]++;
     row->predicted.basis = MAX(row->predicted.basis, request->predicted.basis);
 #define ADD(figure)                                                                                          \
@@ -71,12 +71,12 @@ rows_of(const Validation *validation)
 }
 
 static GArray *
-skipped_of(const Trial *trial)
+skipped_of(const GpuRun *run)
 {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(Skipped));
 
-    for (unsigned i = 0; trial != NULL && i < trial->requests->len; i++) {
-        const TrialRequest *entry = &g_array_index(trial->requests, TrialRequest, i);
+    for (unsigned i = 0; run != NULL && i < run->requests->len; i++) {
+        const GpuRequest *entry = &g_array_index(run->requests, GpuRequest, i);
         Skipped skipped = { entry->site->op.mnemonic, entry->obstacle, 0 };
         unsigned k = 0;
 
@@ -248,9 +248,9 @@ has_timed_copies(const Validation *validation)
 }
 
 static void
-print_caveats(const Validation *validation, const Trial *trial)
+print_caveats(const Validation *validation, const GpuRun *run)
 {
-    g_autoptr(GArray) skipped = skipped_of(trial);
+    g_autoptr(GArray) skipped = skipped_of(run);
 
     for (unsigned i = 0; i < skipped->len; i++) {
         const Skipped *some = &g_array_index(skipped, Skipped, i);
@@ -258,12 +258,14 @@ print_caveats(const Validation *validation, const Trial *trial)
         printf("Not replayed: %s %s: %s.\n", grouped(some->n_requests).text, some->mnemonic, some->obstacle);
     }
     if (has_timed_copies(validation))
- print_wrapped(0, "For cp.async the measured wavefronts are NVIDIA's profiler's figure, not a hardware count, and the time includes global memory, so it need only be at least the predicted cycles.");
- if (validation->n_unmeasured > 0)
+        print_wrapped(
+            0, "For cp.async the measured wavefronts are NVIDIA's profiler's figure, not a hardware count, "
+               "and the time includes global memory, so it need only be at least the predicted cycles.");
+    if (validation->n_unmeasured > 0)
         printf("Not checked, for want of a measurement: %s of the requests.\n",
                grouped(validation->n_unmeasured).text);
-    for (unsigned i = 0; trial != NULL && i < trial->notes->len; i++)
-        print_wrapped(0, trial->notes->pdata[i]);
+    for (unsigned i = 0; run != NULL && i < run->notes->len; i++)
+        print_wrapped(0, run->notes->pdata[i]);
 }
 
 static void
@@ -289,14 +291,13 @@ print_summary(const Validation *validation)
 }
 
 void
-validation_print_text(const Validation *validation, const Trial *trial)
+validation_print_text(const Validation *validation, const GpuRun *run)
 {
     printf("%sPredictions for %s against ", style(STYLE_BOLD), validation->arch->name);
-    if (trial == NULL)
+    if (run == NULL)
         printf("recorded measurements");
     else
-        printf("the %s, %s", trial->gpu.name,
-               trial->counted ? "with counters and timing" : "by timing alone");
+        printf("the %s, %s", run->gpu.name, run->counted ? "with counters and timing" : "by timing alone");
     printf("%s\n", style(STYLE_PLAIN));
     if (validation->requests->len > 0)
         print_rows(validation);
@@ -304,7 +305,7 @@ validation_print_text(const Validation *validation, const Trial *trial)
         print_launches(validation);
     print_mismatches(validation);
     printf("\n");
-    print_caveats(validation, trial);
+    print_caveats(validation, run);
     print_summary(validation);
 }
 
@@ -322,7 +323,8 @@ static void
 put_comparison(JsonBuilder *json, const Prediction *predicted, const Measurement *measured)
 {
     json_put_text(json, "basis", basis_name(predicted->basis));
- if (predicted->cycles_are_least && measured->has_cycles) json_put_flag(json, "cycles_are_least", true);
+    if (predicted->cycles_are_least && measured->has_cycles)
+        json_put_flag(json, "cycles_are_least", true);
     json_open_object(json, "predicted");
     if (measured->has_wavefronts)
         json_put_count(json, "wavefronts", predicted->wavefronts);
@@ -407,11 +409,11 @@ put_differences(JsonBuilder *json, const Validation *validation)
 }
 
 static void
-put_caveats(JsonBuilder *json, const Validation *validation, const Trial *trial)
+put_caveats(JsonBuilder *json, const Validation *validation, const GpuRun *run)
 {
-    g_autoptr(GArray) skipped = skipped_of(trial);
+    g_autoptr(GArray) skipped = skipped_of(run);
 
-    json_put_flag(json, "sampled", trial != NULL && trial->sampled);
+    json_put_flag(json, "sampled", run != NULL && run->sampled);
     json_put_count(json, "unmeasured", validation->n_unmeasured);
     json_open_array(json, "skipped");
     for (unsigned i = 0; i < skipped->len; i++) {
@@ -423,28 +425,28 @@ put_caveats(JsonBuilder *json, const Validation *validation, const Trial *trial)
     }
     json_builder_end_array(json);
     json_open_array(json, "notes");
-    for (unsigned i = 0; trial != NULL && i < trial->notes->len; i++)
-        json_builder_add_string_value(json, trial->notes->pdata[i]);
+    for (unsigned i = 0; run != NULL && i < run->notes->len; i++)
+        json_builder_add_string_value(json, run->notes->pdata[i]);
     json_builder_end_array(json);
 }
 
 void
-validation_print_json(const Validation *validation, const Trial *trial)
+validation_print_json(const Validation *validation, const GpuRun *run)
 {
     g_autoptr(JsonBuilder) json = json_builder_new();
     uint64_t n_mismatches = validation_count(validation, VERDICT_MISMATCH);
 
     json_builder_begin_object(json);
     json_put_text(json, "arch", validation->arch->name);
-    json_put_text(json, "method", trial == NULL ? "recorded" : trial->counted ? "counters" : "timing");
-    if (trial != NULL)
-        json_put_text(json, "gpu", trial->gpu.name);
+    json_put_text(json, "method", run == NULL ? "recorded" : run->counted ? "counters" : "timing");
+    if (run != NULL)
+        json_put_text(json, "gpu", run->gpu.name);
     json_put_flag(json, "passed", n_mismatches == 0);
     json_put_count(json, "checked", (uint64_t) validation->requests->len + validation->launches->len);
     json_put_count(json, "agreed", validation_count(validation, VERDICT_AGREES));
     json_put_count(json, "inexact_estimates", validation_count(validation, VERDICT_ESTIMATE_OFF));
     json_put_count(json, "mismatches", n_mismatches);
-    put_caveats(json, validation, trial);
+    put_caveats(json, validation, run);
     put_sites(json, validation);
     put_launches(json, validation);
     put_differences(json, validation);

@@ -1,7 +1,7 @@
-/* What `validate` prints. `trial` is NULL for figures that were recorded earlier. */
+/* What `validate` prints. `run` is NULL for figures that were recorded earlier. */
 #pragma once
 
 #include "cli/validate_gpu.h"
 
-void validation_print_text(const Validation *validation, const Trial *trial);
-void validation_print_json(const Validation *validation, const Trial *trial);
+void validation_print_text(const Validation *validation, const GpuRun *run);
+void validation_print_json(const Validation *validation, const GpuRun *run);

@@ -1,8 +1,8 @@
 /* cp.async has two prices, and docs/cp-async.md gives the evidence for both.
  *
  * Its wavefronts and conflicts are those that NVIDIA's profilers show for the instruction. They work them out
- * from the addresses, and so do we. Its cycles are what the shared-memory pipe was seen to spend, which can be
- * far fewer. Only the low 7 bits of a global address matter, and which lanes share a 128 B line.
+ * from the addresses, and so do we. Its cycles are what the shared-memory pipe was seen to spend, which can
+ * be far fewer. Only the low 7 bits of a global address matter, and which lanes share a 128 B line.
  *
  * Measured: H100, every request of traces/h100-cp-async.trace. */
 #include "model/copy.h"
@@ -107,7 +107,8 @@ serve_cached(const Op *op, const Lanes *lanes, Service *service)
     service->lanes_per_phase = BANK_ROW_BYTES / op->width_bytes;
     service->n_phases = WARP_LANES / service->lanes_per_phase;
     for (unsigned phase = 0; phase < service->n_phases; phase++) {
-        uint32_t group = UINT32_MAX >> (WARP_LANES - service->lanes_per_phase) << phase * service->lanes_per_phase;
+        uint32_t group = UINT32_MAX >> (WARP_LANES - service->lanes_per_phase)
+                                           << phase * service->lanes_per_phase;
 
         count_cached_phase(op, lanes, lanes->active & group, phase, service);
         cost->wavefronts += service->phase_wavefronts[phase];

@@ -1,8 +1,8 @@
-stand_in_probe = executable('stand_in_probe', 'stand_in_probe.c', dependencies: support)
+stand_in_probe = executable('banksim-probe', 'stand_in_probe.c', dependencies: support)
 
 test('recorded', executable('test_recorded', 'test_recorded.c', dependencies: support), kwargs: from_root)
 test('replay', executable('test_replay', 'test_replay.c', dependencies: support),
-  args: stand_in_probe.full_path(), depends: stand_in_probe, kwargs: from_root)
+  args: meson.current_build_dir(), depends: stand_in_probe, kwargs: from_root)
 
 if nvcc.found()
   stand_in_driver = shared_library('cuda', 'stand_in_driver.c',

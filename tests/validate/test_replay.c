@@ -45,7 +45,7 @@ test_what_the_probe_says_decides_the_status(G_GNUC_UNUSED void **state)
         { "STAND_IN=killed", 3, "the GPU probe stopped" },
         { "STAND_IN=silent", 3, "before it had answered" },
         { "STAND_IN=garbled", 3, "not of this version" },
-        { "BANKSIM_PROBE=/no/such/probe", 3, "cannot start the GPU probe" },
+        { "BANKSIM_GPU_PARTS=/no/such/folder", 3, "banksim-probe is missing" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -176,8 +176,8 @@ test_bad_usage_comes_before_a_missing_gpu(G_GNUC_UNUSED void **state)
         { { "--suite", "-e", "" }, "a SOURCE does not go with --suite" },
         { { "a.trace", "--recorded", "-o", "b.trace" }, "-o does not go with --recorded" },
         { { "a.trace", "--only", "LDS" }, "--only does not go with" },
-        { { "--suite", "--max-requests", "0" }, "from 1 to 200000" },
-        { { "--suite", "--max-requests", "200001" }, "from 1 to 200000" },
+        { { "--suite", "--max-requests", "0" }, "from 1 to 200,000" },
+        { { "--suite", "--max-requests", "200001" }, "from 1 to 200,000" },
         { { "--suite", "-o", "-" }, "-o needs a file's name" },
         { { "--suite", "-o", "/no/such/folder/a.trace" }, "/no/such/folder" },
         { { "-e", "load(nothing[0]);" }, "nothing" },
@@ -208,6 +208,6 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_bad_usage_comes_before_a_missing_gpu),
     };
 
-    g_setenv("BANKSIM_PROBE", argv[1], TRUE);
+    g_setenv("BANKSIM_GPU_PARTS", argv[1], TRUE);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
