@@ -1,18 +1,176 @@
-#include "layout/layout.h"
-
+/* From text to stream: preprocess, parse, find what matters, run, and report. */
+#include "layout/grid.h"
+#include "layout/lexer.h"
+#include "layout/preprocessor.h"
+#include "layout/relevance.h"
 #include "model/error.h"
 
-char *
-layout_edit(G_GNUC_UNUSED const char *text, G_GNUC_UNUSED const LayoutOptions *options,
-            G_GNUC_UNUSED const LayoutEdit *edit, GError **error)
+enum {
+    CONVERGED_REQUESTS = 1000, /* a mean over fewer random requests is off by 1% or more */
+};
+
+static Program *
+compile(Unit *unit, const Arch *arch)
 {
-    (void) fail_input(error, "layouts cannot be edited yet");
-    return NULL;
+    Program *program = parse_program(unit, preprocess(unit, arch));
+
+    find_relevance(program);
+    return program;
+}
+
+/* The array as the stream gets it. An unsized one ends with the last element that is used. */
+static Array
+describe_array(const Program *program, const SharedArray *array, uint32_t unsized_bytes)
+{
+    Array record = array->record;
+    uint32_t row_bytes = record.element_bytes;
+
+    if (!array->is_unsized)
+        return record;
+    for (unsigned i = 1; i < record.rank; i++)
+        row_bytes *= record.shape[i];
+    if (program->dynamic_bytes == 0)
+        record.size_bytes = MIN(align_up(MAX(unsized_bytes, 1), row_bytes), record.size_bytes);
+    record.shape[0] = record.size_bytes / row_bytes;
+    record.rank = record.size_bytes % row_bytes == 0 ? record.rank : 0;
+    return record;
+}
+
+/* A compiler packs the arrays, so the gaps that start each at bank 0 do not count in the shared size. */
+static gboolean
+begin_launch(const Program *program, const GridRun *run, Stream *stream, GError **error)
+{
+    g_autofree Array *records = g_new(Array, program->arrays->len);
+    Launch launch = { .name = program->kernel_name,
+                      .grid = program->grid,
+                      .block = program->block,
+                      .sampled = run->n_sampled != 0 };
+    uint32_t unclaimed_bytes = program->dynamic_bytes;
+
+    for (unsigned i = 0; i < program->arrays->len; i++) {
+        const SharedArray *array = ((const Variable *) program->arrays->pdata[i])->shared;
+
+        records[i] = describe_array(program, array, run->unsized_bytes);
+        launch.shared_bytes = align_up(launch.shared_bytes, array->alignment_bytes) + records[i].size_bytes;
+        unclaimed_bytes -= array->is_extern ? MIN(unclaimed_bytes, records[i].size_bytes) : 0;
+    }
+    launch.shared_bytes += unclaimed_bytes;
+    if (!stream_begin_launch(stream, &launch, error))
+        return FALSE;
+    for (unsigned i = 0; i < program->arrays->len; i++)
+        if (!stream_add_array(stream, &records[i], error))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean
+add_note(Stream *stream, NoteKind kind, const Site *site, const char *text, GError **error)
+{
+    return stream_add_note(stream, &(Note){ .kind = kind, .site = site, .text = text }, error);
+}
+
+static gboolean
+note_sites(const Program *program, const GridRun *run, Stream *stream, GError **error)
+{
+    const GPtrArray *sites = tally_sites(run->tally);
+    uint64_t most_drawn = 0;
+
+    for (unsigned i = 0; i < sites->len; i++) {
+        const TallySite *site = sites->pdata[i];
+
+        if (site->added == NULL)
+            continue;
+        if (site->is_random &&
+            !add_note(stream, NOTE_RANDOM, site->added, "the addresses are seeded random draws", error))
+            return FALSE;
+        if (site->retries &&
+            !add_note(
+                stream, NOTE_UNKNOWN, site->added,
+                "on this type the atomic is a read and a compare-and-swap loop, of which one pass is counted",
+                error))
+            return FALSE;
+        most_drawn = MAX(most_drawn, site->is_random ? site->n_run : 0);
+    }
+    if (most_drawn == 0 || most_drawn >= CONVERGED_REQUESTS)
+        return TRUE;
+    return add_note(stream, NOTE_REMARK, NULL,
+                    unit_printf(program->unit,
+                                "a mean over %" G_GUINT64_FORMAT
+                                " random request%s is rough; for a steady one add "
+                                "grid(20000); and, where a draw has a key, put blockIdx.x in it",
+                                most_drawn, most_drawn == 1 ? "" : "s"),
+                    error);
+}
+
+static gboolean
+finish_launch(const Program *program, const GridRun *run, Stream *stream, GError **error)
+{
+    tally_connect(run->tally, stream);
+    tally_flush(run->tally);
+    if (tally_sites(run->tally)->len == 0)
+        g_ptr_array_add(program->remarks, "no thread reaches a shared access");
+    if (!unit_check(program->unit, error) || !note_sites(program, run, stream, error))
+        return FALSE;
+    for (unsigned i = 0; i < program->remarks->len; i++)
+        if (!add_note(stream, NOTE_REMARK, NULL, program->remarks->pdata[i], error))
+            return FALSE;
+    return grid_run_send_blocks(run, program->grid, stream, error);
+}
+
+/* Whether the launch's record is known before anything has run. */
+static bool
+launch_is_known(const Program *program)
+{
+    const GPtrArray *arrays = program->arrays;
+
+    return dim3_volume(program->grid) == 1 && arrays->len > 0 &&
+           !((const Variable *) arrays->pdata[arrays->len - 1])->shared->is_unsized;
+}
+
+/* Requests wait in the tally until the launch's record is known. If they overflow it, the grid runs again. */
+static gboolean
+run_program(const Program *program, Stream *stream, GError **error)
+{
+    bool has_begun = launch_is_known(program);
+
+    if (has_begun && !begin_launch(program, &(GridRun){ 0 }, stream, error))
+        return FALSE;
+    g_autoptr(GridRun) run = grid_run(program, stream_arch(stream), 0, has_begun ? stream : NULL);
+
+    if (program->arrays->len == 0 && tally_sites(run->tally)->len == 0)
+        unit_fail(
+            program->unit, NULL,
+            "there is no shared array; start with one, as in: __shared__ float s[1024]; load(s[32 * lane]);");
+    if (!unit_check(program->unit, error) || (!has_begun && !begin_launch(program, run, stream, error)))
+        return FALSE;
+    if (!tally_lost_requests(run->tally))
+        return finish_launch(program, run, stream, error);
+    g_autoptr(GridRun) again = grid_run(program, stream_arch(stream), run->n_sampled, stream);
+    return finish_launch(program, again, stream, error);
 }
 
 gboolean
-layout_check_parameter(G_GNUC_UNUSED const char *text, G_GNUC_UNUSED const LayoutOptions *options,
-                       G_GNUC_UNUSED const char *name, G_GNUC_UNUSED GError **error)
+layout_read(const char *text, const LayoutOptions *options, Stream *stream, GError **error)
 {
-    return TRUE;
+    g_autoptr(Unit) unit = unit_new(text, options);
+    g_autoptr(Program) program = compile(unit, stream_arch(stream));
+
+    return unit_check(unit, error) && run_program(program, stream, error);
+}
+
+gboolean
+layout_check_parameter(const char *text, const LayoutOptions *options, const char *name, GError **error)
+{
+    g_autoptr(Unit) unit = unit_new(text, options);
+    g_autoptr(GArray) tokens = tokenize(unit, text);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (unsigned i = 0; i < tokens->len; i++)
+        if (g_array_index(tokens, Token, i).kind == TOKEN_NAME)
+            g_ptr_array_add(names, (char *) g_array_index(tokens, Token, i).text);
+    g_ptr_array_add(names, NULL);
+    if (!g_strv_contains((const char *const *) names->pdata, name))
+        unit_fail(unit, NULL, "the layout never uses '%s'%s", name,
+                  unit_suggest(unit, name, (const char *const *) names->pdata));
+    return unit_check(unit, error);
 }

@@ -9,16 +9,21 @@ typedef struct {
     char **defines;        /* "NAME=VALUE"; a later one wins */
     uint64_t seed;
     uint64_t sample_blocks; /* 0 runs all */
-    bool no_shortcuts;      /* runs every block and loop step, for tests of the shortcuts */
+    /* These win over the text; zero leaves it alone. */
+    const char *kernel; /* which __global__ function to run */
+    Dim3 grid, block;
+    uint32_t dynamic_shared_bytes;
+    uint64_t max_steps; /* lowers the limit on work, for fuzzers; 0 leaves it */
+    bool no_shortcuts;  /* runs every block and loop step, for tests of the shortcuts */
 } LayoutOptions;
 
 gboolean layout_read(const char *text, const LayoutOptions *options, Stream *stream, GError **error);
 
 /* A change to the declaration of one shared array. */
 typedef struct {
-    const char *array;     /* its name in the stream */
-    const char *mapping;   /* the text for its layout("..."); NULL leaves it with none */
-    uint32_t pad_elements; /* added to its last extent; mind that pointers into the array do not follow */
+    const char *array;    /* its name in the stream */
+    const char *mapping;  /* the text for its layout("..."); NULL leaves it with none */
+    int32_t pad_elements; /* added to its last extent; mind that pointers into the array do not follow */
 } LayoutEdit;
 
 /* The text with that declaration changed and everything else untouched. */

@@ -1,0 +1,310 @@
+/* The accesses that are written as calls: the language's own, and CUDA's atomics and asynchronous copies. */
+#include "layout/parser.h"
+
+enum {
+    WIDEST_ACCESS_BYTES = 16,
+};
+
+typedef struct Form Form;
+
+typedef struct {
+    const Form *form;
+    const Token *name;
+    const Type *type; /* from <...>, or NULL */
+    const Operand *arguments;
+    unsigned n_arguments;
+    unsigned n_used; /* the others are only read */
+} AccessCall;
+
+struct Form {
+    const char *name;
+    Node *(*build)(Parser *p, AccessCall *call);
+    const char *detail;
+    unsigned least_arguments, most_arguments;
+};
+
+const Type *
+type_of_width(Parser *p, unsigned width_bytes)
+{
+    Type *type = unit_make(p->unit, Type);
+
+    *type = (Type){
+        .kind = TYPE_REAL, .name = "data", .size_bytes = width_bytes, .alignment_bytes = width_bytes
+    };
+    return type;
+}
+
+static bool
+is_shared_place(Operand operand)
+{
+    const Variable *root = operand.is_place ? address_root(operand.node) : NULL;
+
+    return root != NULL && root->shared != NULL;
+}
+
+/* An integer that is no element of memory is taken for a shared address, as PTX takes it. */
+static Operand
+target_place(Parser *p, Operand target)
+{
+    const Variable *root = target.is_place ? address_root(target.node) : NULL;
+    bool is_register = !target.is_place || (root != NULL && root->shared == NULL);
+
+    if (target.type->kind == TYPE_ARRAY || (target.type->kind == TYPE_POINTER && !is_shared_place(target)))
+        return pointed_place(p, value_of(p, target), target.token);
+    if (target.type->kind == TYPE_INTEGER && is_register)
+        return pointed_place(p, new_conversion(p, value_of(p, target), type_pointer_to(p->unit, &type_void)),
+                             target.token);
+    return target.is_place ? target
+                           : pointed_place(p, new_conversion(p, target.node, &type_unknown), target.token);
+}
+
+static const Type *
+element_of(Parser *p, Operand target)
+{
+    if (target.type->kind == TYPE_ARRAY && target.type->target->kind == TYPE_ARRAY)
+        parser_fail(p, target.token, "this names rows, not an element; is a subscript missing?");
+    return type_innermost(target.type->kind == TYPE_POINTER && !is_shared_place(target) ? target.type->target
+                                                                                        : target.type);
+}
+
+Node *
+new_access(Parser *p, Operand target, const char *mnemonic, const Type *type, Node *global)
+{
+    Node *children[] = { accessed_address(target_place(p, target)), global };
+    Node *node = new_node(p, NODE_ACCESS, type, target.token, children, global != NULL ? 2 : 1);
+
+    node->access = (AccessInfo){ .mnemonic = mnemonic, .needs_shared = true };
+    return node;
+}
+
+const char *
+matrix_mnemonic(Parser *p, bool stores, unsigned n_matrices, bool transposed)
+{
+    return unit_printf(p->unit, "%s.16.%s%s", stores ? "STSM" : "LDSM", transposed ? "MT88" : "M88",
+                       n_matrices == 1 ? "" : unit_printf(p->unit, ".%u", n_matrices));
+}
+
+const char *
+copy_mnemonic(Parser *p, bool bypasses, unsigned width_bytes, const Token *at)
+{
+    if (width_bytes != WIDEST_ACCESS_BYTES && (bypasses || (width_bytes != 4 && width_bytes != 8)))
+        parser_fail(p, at, "%s",
+                    bypasses ? "cp.async.cg copies 16 bytes"
+                             : "cp.async.ca copies 4, 8 or 16 bytes, as in cp_async_ca<16>(...)");
+    return unit_printf(p->unit, "LDGSTS.E%s%s", bypasses ? ".BYPASS" : "",
+                       width_bytes == 4 ? "" : unit_printf(p->unit, ".%u", width_bytes * 8));
+}
+
+Node *
+new_atomic(Parser *p, Operand target, const char *operation, const Type *type)
+{
+    bool is_increment = g_str_has_prefix(operation, "POPC");
+
+    if (type->size_bytes != 0 && type->size_bytes != 4 && (type->size_bytes != 8 || is_increment))
+        parser_fail(p, target.token, "this atomic takes an element of 4%s bytes, not a %s",
+                    is_increment ? "" : " or 8", type->name);
+    return new_access(p, target,
+                      unit_printf(p->unit, "ATOMS.%s%s", operation, type->size_bytes == 8 ? ".64" : ""),
+                      type->size_bytes != 0 ? type : &type_int, NULL);
+}
+
+static const Type *
+accessed_type(Parser *p, const AccessCall *call)
+{
+    return call->type != NULL ? call->type : element_of(p, call->arguments[0]);
+}
+
+static Node *
+build_plain(Parser *p, AccessCall *call)
+{
+    if (call->type == NULL && call->arguments[0].type->kind == TYPE_ARRAY)
+        parser_fail(p, call->arguments[0].token,
+                    "this names an array, not an element; is a subscript missing?");
+    return new_access(p, call->arguments[0], call->form->detail, accessed_type(p, call), NULL);
+}
+
+static Node *
+build_matrix(Parser *p, AccessCall *call)
+{
+    const char *name = call->form->name;
+    const char *mnemonic = matrix_mnemonic(p, name[0] == 's', name[strlen("ldmatrix_x")] - '0',
+                                           g_str_has_suffix(name, "_trans"));
+
+    return new_access(p, call->arguments[0], mnemonic, type_of_width(p, WIDEST_ACCESS_BYTES), NULL);
+}
+
+static Node *
+build_atomic(Parser *p, AccessCall *call)
+{
+    const Node *amount = call->n_arguments > 1 ? call->arguments[1].node : NULL;
+    const Type *type = accessed_type(p, call);
+    bool adds_one = strcmp(call->form->detail, "ADD") == 0 && amount != NULL &&
+                    amount->kind == NODE_CONSTANT && amount->constant == 1 && type->kind == TYPE_INTEGER &&
+                    type->size_bytes == 4;
+
+    return new_atomic(p, call->arguments[0], adds_one ? "POPC.INC.32" : call->form->detail, type);
+}
+
+/* Seen in nvcc 13.0's code for sm_90: on shared memory, only 32-bit integers have every atomic. The other
+ * types have exchange and compare-and-swap, and for the rest read the element and loop on ATOMS.CAST.SPIN. */
+static Node *
+build_cuda_atomic(Parser *p, AccessCall *call)
+{
+    const Type *type = accessed_type(p, call);
+    bool is_native = type->size_bytes == 0 || (type->kind == TYPE_INTEGER && type->size_bytes == 4) ||
+                     g_strv_contains(WORDS("EXCH", "CAS"), call->form->detail);
+    Node *atomic = NULL;
+
+    if (type->size_bytes != 0 && type->size_bytes != 4 && type->size_bytes != 8) {
+        atomic = new_access(p, call->arguments[0], NULL, type, NULL);
+    } else if (is_native) {
+        atomic = build_atomic(p, call);
+    } else {
+        atomic = new_atomic(p, call->arguments[0], "CAST.SPIN", type);
+        atomic->access.retries = true;
+    }
+    atomic->access.needs_shared = false;
+    return atomic;
+}
+
+static Node *
+build_copy_of(Parser *p, AccessCall *call, bool bypasses, unsigned width_bytes)
+{
+    const char *mnemonic = copy_mnemonic(p, bypasses, width_bytes, call->name);
+
+    call->n_used = 2;
+    return new_access(p, call->arguments[0], mnemonic, type_of_width(p, width_bytes),
+                      value_of(p, call->arguments[1]));
+}
+
+static Node *
+build_copy(Parser *p, AccessCall *call)
+{
+    bool bypasses = g_str_has_suffix(call->form->name, "cg");
+
+    if (call->type != NULL)
+        return build_copy_of(p, call, bypasses, MIN(call->type->size_bytes, UINT8_MAX));
+    return build_copy_of(p, call, bypasses, bypasses ? WIDEST_ACCESS_BYTES : 0);
+}
+
+/* Documented: cuda_pipeline_helpers.h copies 16 B with .cg, and less with .ca. */
+static Node *
+build_pipeline_copy(Parser *p, AccessCall *call)
+{
+    const Node *size = call->arguments[2].node;
+    unsigned width_bytes = size->kind == NODE_CONSTANT ? CLAMP(size->constant, 0, UINT8_MAX) : 0;
+
+    return build_copy_of(p, call, width_bytes == WIDEST_ACCESS_BYTES, width_bytes);
+}
+
+#define MATRIX_FORMS(name)                                                                                   \
+    { name, build_matrix, NULL, 1, 1 },                                                                      \
+    {                                                                                                        \
+        name "_trans", build_matrix, NULL, 1, 1                                                              \
+    }
+
+static const Form forms[] = {
+    { "load", build_plain, "LDS", 1, 1 },
+    { "store", build_plain, "STS", 1, 2 },
+    MATRIX_FORMS("ldmatrix_x4"),
+    MATRIX_FORMS("ldmatrix_x2"),
+    MATRIX_FORMS("ldmatrix_x1"),
+    MATRIX_FORMS("stmatrix_x4"),
+    MATRIX_FORMS("stmatrix_x2"),
+    MATRIX_FORMS("stmatrix_x1"),
+    { "atomic_add", build_atomic, "ADD", 1, 2 },
+    { "atomic_inc", build_atomic, "POPC.INC.32", 1, 1 },
+    { "atomic_cas", build_atomic, "CAS", 1, 3 },
+    { "cp_async_ca", build_copy, NULL, 2, 2 },
+    { "cp_async_cg", build_copy, NULL, 2, 2 },
+    { "__pipeline_memcpy_async", build_pipeline_copy, NULL, 3, 3 },
+    { "atomicAdd", build_cuda_atomic, "ADD", 2, 2 },
+    { "atomicSub", build_cuda_atomic, "ADD", 2, 2 },
+    { "atomicMin", build_cuda_atomic, "MIN", 2, 2 },
+    { "atomicMax", build_cuda_atomic, "MAX", 2, 2 },
+    { "atomicAnd", build_cuda_atomic, "AND", 2, 2 },
+    { "atomicOr", build_cuda_atomic, "OR", 2, 2 },
+    { "atomicXor", build_cuda_atomic, "XOR", 2, 2 },
+    { "atomicInc", build_cuda_atomic, "INC", 2, 2 },
+    { "atomicDec", build_cuda_atomic, "DEC", 2, 2 },
+    { "atomicExch", build_cuda_atomic, "EXCH", 2, 2 },
+    { "atomicCAS", build_cuda_atomic, "CAS", 3, 3 },
+};
+
+GPtrArray *
+access_names(void)
+{
+    GPtrArray *names = g_ptr_array_new();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+        g_ptr_array_add(names, (char *) forms[i].name);
+    return names;
+}
+
+static const Form *
+find_form(const char *name)
+{
+    size_t length = strlen(name) - (g_str_has_suffix(name, "_block") ? strlen("_block") : 0);
+
+    for (const Form *form = forms; form < forms + G_N_ELEMENTS(forms); form++)
+        if (strcmp(form->name, name) == 0 ||
+            (form->build == build_cuda_atomic && strlen(form->name) == length &&
+             strncmp(form->name, name, length) == 0))
+            return form;
+    return NULL;
+}
+
+/* width = "<" (type | bytes) ">" */
+static const Type *
+parse_width(Parser *p)
+{
+    const Token *start = peek(p, 0);
+    const Type *type = NULL;
+
+    if (starts_type(p) ||
+        (start->kind == TOKEN_NAME && find_symbol(p, start->text) == NULL && !token_is(start, "sizeof"))) {
+        type = parse_type_name(p).type;
+        size_of(p, type, start);
+    } else {
+        p->in_template_arguments = true;
+        type = type_of_width(p, parse_constant_between(p, "the width in bytes", 1, WIDEST_ACCESS_BYTES));
+        p->in_template_arguments = false;
+        if ((type->size_bytes & (type->size_bytes - 1)) != 0)
+            parser_fail(p, start, "an access is 1, 2, 4, 8 or 16 bytes wide");
+    }
+    expect_closing_angle(p);
+    return type;
+}
+
+bool
+accept_access(Parser *p, const Token *name, Operand *result)
+{
+    AccessCall call = { .form = find_form(name->text), .name = name, .n_used = 1 };
+
+    if (call.form == NULL)
+        return false;
+    call.type = take_if(p, "<") ? parse_width(p) : NULL;
+    expect(p, "(");
+    g_autoptr(GArray) arguments = parse_arguments(p, ")");
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+
+    call.arguments = (const Operand *) arguments->data;
+    call.n_arguments = arguments->len;
+    if (call.n_arguments < call.form->least_arguments || call.n_arguments > call.form->most_arguments)
+        parser_fail(p, name, "%s takes %s", name->text,
+                    call.form->build == build_copy ? "a shared element and a global byte offset"
+                    : call.form->least_arguments == 1
+                        ? "a shared element, as in tile[y][x]"
+                        : unit_printf(p->unit, "%u arguments", call.form->least_arguments));
+    if (unit_failed(p->unit)) {
+        *result = value_operand(new_nothing(p, name));
+        return true;
+    }
+    Node *access = call.form->build(p, &call);
+
+    for (unsigned i = call.n_used; i < call.n_arguments; i++)
+        g_ptr_array_add(steps, new_conversion(p, value_of(p, call.arguments[i]), &type_unknown));
+    g_ptr_array_add(steps, access);
+    *result = value_operand(new_sequence(p, name, steps));
+    return true;
+}

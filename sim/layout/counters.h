@@ -1,0 +1,8 @@
+/* Finds the loops whose steps differ only in a counter that moves evenly. Such steps do not depend on each
+ * other, so the interpreter may run one for all that behave alike. */
+#pragma once
+
+#include "layout/program.h"
+
+/* Fills in the counters of LoopInfo, once relevance is known. */
+void find_counters(Node *node);

@@ -1,0 +1,123 @@
+/* Rewrites the declaration of one shared array in a layout's text. */
+#include "layout/grid.h"
+#include "layout/lexer.h"
+#include "layout/preprocessor.h"
+#include "layout/relevance.h"
+
+static uint32_t
+end_of(const Token *token)
+{
+    return token->offset + strlen(token->text);
+}
+
+static void
+replace(GString *text, uint32_t start, uint32_t end, const char *replacement)
+{
+    g_string_insert(g_string_erase(text, start, end - start), start, replacement);
+}
+
+static void
+refuse_macro(Unit *unit, const SharedArray *array)
+{
+    unit_fail(unit, array->attribute,
+              "a macro declares '%s', so it cannot be rewritten; write the declaration out",
+              array->record.name);
+}
+
+static void
+write_mapping(Unit *unit, GString *text, const SharedArray *array, const char *mapping)
+{
+    g_autofree char *escaped = g_strescape(mapping != NULL ? mapping : "", NULL);
+    const char *attribute = mapping != NULL ? unit_printf(unit, " layout(\"%s\")", escaped) : "";
+    const Token *before = array->attribute - 1, *last = array->end - 1;
+
+    if (before->from_macro || last->from_macro)
+        refuse_macro(unit, array);
+    else
+        replace(text, end_of(before), end_of(last), attribute);
+}
+
+/* Whether "+ 1" may follow the extent without brackets around it. */
+static bool
+takes_a_term(const SharedArray *array)
+{
+    int depth = 0;
+
+    for (const Token *token = array->open + 1; token < array->close; token++) {
+        if (depth == 0 && token->kind == TOKEN_PUNCTUATOR &&
+            !token_is_any(token, WORDS("(", "+", "-", "*", "/", "%")))
+            return false;
+        depth += token_nesting(token);
+    }
+    return true;
+}
+
+static void
+write_padding(Unit *unit, GString *text, const SharedArray *array, int32_t pad_elements)
+{
+    const Token *open = array->open, *close = array->close;
+    int64_t extent = (int64_t) array->record.shape[array->record.rank - 1] + pad_elements;
+    const char *term =
+        unit_printf(unit, " %c %" G_GINT64_FORMAT, pad_elements < 0 ? '-' : '+', ABS((int64_t) pad_elements));
+
+    if (open == NULL || open->from_macro || close->from_macro) {
+        refuse_macro(unit, array);
+    } else if (close == open + 2 && open[1].kind == TOKEN_NUMBER && !open[1].from_macro && pad_elements < 0) {
+        replace(text, end_of(open), close->offset, unit_printf(unit, "%" G_GINT64_FORMAT, extent));
+    } else if (takes_a_term(array)) {
+        g_string_insert(text, close->offset, term);
+    } else {
+        g_string_insert(text, close->offset, unit_printf(unit, ")%s", term));
+        g_string_insert_c(text, end_of(open), '(');
+    }
+}
+
+/* A mapping needs the extent that an unsized array leaves out. */
+static void
+write_extent(const Program *program, GString *text, const Variable *variable, uint32_t more_elements)
+{
+    const Token *open = variable->name + 1;
+    g_autoptr(GridRun) run = grid_run(program, arch_default(), 0, NULL);
+    uint64_t row_bytes = variable->type->target->size_bytes;
+    uint64_t size_bytes = program->dynamic_bytes != 0 ? program->dynamic_bytes : run->unsized_bytes;
+
+    if (!token_is(open, "[") || open->from_macro)
+        refuse_macro(program->unit, variable->shared);
+    else
+        g_string_insert(text, end_of(open),
+                        unit_printf(program->unit, "%" G_GUINT64_FORMAT,
+                                    align_up(MAX(size_bytes, 1), row_bytes) / row_bytes + more_elements));
+}
+
+static const Variable *
+find_array(const Program *program, const char *name)
+{
+    for (unsigned i = 0; i < program->arrays->len; i++)
+        if (strcmp(((const Variable *) program->arrays->pdata[i])->shared->record.name, name) == 0)
+            return program->arrays->pdata[i];
+    unit_fail(program->unit, NULL, "there is no shared array '%s'", name);
+    return NULL;
+}
+
+/* From the right, so that the offsets of the tokens to the left stay true. */
+char *
+layout_edit(const char *text, const LayoutOptions *options, const LayoutEdit *edit, GError **error)
+{
+    g_autoptr(Unit) unit = unit_new(text, options);
+    g_autoptr(Program) program = parse_program(unit, preprocess(unit, arch_default()));
+    g_autoptr(GString) edited = g_string_new(text);
+    const Variable *variable = find_array(program, edit->array);
+
+    find_relevance(program);
+    if (!unit_check(unit, error))
+        return NULL;
+    const SharedArray *array = variable->shared;
+    bool pads_unsized = array->is_unsized && array->record.rank == 1;
+
+    write_mapping(unit, edited, array, edit->mapping);
+    if (edit->pad_elements != 0 && !pads_unsized)
+        write_padding(unit, edited, array, edit->pad_elements);
+    if (array->is_unsized && (edit->mapping != NULL || pads_unsized))
+        write_extent(program, edited, variable, pads_unsized ? MAX(edit->pad_elements, 0) : 0);
+    return unit_check(unit, error) ? g_string_free(g_steal_pointer(&edited), FALSE) : NULL;
+}

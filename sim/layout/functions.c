@@ -1,0 +1,250 @@
+/* The built-in functions at run time: chance, swizzles, CuTe layouts, bit counts and exchanges between lanes.
+ */
+#include "layout/machine.h"
+
+#include "model/error.h"
+
+#define MAX_DRAWN INT32_MAX
+
+enum {
+    PERMUTATION_ROUNDS = 40,
+    PERMUTATION_WORK = 32,
+};
+
+/* Keeps the draws of the three functions apart. */
+enum {
+    SALT_LANE = 1,
+    SALT_KEY,
+    SALT_PERMUTATION,
+};
+
+/* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
+uint64_t
+mix_bits(uint64_t state, uint64_t more)
+{
+    uint64_t bits = state + (more + 1) * UINT64_C(0x9e3779b97f4a7c15);
+
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+static int64_t
+scaled_below(uint64_t bits, int64_t n)
+{
+    return (int64_t) (__extension__(unsigned __int128) bits * (uint64_t) n >> 64);
+}
+
+/* The swap-or-not shuffle (Hoang, Morris and Rogaway, 2012), which gives one element without the others. */
+static int64_t
+permuted(uint64_t key, int64_t n, int64_t element)
+{
+    for (unsigned round = 0; round < PERMUTATION_ROUNDS; round++) {
+        uint64_t round_key = mix_bits(key, round);
+        int64_t partner = scaled_below(round_key, n) - element;
+
+        partner += partner < 0 ? n : 0;
+        element = (mix_bits(round_key, MAX(element, partner)) & 1) != 0 ? partner : element;
+    }
+    return element;
+}
+
+/* What sets this call of rand(n) apart from every other, but for the lane. */
+static uint64_t
+next_draw(Machine *m, const Node *node)
+{
+    NodeState *state = &m->states[node->id];
+    uint64_t bits = mix_bits(mix_bits(m->unit->options->seed, SALT_LANE), node->function.ordinal);
+
+    domain_pin(&m->domain, UINT_MAX);
+    m->oldest_changed = 0;
+    if (state->warp_number != m->warp_number)
+        *state = (NodeState){ .warp_number = m->warp_number };
+    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
+        bits = mix_bits(bits, m->domain.spans[axis].first);
+    return mix_bits(mix_bits(bits, m->warp), state->n_draws++);
+}
+
+static CuteSwizzle
+swizzle_of(const int64_t *arguments)
+{
+    return (CuteSwizzle){ CLAMP(arguments[0], -INT8_MAX, INT8_MAX), CLAMP(arguments[1], -INT8_MAX, INT8_MAX),
+                          CLAMP(arguments[2], -INT8_MAX, INT8_MAX) };
+}
+
+static gboolean
+check_below(const char *what, int64_t number, int64_t end, GError **error)
+{
+    return (number >= 0 && number < end) ||
+           fail_input(error,
+                      "%s %" G_GINT64_FORMAT " is out of bounds: it must be from 0 to %" G_GINT64_FORMAT,
+                      what, number, end - 1);
+}
+
+static gboolean
+check_arguments(const Node *node, const int64_t *arguments, GError **error)
+{
+    const CuteLayout *layout = node->function.layout;
+    Function which = node->function.which;
+
+    if (which <= FUNCTION_PERM && (arguments[0] < 1 || arguments[0] > MAX_DRAWN))
+        return fail_input(error, "%s needs an n from 1 to %d, not %" G_GINT64_FORMAT, node->token->text,
+                          MAX_DRAWN, arguments[0]);
+    if (which == FUNCTION_PERM)
+        return check_below("perm's index", arguments[1], arguments[0], error);
+    if (which == FUNCTION_SWIZZLE)
+        return cute_swizzle_check(swizzle_of(arguments), error);
+    for (unsigned i = 0; which == FUNCTION_CUTE && i < node->n_children; i++)
+        if (!check_below("the CuTe coordinate", arguments[i],
+                         node->n_children == 1 ? cute_size(layout) : cute_mode_size(layout, i), error))
+            return FALSE;
+    return TRUE;
+}
+
+static int64_t
+reversed_bits(uint64_t word, unsigned n_bits)
+{
+    uint64_t reversed = 0;
+
+    for (unsigned bit = 0; bit < n_bits; bit++)
+        reversed = reversed << 1 | (word >> bit & 1);
+    return (int64_t) reversed;
+}
+
+static int64_t
+apply(const Machine *m, const Node *node, const int64_t *arguments, uint64_t draw)
+{
+    uint64_t seed = m->unit->options->seed;
+    unsigned n_bits = node->children[0]->type->size_bytes * 8;
+
+    switch (node->function.which) {
+    case FUNCTION_RAND:
+        return scaled_below(draw, arguments[0]);
+    case FUNCTION_KEYED_RAND:
+        return scaled_below(mix_bits(mix_bits(seed, SALT_KEY), arguments[1]), arguments[0]);
+    case FUNCTION_PERM:
+        return permuted(mix_bits(mix_bits(seed, SALT_PERMUTATION), arguments[2]), arguments[0], arguments[1]);
+    case FUNCTION_SWIZZLE:
+        return cute_swizzle(swizzle_of(arguments), arguments[3]);
+    case FUNCTION_CUTE:
+        return cute_offset(node->function.layout, arguments, node->n_children);
+    case FUNCTION_POPCOUNT:
+        return __builtin_popcountll(arguments[0]);
+    case FUNCTION_FIRST_SET:
+        return __builtin_ffsll(arguments[0]);
+    case FUNCTION_LEADING_ZEROS:
+        return arguments[0] == 0 ? n_bits : n_bits - g_bit_storage(arguments[0]);
+    default:
+        return reversed_bits(arguments[0], n_bits);
+    }
+}
+
+static void
+apply_in_lanes(Machine *m, const Node *node, const Value *operands, Value *result)
+{
+    uint64_t draw = node->function.which == FUNCTION_RAND ? next_draw(m, node) : 0;
+    int64_t arguments[MAX_CUTE_LEAVES] = { 0 };
+    uint32_t lanes = m->active & ~result->unknown;
+
+    for (; lanes != 0; lanes &= lanes - 1) {
+        unsigned lane = first_lane(lanes);
+        g_autoptr(GError) error = NULL;
+
+        for (unsigned i = 0; i < node->n_children; i++)
+            arguments[i] = value_at(&operands[i], lane);
+        if (check_arguments(node, arguments, &error)) {
+            result->lane[result->is_uniform ? 0 : lane] = apply(m, node, arguments, mix_bits(draw, lane));
+            lanes = result->is_uniform ? 0 : lanes;
+        } else if (lane_is_in(checked_lanes(m), lane)) {
+            machine_fail(m, node, lanes, "%s", error->message);
+        } else {
+            value_lose(result, 1U << lane, node);
+        }
+    }
+    integers_convert(node->type, result->lane, value_width(result));
+}
+
+static void
+take_ballot(const Machine *m, const Value *vote, Value *result)
+{
+    bool is_open = (vote->unknown & m->active) != 0;
+
+    result->is_uniform = true;
+    result->lane[0] = m->active & value_lanes_equal(vote, 1);
+    if (is_open || doubtful_lanes(m) != 0)
+        value_set_unknown(result, is_open ? vote->cause : m->doubt_cause);
+    result->is_random |= m->by_chance || m->jumped_by_chance;
+}
+
+void
+evaluate_function(Machine *m, const Node *node, Value *result)
+{
+    g_autofree Value *operands = g_new(Value, node->n_children);
+    Function which = node->function.which;
+    bool is_uniform = which != FUNCTION_RAND;
+
+    value_set(result, 0);
+    for (unsigned i = 0; i < node->n_children; i++) {
+        evaluate(m, node->children[i], &operands[i]);
+        value_pin(m, &operands[i]);
+        value_inherit(result, &operands[i]);
+        is_uniform &= operands[i].is_uniform;
+    }
+    if (node->unwanted) {
+        value_set_unknown(result, node);
+        return;
+    }
+    if (!is_uniform)
+        value_spread(result);
+    result->is_random |= which <= FUNCTION_PERM;
+    m->drew |= which <= FUNCTION_PERM;
+    m->work += which == FUNCTION_PERM ? PERMUTATION_WORK : node->n_children;
+    if (which == FUNCTION_BALLOT)
+        take_ballot(m, operands, result);
+    else
+        apply_in_lanes(m, node, operands, result);
+}
+
+/* Documented: CUDA C++ Programming Guide, warp shuffle functions. */
+static unsigned
+source_lane(ShuffleMode mode, unsigned lane, int64_t operand, unsigned width)
+{
+    unsigned start = lane & -width, amount = operand & (WARP_LANES - 1);
+
+    if (mode == SHUFFLE_INDEX)
+        return start + amount % width;
+    if (mode == SHUFFLE_UP)
+        return lane - start >= amount ? lane - amount : lane;
+    unsigned source = mode == SHUFFLE_DOWN ? lane + amount : lane ^ amount;
+    return source < start + width ? source : lane;
+}
+
+void
+evaluate_shuffle(Machine *m, const Node *node, Value *result)
+{
+    Value value, operand, width;
+
+    evaluate(m, node->children[0], &value);
+    evaluate(m, node->children[1], &operand);
+    evaluate(m, node->children[2], &width);
+    request_shuffle(m, node);
+    value_copy(result, &value);
+    if (node->unwanted)
+        return;
+    value_pin(m, &operand);
+    value_pin(m, &width);
+    value_spread(result);
+    result->unknown = 0;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        int64_t n_lanes = value_at(&width, lane);
+        bool is_valid = n_lanes >= 1 && n_lanes <= WARP_LANES && (n_lanes & (n_lanes - 1)) == 0;
+        unsigned source =
+            is_valid ? source_lane(node->shuffle, lane, value_at(&operand, lane), n_lanes) : lane;
+
+        result->lane[lane] = value_at(&value, source);
+        if (lane_is_in(m->active, lane) && (!is_valid || !lane_is_in(m->active & ~value.unknown, source)))
+            value_lose(result, 1U << lane, lane_is_in(value.unknown, source) ? value.cause : node);
+    }
+    value_inherit(result, &operand);
+    value_inherit(result, &width);
+}

@@ -1,0 +1,27 @@
+/* C's tokens. */
+#pragma once
+
+#include "layout/unit.h"
+
+#include <string.h>
+
+/* An array of Token that ends with TOKEN_END. What is no token becomes TOKEN_INVALID, since it may stand in
+ * a part that #if leaves out. */
+GArray *tokenize(Unit *unit, const char *text);
+
+/* The characters of a string or character token, with the escapes read. */
+const char *token_unquote(Unit *unit, const Token *token);
+
+static inline bool
+token_is(const Token *token, const char *text)
+{
+    return token->text[0] == text[0] && strcmp(token->text, text) == 0;
+}
+
+/* `texts` is NULL-ended. */
+bool token_is_any(const Token *token, const char *const *texts);
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* How the token changes the depth of (), [] and {}. */
+int token_nesting(const Token *token);

@@ -1,0 +1,205 @@
+/* Loops: step by step or, where they have a counter, many like steps at a time (see domain.h). */
+#include "layout/machine.h"
+
+enum {
+    PLAIN_STEPS_AFTER_MISS = 512,
+};
+
+typedef struct {
+    const Node *node;
+    uint64_t n_steps;
+    uint64_t n_run;
+} Loop;
+
+static void
+count_steps(Machine *m, Loop *loop, uint64_t n_steps, uint64_t n_run)
+{
+    loop->n_steps += n_steps;
+    loop->n_run += n_run;
+    if (loop->n_steps > MAX_LOOP_STEPS)
+        machine_fail(m, loop->node, m->active,
+                     "this loop never ends, or passes the limit of %" G_GUINT64_FORMAT " steps",
+                     MAX_LOOP_STEPS);
+    else if (loop->n_run > MAX_RUN_STEPS)
+        machine_fail(m, loop->node, m->active,
+                     "this loop never ends, or passes the limit of %" G_GUINT64_FORMAT " steps that differ",
+                     MAX_RUN_STEPS);
+    machine_goes_on(m);
+}
+
+static void
+run_body(Machine *m, const Loop *loop)
+{
+    Value scratch;
+
+    evaluate(m, loop->node->children[1], &scratch);
+    m->active |= m->flow.jumped[JUMP_CONTINUE];
+    m->flow.jumped[JUMP_CONTINUE] = m->flow.may_have_jumped[JUMP_CONTINUE] = 0;
+}
+
+static void
+keep_lanes(Machine *m, uint32_t lanes)
+{
+    m->flow.jumped[JUMP_BREAK] |= m->active & ~lanes;
+    m->active &= lanes;
+}
+
+/* A lane that may or may not go on takes one more step in doubt, which makes data of all that the loop sets.
+ */
+static void
+run_one_step(Machine *m, Loop *loop)
+{
+    const Node *node = loop->node;
+    unsigned outer_changed = m->oldest_changed;
+    uint32_t entering = m->active;
+    Branch branch = { .taken = entering };
+    Value scratch;
+
+    m->oldest_changed = UINT_MAX;
+    if (!node->loop.tests_last || loop->n_steps > 0)
+        branch = evaluate_branch(m, node->children[0]);
+    keep_lanes(m, branch.taken);
+    m->flow.may_be_elsewhere |= branch.unsure;
+    run_body(m, loop);
+    evaluate(m, node->children[2], &scratch);
+    if (branch.unsure != 0) {
+        uint32_t going_on = m->active;
+
+        m->active &= branch.unsure;
+        evaluate(m, node->children[0], &scratch);
+        m->active = going_on;
+        keep_lanes(m, ~branch.unsure);
+    }
+    if (m->active == entering && doubtful_lanes(m) == 0 && loop->n_steps > 0 &&
+        m->oldest_changed >= node->loop.first_variable)
+        machine_fail(m, node, m->active, "this loop never ends: nothing that it depends on changes");
+    m->oldest_changed = MIN(m->oldest_changed, outer_changed);
+    count_steps(m, loop, m->active != 0, 1);
+}
+
+/* The counter's change per step, or 0 if the lanes or the blocks do not agree on one. */
+static int64_t
+evaluate_increment(Machine *m, const LoopInfo *info)
+{
+    Value increment;
+
+    evaluate(m, info->increment, &increment);
+    value_pin(m, &increment);
+    if (m->active == 0 || increment.is_random)
+        return 0;
+    int64_t change = value_at(&increment, first_lane(m->active));
+
+    if ((m->active & ~value_lanes_equal(&increment, change)) != 0)
+        return 0;
+    change = info->counts_down ? (int64_t) - (uint64_t) change : change;
+    integers_convert(type_integer(info->counter->variable->type->size_bytes, true), &change, 1);
+    return change < INT32_MIN || change > INT32_MAX ? 0 : change;
+}
+
+/* Sets the counter to its value at a step, and lets it move along `axis` unless that is N_AXES. */
+static void
+set_counter(Machine *m, const Variable *counter, const Value *start, int64_t change, uint64_t step,
+            unsigned axis)
+{
+    Value value;
+
+    value_copy(&value, start);
+    motion_refresh(&m->domain, &value.motion);
+    for (unsigned lane = 0; lane < value_width(&value); lane++)
+        value.lane[lane] = (int64_t) (value.lane[lane] + change * step);
+    integers_convert(counter->type, value.lane, value_width(&value));
+    if (axis < N_AXES)
+        motion_set(&m->domain, &value.motion, axis, change * m->domain.spans[axis].stride);
+    value_keep_in_type(m, &value, counter->type);
+    write_scalar(m, counter, &value);
+}
+
+/* How many steps, from this one on, the test gives the same answers for. Lanes that fail it leave. */
+static uint64_t
+count_like_tests(Machine *m, const Loop *loop, const Value *start, int64_t change, unsigned axis)
+{
+    const Variable *counter = loop->node->loop.counter->variable;
+    uint32_t entering = m->active;
+
+    m->domain.spans[axis] = (Span){ .stride = 1, .count = MAX_LOOP_STEPS + 1 };
+    m->domain.probed |= 1U << axis;
+    set_counter(m, counter, start, change, 0, axis);
+    Branch branch = evaluate_branch(m, loop->node->children[0]);
+    uint64_t n_steps = m->domain.spans[axis].count;
+
+    m->domain.probed &= ~(1U << axis);
+    m->domain.spans[axis].count = 1;
+    m->active = entering;
+    set_counter(m, counter, start, change, 0, N_AXES);
+    if (branch.unsure != 0)
+        return 0;
+    keep_lanes(m, branch.taken);
+    return m->active != 0 ? n_steps : 0;
+}
+
+static void
+run_steps(Machine *m, Loop *loop, const Value *start, int64_t change, unsigned axis, uint64_t n_steps)
+{
+    GArray *waiting = m->domain.other_steps[axis - N_BLOCK_AXES];
+    Span all = { .stride = 1, .count = n_steps };
+
+    g_array_append_val(waiting, all);
+    while (waiting->len > 0 && m->active != 0) {
+        m->domain.spans[axis] = g_array_index(waiting, Span, waiting->len - 1);
+        g_array_set_size(waiting, waiting->len - 1);
+        set_counter(m, loop->node->loop.counter->variable, start, change, m->domain.spans[axis].first, axis);
+        run_body(m, loop);
+        tally_close_steps(m->tally, axis - N_BLOCK_AXES + 1, m->domain.spans[axis].count);
+        count_steps(m, loop, 0, 1);
+    }
+    m->domain.spans[axis].count = 1;
+}
+
+/* Runs as many steps as have the same lanes. Returns false if the next has to be run by itself. */
+static bool
+run_like_steps(Machine *m, Loop *loop)
+{
+    const LoopInfo *info = &loop->node->loop;
+    NodeState *state = &m->states[loop->node->id];
+    uint64_t run_before = loop->n_run;
+    Value start;
+
+    if (info->counter == NULL || m->domain.n_axes == N_AXES || doubtful_lanes(m) != 0)
+        return false;
+    if (state->plain_steps > 0) {
+        state->plain_steps--;
+        return false;
+    }
+    int64_t change = evaluate_increment(m, info);
+    read_scalar(m, loop->node, info->counter->variable, &start);
+    if (change == 0 || (start.unknown & m->active) != 0)
+        return false;
+
+    unsigned axis = m->domain.n_axes++;
+    uint64_t n_steps = count_like_tests(m, loop, &start, change, axis);
+    count_steps(m, loop, n_steps, 0);
+    if (n_steps > 0) {
+        run_steps(m, loop, &start, change, axis, n_steps);
+        set_counter(m, info->counter->variable, &start, change, n_steps, N_AXES);
+        state->plain_steps = loop->n_run - run_before == n_steps ? PLAIN_STEPS_AFTER_MISS : 0;
+    }
+    m->domain.n_axes--;
+    return n_steps > 0 || m->active == 0;
+}
+
+void
+run_loop(Machine *m, const Node *node)
+{
+    Loop loop = { .node = node };
+    Flow outer = open_flow(m, JUMP_CONTINUE, JUMP_BREAK);
+    const Node *outer_loop = m->outer_loop;
+    bool was_by_chance = m->by_chance;
+
+    m->outer_loop = outer_loop != NULL ? outer_loop : node;
+    while (m->active != 0)
+        if (!run_like_steps(m, &loop))
+            run_one_step(m, &loop);
+    m->outer_loop = outer_loop;
+    m->by_chance = was_by_chance;
+    close_flow(m, &outer, JUMP_CONTINUE, JUMP_BREAK);
+}

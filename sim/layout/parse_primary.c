@@ -1,0 +1,418 @@
+/* Literals, names, casts and the postfix operators. */
+#include "layout/parser.h"
+
+#include <errno.h>
+
+enum {
+    MAX_HINTED_NAMES = 256, /* looking for a misspelling reads every name in scope */
+    LEAST_MISSPELT_LENGTH = 4,
+};
+
+static const struct {
+    const char *text;
+    ThreadName name;
+} thread_names[] = {
+    { "threadIdx", NAME_THREAD_INDEX },
+    { "blockIdx", NAME_BLOCK_INDEX },
+    { "blockDim", NAME_BLOCK_SIZE },
+    { "gridDim", NAME_GRID_SIZE },
+    { "tid", NAME_TID },
+    { "lane", NAME_LANE },
+    { "warp", NAME_WARP },
+};
+
+/* The first type that holds the value, of those that C allows for its base and suffix. */
+static const Type *
+literal_type(uint64_t value, bool is_decimal, bool is_unsigned, bool is_long)
+{
+    if (!is_long && !is_unsigned && value <= INT32_MAX)
+        return &type_int;
+    if (!is_long && (is_unsigned || !is_decimal) && value <= UINT32_MAX)
+        return &type_unsigned;
+    return !is_unsigned && value <= INT64_MAX ? &type_long : &type_unsigned_long;
+}
+
+static Node *
+parse_number(Parser *p, const Token *token)
+{
+    g_auto(GStrv) groups = g_strsplit(token->text, "'", -1);
+    g_autofree char *joined = g_strjoinv("", groups);
+    g_autofree char *text = g_ascii_strdown(joined, -1);
+    bool is_binary = g_str_has_prefix(text, "0b");
+    char *suffix = NULL;
+
+    if (strpbrk(text, g_str_has_prefix(text, "0x") ? ".p" : ".e") != NULL) {
+        g_ascii_strtod(text, &suffix);
+        if (g_strv_contains(WORDS("", "f", "l"), suffix))
+            return new_data(p, *suffix == 'f' ? &type_float : &type_double, token, "a floating-point value",
+                            NULL);
+    }
+    errno = 0;
+    uint64_t value = g_ascii_strtoull(is_binary ? text + 2 : text, &suffix, is_binary ? 2 : 0);
+    if (errno == ERANGE)
+        parser_fail(p, token, "%s does not fit in 64 bits", token->text);
+    if (!g_strv_contains(WORDS("", "u", "l", "ul", "lu", "ll", "ull", "llu"), suffix))
+        parser_fail(p, token, "'%s' is not a number%s", token->text,
+                    g_ascii_isdigit(*suffix) && !is_binary ? "; a leading 0 makes it octal" : "");
+    return new_constant(p,
+                        literal_type(value, text[0] != '0', strchr(suffix, 'u') != NULL,
+                                     p->in_directive || strchr(suffix, 'l') != NULL),
+                        (int64_t) value, token);
+}
+
+static Node *
+parse_character(Parser *p, const Token *token)
+{
+    const char *text = token->text + 1;
+    bool is_hex = text[0] == '\\' && text[1] == 'x';
+    bool is_octal = text[0] == '\\' && g_ascii_isdigit(text[1]);
+    int64_t code = is_hex || is_octal ? g_ascii_strtoll(text + 1 + is_hex, NULL, is_hex ? 16 : 8)
+                                      : token_unquote(p->unit, token)[0];
+
+    if (!is_hex && !is_octal && strlen(token_unquote(p->unit, token)) != 1)
+        parser_fail(p, token, "single quotes hold one character; a string takes double quotes");
+    return new_constant(p, type_integer(1, true), code, token);
+}
+
+Operand
+cast_to(Parser *p, Operand operand, const Type *type, bool as_reference)
+{
+    if (!as_reference || !operand.is_place) {
+        Operand result = value_operand(new_conversion(p, value_of(p, operand), type));
+
+        result.type = type;
+        return result;
+    }
+    operand.type = type;
+    operand.node = address_of(p, operand);
+    operand.is_const = false;
+    return operand;
+}
+
+Operand
+new_record(Parser *p, const Type *type, const GArray *members, const Token *token)
+{
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    Variable *temporary = new_variable(p, token, type);
+    bool is_dim3 = strcmp(type->name, "dim3") == 0;
+
+    if (members->len > type->n_members)
+        parser_fail(p, token, "%s has only %u members", type->name, type->n_members);
+    g_ptr_array_add(steps, new_declaration(p, temporary));
+    for (unsigned i = 0; i < type->n_members && (i < members->len || is_dim3); i++) {
+        Node *value = i < members->len ? value_of(p, g_array_index(members, Operand, i))
+                                       : new_constant(p, &type_int, 1, token);
+        Operand member = inner_place(p, variable_place(p, temporary, token), type->members[i].type,
+                                     type->members[i].offset_bytes);
+
+        g_ptr_array_add(steps, new_store(p, member, value));
+    }
+    Operand record = variable_place(p, temporary, token);
+    g_ptr_array_add(steps, record.node);
+    record.node = new_sequence(p, token, steps);
+    return record;
+}
+
+/* construction = type ("(" arguments ")" | "{" ... "}") */
+static Operand
+parse_construction(Parser *p)
+{
+    const Token *token = peek(p, 0);
+    const Type *type = parse_specifiers(p).type;
+
+    if (next_is(p, "{"))
+        return parse_braced_value(p, type);
+    expect(p, "(");
+    g_autoptr(GArray) arguments = parse_arguments(p, ")");
+
+    if (type->kind == TYPE_RECORD &&
+        (arguments->len != 1 || g_array_index(arguments, Operand, 0).type->kind != TYPE_RECORD))
+        return new_record(p, type, arguments, token);
+    if (arguments->len > 1)
+        parser_fail(p, token, "%s(...) takes one value", type->name);
+    return cast_to(p,
+                   arguments->len > 0 ? g_array_index(arguments, Operand, 0)
+                                      : value_operand(new_constant(p, &type_int, 0, token)),
+                   type, false);
+}
+
+/* cast = "reinterpret_cast" "<" type ">" "(" expression ")", and the like */
+static Operand
+parse_named_cast(Parser *p)
+{
+    take(p);
+    expect(p, "<");
+    Declarator cast = parse_type_name(p);
+    expect_closing_angle(p);
+    expect(p, "(");
+    Operand operand = parse_expression(p);
+    expect(p, ")");
+    return cast_to(p, operand, cast.type, cast.is_reference);
+}
+
+Node *
+new_unseen_call(Parser *p, const Token *name, const GArray *arguments)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+
+    for (unsigned i = 0; i < arguments->len; i++) {
+        Node *value = value_of(p, g_array_index(arguments, Operand, i));
+        Variable *lent = value->type->kind == TYPE_POINTER ? address_root(value) : NULL;
+
+        g_ptr_array_add(parts, value);
+        if (lent != NULL && lent->shared == NULL && !lent->is_table) {
+            Node *spoil = new_node(p, NODE_SPOIL, &type_void, name, NULL, 0);
+
+            spoil->variable = lent;
+            g_ptr_array_add(parts, spoil);
+        }
+    }
+    return new_data(p, &type_unknown, name,
+                    unit_printf(p->unit, "the result of %s(), which is not defined here", name->text), parts);
+}
+
+/* An unknown function may compute data, but a misspelt access must not pass for one. */
+static Operand
+parse_unknown_call(Parser *p, const Token *name, bool starts_statement)
+{
+    const char *suggestion = starts_statement ? suggest_builtin(p, name->text) : "";
+
+    if (next_is(p, "<"))
+        p->token = after_angles(p, p->token);
+    expect(p, "(");
+    g_autoptr(GArray) arguments = parse_arguments(p, ")");
+
+    if (*suggestion != '\0' && (next_is(p, ";") || at_end(p)))
+        parser_fail(p, name, "unknown function '%s'%s", name->text, suggestion);
+    bool is_first_use = g_hash_table_insert(p->data_names, (char *) name->text, (Token *) name);
+    Node *call = new_unseen_call(p, name, arguments);
+
+    if (is_first_use && g_hash_table_size(p->data_names) < MAX_HINTED_NAMES)
+        call->why = unit_printf(p->unit, "%s%s", call->why, suggest_builtin(p, name->text));
+    return value_operand(call);
+}
+
+static void
+remark_on_near_miss(Parser *p, const Token *name)
+{
+    g_autofree const char **arrays = (const char **) g_hash_table_get_keys_as_array(p->array_names, NULL);
+    const char *suggestion = unit_suggest(p->unit, name->text, arrays);
+
+    if (next_is(p, "[") && *suggestion != '\0' && strlen(name->text) >= LEAST_MISSPELT_LENGTH &&
+        name->text[0] != 'g')
+        g_ptr_array_add(p->program->remarks,
+                        (char *) unit_printf(p->unit,
+                                             "'%s' on line %u is not declared, so it is taken for data "
+                                             "outside shared memory%s",
+                                             name->text, name->line, suggestion));
+}
+
+static Operand
+undeclared_name(Parser *p, const Token *name)
+{
+    const char *hint = "";
+
+    if (g_hash_table_insert(p->data_names, (char *) name->text, (Token *) name) &&
+        g_hash_table_size(p->data_names) < MAX_HINTED_NAMES)
+        remark_on_near_miss(p, name);
+    if (p->n_hints++ < MAX_HINTED_NAMES)
+        hint = suggest_name(p, name->text,
+                            WORDS("threadIdx", "blockIdx", "blockDim", "gridDim", "tid", "lane", "warp"));
+    if (*hint == '\0')
+        hint = next_is(p, "[")
+                   ? unit_printf(p->unit,
+                                 "; give its values with int %s[] = {...} or file(\"...\"), or use rand(n)",
+                                 name->text)
+                   : unit_printf(p->unit, "; declare it, or pass -D %s=VALUE", name->text);
+    Node *address = new_data(p, type_pointer_to(p->unit, &type_unknown), name,
+                             unit_printf(p->unit, "data: unknown name '%s'%s", name->text, hint), NULL);
+    return pointed_place(p, address, name);
+}
+
+/* A launch shape that is already set is a constant, which may size an array. */
+static Node *
+parse_thread_name(Parser *p, const Token *token, ThreadName name)
+{
+    if (name >= NAME_TID)
+        return new_thread_name(p, name, 0, token);
+    if (!take_if(p, ".") || !token_is_any(peek(p, 0), WORDS("x", "y", "z"))) {
+        parser_fail(p, token, "write %s.x, .y or .z", token->text);
+        return new_nothing(p, token);
+    }
+    unsigned axis = take(p)->text[0] - 'x';
+
+    if (name == NAME_BLOCK_SIZE && p->block_set_at != NULL)
+        return new_constant(p, &type_unsigned, dim3_along(p->program->block, axis), token);
+    if (name == NAME_GRID_SIZE && p->grid_set_at != NULL)
+        return new_constant(p, &type_unsigned, dim3_along(p->program->grid, axis), token);
+    return new_thread_name(p, name, axis, token);
+}
+
+/* Every use gets nodes of its own, since relevance is decided node by node. */
+static Operand
+use_symbol(Parser *p, const Symbol *symbol, const Token *name)
+{
+    Operand operand = symbol->operand;
+
+    if (operand.node->kind == NODE_ADDRESS) {
+        operand.node = variable_place(p, operand.node->variable, name).node;
+    } else {
+        operand.node = new_node(p, operand.node->kind, operand.node->type, name, NULL, 0);
+        if (operand.node->kind == NODE_DATA)
+            operand.node->why = symbol->operand.node->why;
+        else
+            operand.node->constant = symbol->operand.node->constant;
+    }
+    operand.token = name;
+    return symbol->through_pointer ? pointed_place(p, value_of(p, operand), name) : operand;
+}
+
+static bool
+starts_call(Parser *p)
+{
+    const Token *after = next_is(p, "<") ? after_angles(p, p->token) : peek(p, 0);
+
+    return after != NULL && token_is(after, "(");
+}
+
+static Operand
+parse_name(Parser *p)
+{
+    bool starts_statement = p->token == p->statement_start;
+    const char *whole = NULL;
+    const Token *name = take_qualified_name(p, &whole);
+    const Symbol *symbol = find_symbol(p, whole) != NULL ? find_symbol(p, whole) : find_symbol(p, name->text);
+    Operand result;
+
+    if (symbol != NULL && symbol->kind == SYMBOL_FUNCTION)
+        return parse_call(p, name, symbol->definition);
+    if (symbol != NULL && symbol->kind == SYMBOL_OPERAND && !next_is(p, "("))
+        return use_symbol(p, symbol, name);
+    if (token_is_any(name, WORDS("true", "false")))
+        return value_operand(new_constant(p, &type_bool, token_is(name, "true"), name));
+    if (token_is(name, "nullptr"))
+        return value_operand(new_constant(p, type_pointer_to(p->unit, &type_void), 0, name));
+    if (token_is(name, "warpSize"))
+        return value_operand(new_constant(p, &type_int, WARP_LANES, name));
+    for (size_t i = 0; i < G_N_ELEMENTS(thread_names); i++)
+        if (token_is(name, thread_names[i].text))
+            return value_operand(parse_thread_name(p, name, thread_names[i].name));
+    if (!starts_call(p))
+        return undeclared_name(p, name);
+    if (accept_access(p, name, &result) || accept_builtin(p, name, &result))
+        return result;
+    return parse_unknown_call(p, name, starts_statement);
+}
+
+/* primary = number | character | string | "(" expression ")" | cast | construction | name */
+static Operand
+parse_primary(Parser *p)
+{
+    const Token *token = peek(p, 0);
+
+    if (token->kind == TOKEN_NUMBER)
+        return value_operand(parse_number(p, take(p)));
+    if (token->kind == TOKEN_CHARACTER)
+        return value_operand(parse_character(p, take(p)));
+    if (token->kind == TOKEN_STRING) {
+        expect_string(p);
+        return value_operand(new_data(p, &type_unknown, token, "a string", NULL));
+    }
+    if (take_if(p, "(")) {
+        Operand inner = parse_expression(p);
+
+        expect(p, ")");
+        return inner;
+    }
+    if (token_is_any(token, WORDS("reinterpret_cast", "static_cast", "const_cast")))
+        return parse_named_cast(p);
+    if (starts_type(p))
+        return parse_construction(p);
+    if ((token->kind == TOKEN_NAME &&
+         !token_is_any(token, WORDS("if", "else", "for", "while", "do", "return", "case"))) ||
+        token_is(token, "::"))
+        return parse_name(p);
+    fail_expected(p, "a value");
+    return value_operand(new_nothing(p, token));
+}
+
+/* subscript = "[" expression "]" */
+static Operand
+parse_subscript(Parser *p, Operand array)
+{
+    uint64_t extent = array.type->kind == TYPE_ARRAY ? array.type->length : 0;
+    Operand element = pointed_place(p, value_of(p, array), array.token);
+    Operand index = parse_expression(p);
+
+    expect(p, "]");
+    if (index.type->kind == TYPE_POINTER || index.type->kind == TYPE_ARRAY)
+        parser_fail(p, index.token, "an index must be an integer; is a subscript missing?");
+    element.node =
+        new_offset(p, element.node, value_of(p, index), (int64_t) element.type->size_bytes, array.token);
+    element.node->offset.extent = extent;
+    element.is_const = array.is_const && array.type->kind == TYPE_ARRAY;
+    return element;
+}
+
+static void
+refuse_member(Parser *p, const Type *type, const Token *name)
+{
+    g_autofree const char **known = g_new0(const char *, type->n_members + 1);
+
+    for (unsigned i = 0; i < type->n_members; i++)
+        known[i] = type->members[i].name != NULL ? type->members[i].name : "";
+    parser_fail(p, name, "%s has no member '%s'%s", type->name, name->text,
+                unit_suggest(p->unit, name->text, known));
+}
+
+/* member = name ("(" arguments ")")?, after "." or "->" */
+static Operand
+parse_member(Parser *p, Operand record)
+{
+    const Token *name = expect_name(p);
+    Member member;
+
+    if (record.type->kind == TYPE_UNKNOWN && starts_call(p)) {
+        if (next_is(p, "<"))
+            p->token = after_angles(p, p->token);
+        take(p);
+        g_autoptr(GArray) arguments = parse_arguments(p, ")");
+        g_array_prepend_val(arguments, record);
+        return value_operand(new_unseen_call(p, name, arguments));
+    }
+    if (record.type->kind == TYPE_UNKNOWN)
+        return record;
+    if (!type_find_member(record.type, name->text, &member)) {
+        refuse_member(p, record.type, name);
+        return record;
+    }
+    if (!record.is_place)
+        return value_operand(new_conversion(p, new_conversion(p, record.node, &type_unknown),
+                                            member.type->kind == TYPE_ARRAY ? &type_unknown : member.type));
+    return inner_place(p, record, member.type, member.offset_bytes);
+}
+
+/* postfix = primary (subscript | "." member | "->" member | "++" | "--")* */
+Operand
+parse_postfix(Parser *p)
+{
+    Operand operand = parse_primary(p);
+
+    for (;;) {
+        const Token *token = peek(p, 0);
+
+        if (take_if(p, "[")) {
+            operand = parse_subscript(p, operand);
+        } else if (take_if(p, ".")) {
+            operand = parse_member(p, operand);
+        } else if (take_if(p, "->")) {
+            operand = parse_member(p, pointed_place(p, value_of(p, operand), operand.token));
+        } else if (take_if(p, "++") || take_if(p, "--")) {
+            operand = new_update(p, operand, token->text[0] == '+' ? OPERATOR_ADD : OPERATOR_SUBTRACT,
+                                 new_constant(p, &type_int, 1, token), token);
+            operand.node->gives_old = true;
+        } else {
+            return operand;
+        }
+    }
+}

@@ -1,0 +1,12 @@
+/* Works out, before anything runs, where each pointer may point and which values can matter: those that
+ * reach a shared address, a branch around an access, or a check. The interpreter skips the rest, which is
+ * what lets blocks and loop steps that differ only in their data count as alike. */
+#pragma once
+
+#include "layout/program.h"
+
+/* Fails the unit if a shared address goes where it cannot be followed. */
+void find_relevance(Program *program);
+
+/* What a value that is not followed comes from, worded to follow "depends on". */
+const char *describe_data(Unit *unit, const Node *cause);
