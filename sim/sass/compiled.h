@@ -27,6 +27,7 @@ typedef struct {
     size_t n_parameter_bytes;
     uint64_t sample_blocks;
     uint64_t seed;
+    uint64_t max_steps; /* instructions interpreted in one block before it counts as an endless loop */
 } CompiledOptions;
 
 typedef struct CompiledKernel CompiledKernel;

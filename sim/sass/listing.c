@@ -9,6 +9,7 @@
 
 enum {
     FIRST_SM_WITH_16_BYTE_INSTRUCTIONS = 70,
+    IMMEDIATE_OFFSET_BYTES = 4,
 };
 
 typedef struct {
@@ -87,13 +88,13 @@ add_labels(ListingStore *store, const GPtrArray *lines, uint64_t pc)
     return pc;
 }
 
-/* Cuts off the next word. Commas and spaces both separate operands, as in "BRX R2 -0x3f0". */
+/* Cuts off the next word. Commas and spaces both separate operands, as in "BRX R2 -0x3f0", but not in "c[0x0] [0x8]". */
 static char *
 next_word(char **rest)
 {
     char *word = *rest + strspn(*rest, ", "), *end = word;
 
-    for (int depth = 0; *end && (depth > 0 || (*end != ',' && (*end != ' ' || end[1] == '['))); end++)
+    for (int depth = 0; *end && (depth > 0 || (*end != ',' && (*end != ' ' || (end[-1] == ']' && end[1] == '[')))); end++)
         depth += (*end == '(' || *end == '[' || *end == '{') - (*end == ')' || *end == ']' || *end == '}');
     *rest = end + (*end != '\0');
     *end = '\0';
@@ -156,6 +157,7 @@ add_instructions(ListingStore *store, const Function *function, const GPtrArray 
                  GError **error)
 {
     uint64_t start = (uint64_t) store->instructions->len * INSTRUCTION_BYTES;
+    const ElfSection *code = &cubin_image(store->listing.cubin)->sections[function->section_index];
     OperandContext context = { store->strings, store->labels, start, start };
 
     frames_reset(frames);
@@ -173,6 +175,9 @@ add_instructions(ListingStore *store, const Function *function, const GPtrArray 
 
         Instruction instruction = { .pc = context.pc, .function = function };
 
+        if (code->bytes && offset + INSTRUCTION_BYTES <= code->size_bytes)
+            instruction.encoding = code->bytes + offset;
+        context.immediate = elf_section_read(code, offset + IMMEDIATE_OFFSET_BYTES, 4);
         frames_take(frames, &instruction.at, &instruction.frames);
         parse_instruction(store, text, &context, &instruction);
         g_array_append_val(store->instructions, instruction);

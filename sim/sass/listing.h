@@ -21,7 +21,7 @@ typedef enum {
     OPERAND_BARRIER,           /* B0, a convergence barrier */
     OPERAND_SPECIAL,           /* SR_TID.X */
     OPERAND_INTEGER,           /* 0x1f */
-    OPERAND_REAL,              /* 1.5, 2, +INF */
+    OPERAND_REAL,              /* 1.5, 2, +INF: `value` is the instruction's 32-bit immediate field */
     OPERAND_CONSTANT,          /* c[0x0][R2+0x210] */
     OPERAND_ADDRESS,           /* [R2.X4+UR4+0x10], desc[UR4][R2.64] */
     OPERAND_TARGET,            /* `(.L_x_3): `value` is the pc, or -1 for a function outside the cubin */
@@ -59,6 +59,7 @@ typedef struct {
     const char *at; /* "file:line" of the innermost frame outside library headers; NULL without line info */
     const char *frames; /* as in Site; NULL when nothing was inlined */
     const Function *function;
+    const uint8_t *encoding; /* its INSTRUCTION_BYTES; NULL if the cubin lacks them */
 } Instruction;
 
 /* The function comes first, at pc 0. Callees with their own sections follow it, so that an instruction's pc

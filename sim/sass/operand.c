@@ -207,6 +207,7 @@ operand_parse(const char *text, const OperandContext *context)
         operand.kind = OPERAND_SPECIAL;
     } else if (read_real(text, &operand.real)) {
         operand.kind = OPERAND_REAL;
+        operand.value = context->immediate;
     } else {
         at = text;
         operand.negated = skip(&at, "-");

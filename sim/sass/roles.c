@@ -136,8 +136,8 @@ texture_width(const Instruction *instruction, unsigned position)
     return position == 1 && components > 1 ? 2 : 1;
 }
 
-static unsigned
-transfer_width(const Instruction *instruction)
+unsigned
+instruction_transfer_words(const Instruction *instruction)
 {
     const char *last = strrchr(instruction->mnemonic, '.');
 
@@ -182,14 +182,14 @@ register_width(const Instruction *instruction, unsigned index)
     if (instruction_is(instruction, "CS2R CS2UR"))
         return instruction_has_modifier(instruction, "32") ? 1 : 2;
     if (instruction_is(instruction, "MATCH"))
-        return position == 1 ? transfer_width(instruction) : 1;
+        return position == 1 ? instruction_transfer_words(instruction) : 1;
     if (instruction_is(instruction, "I2F F2I F2F FRND"))
         return conversion_width(instruction, position == 0);
     if (instruction_is(instruction, "HMMA IMMA DMMA BMMA QMMA OMMA"))
         return warp_matrix_width(instruction, position);
     if (g_str_has_suffix(instruction->opcode, "GMMA"))
         return group_matrix_width(instruction, index);
-    return is_texture_read(instruction) ? texture_width(instruction, position) : transfer_width(instruction);
+    return is_texture_read(instruction) ? texture_width(instruction, position) : instruction_transfer_words(instruction);
 }
 
 unsigned

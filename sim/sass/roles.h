@@ -12,5 +12,7 @@ bool instruction_has_any_modifier(const Instruction *instruction, const char *mo
 unsigned instruction_n_results(const Instruction *instruction);
 /* How many consecutive registers an operand stands for; for an address, how many words it has. */
 unsigned operand_width(const Instruction *instruction, unsigned index);
+/* The words that a load, store or atomic moves for each lane. */
+unsigned instruction_transfer_words(const Instruction *instruction);
 /* The register that an operand names, numbered as in RegisterList; -1 for RZ, PT and other operands. */
 int operand_register_id(const Operand *operand);

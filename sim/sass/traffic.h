@@ -1,13 +1,10 @@
-/* Instructions that use shared memory in ways the model does not price. */
 #pragma once
 
 #include "sass/listing.h"
+#include "trace/traffic.h"
 
-typedef struct {
-    NoteKind kind;
-    const char *text;
-    bool writes_shared;
-} UnpricedTraffic;
-
-/* NULL for an instruction that is priced or leaves shared memory alone. */
-const UnpricedTraffic *unpriced_traffic(const Instruction *instruction);
+static inline const UnpricedTraffic *
+unpriced_traffic(const Instruction *instruction)
+{
+    return traffic_of_opcode(instruction->opcode);
+}
