@@ -1,11 +1,7 @@
 #include "cli/fix.h"
 
 #include "cli/cli.h"
-#include "cli/output.h"
-#include "cli/terminal.h"
 #include "model/error.h"
-
-#include <string.h>
 
 typedef struct {
     char **at;
@@ -23,39 +19,6 @@ flags_clear(Flags *flags)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 
-static bool
-has_suffix(const char *path, const char *suffix)
-{
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-
-    return g_str_has_suffix(lower, suffix);
-}
-
-static gboolean
-write_trace(Source *source, const FixReport *report, const char *path, GError **error)
-{
-    g_autoptr(Output) output = output_open(path, error);
-
-    if (output == NULL)
-        return FALSE;
-
-    g_autoptr(TraceWriter) writer = trace_writer_new(output_trace_format(path), output_file(output));
-
-    return fix_replay(source, report, &writer->sink, error) && writer->finish(writer, error) &&
-           output_commit(output, error);
-}
-
-static gboolean
-write_fixed(Source *source, const FixReport *report, const char *path, GError **error)
-{
-    if (source_kind(source) != SOURCE_LAYOUT || has_suffix(path, ".trace") || has_suffix(path, ".bst"))
-        return write_trace(source, report, path, error);
-
-    g_autofree char *text = fix_layout_text(source, report, error);
-
-    return text != NULL && output_write(path, text, strlen(text), error);
-}
-
 static gboolean
 fix(Source *source, const Flags *flags, GError **error)
 {
@@ -67,15 +30,13 @@ fix(Source *source, const Flags *flags, GError **error)
         return FALSE;
     if (writes_to_stdout && flags->json)
         return fail_input(error, "--json and -o - both need standard output");
-    if (path != NULL && source_kind(source) != SOURCE_LAYOUT && has_suffix(path, ".layout"))
-        return fail_input(error,
-                          "%s is no layout, so -o writes its fixed requests: name a .trace or .bst file",
-                          source_name(source));
+    if (path != NULL && !fix_check_output(source, path, error))
+        return FALSE;
 
     g_autoptr(FixReport) report =
         fix_search(source, &(FixOptions){ flags->at, max_fixes, flags->no_descriptor }, error);
 
-    if (report == NULL || (path != NULL && !write_fixed(source, report, path, error)))
+    if (report == NULL || (path != NULL && !fix_write_output(source, report, path, error)))
         return FALSE;
     if (flags->json)
         fix_print_json(source, report);

@@ -1,4 +1,6 @@
-foreach name : ['mapping', 'solver', 'properties']
+foreach name : ['mapping', 'solver', 'properties', 'search', 'code', 'command', 'explain']
   test('fix_' + name, executable('test_' + name, 'test_@0@.c'.format(name), 'fixture.c', dependencies: support),
     kwargs: from_root)
 endforeach
+
+benchmark('fix', executable('bench_fix', 'bench_fix.c', dependencies: support), kwargs: from_root)

@@ -1,0 +1,111 @@
+/* `fix -o`. A layout is written so that it gives the same figures wherever it lies, and without -D. */
+#include "cli/fix.h"
+#include "cli/output.h"
+#include "model/error.h"
+
+#include <string.h>
+
+static bool
+has_suffix(const char *path, const char *suffix)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+
+    return g_str_has_suffix(lower, suffix);
+}
+
+static gboolean
+write_trace(Source *source, const FixReport *report, const char *path, GError **error)
+{
+    g_autoptr(Output) output = output_open(path, error);
+
+    if (output == NULL)
+        return FALSE;
+
+    g_autoptr(TraceWriter) writer = trace_writer_new(output_trace_format(path), output_file(output));
+
+    return fix_replay(source, report, &writer->sink, error) && writer->finish(writer, error) &&
+           output_commit(output, error);
+}
+
+static gboolean
+replace_match(G_GNUC_UNUSED const GMatchInfo *match, GString *result, void *replacement)
+{
+    g_string_append(result, replacement);
+    return FALSE;
+}
+
+/* Gives the macro's #define the value of its -D, or adds one. */
+static char *
+with_define(const char *text, const char *define)
+{
+    g_auto(GStrv) parts = g_strsplit(define, "=", 2);
+    g_autofree char *name = g_regex_escape_string(g_strstrip(parts[0]), -1);
+    g_autofree char *pattern = g_strdup_printf("^[ \\t]*#[ \\t]*define[ \\t]+%s\\b(\\\\\\n|(?!//|/\\*).)*", name);
+    g_autofree char *line = g_strdup_printf("#define %s %s ", parts[0], parts[1] != NULL ? parts[1] : "1");
+    g_autoptr(GRegex) definition = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autofree char *replaced = g_regex_replace_eval(definition, text, -1, 0, 0, replace_match, line, NULL);
+    bool is_tested = strstr(text, "#if") != NULL;
+
+    if (g_regex_match(definition, text, 0, NULL) && !is_tested)
+        return g_steal_pointer(&replaced);
+    return g_strconcat(g_strchomp(line), "\n", replaced, NULL);
+}
+
+static gboolean
+anchor_table(const GMatchInfo *match, GString *result, void *directory)
+{
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *path = g_canonicalize_filename(name, directory);
+
+    g_string_append_printf(result, "file(\"%s\"", path);
+    return FALSE;
+}
+
+/* file("...") looks beside the layout, so in another folder it needs the whole path. */
+static char *
+with_tables_anchored(const char *text, const char *old_directory, const char *path)
+{
+    g_autofree char *new_directory = g_path_get_dirname(path);
+    g_autofree char *from = g_canonicalize_filename(old_directory, NULL);
+    g_autofree char *to = g_canonicalize_filename(new_directory, NULL);
+    g_autoptr(GRegex) table = g_regex_new("\\bfile\\s*\\(\\s*\"([^\"]*)\"", G_REGEX_RAW, 0, NULL);
+
+    return g_str_equal(from, to) ? g_strdup(text) : g_regex_replace_eval(table, text, -1, 0, 0, anchor_table, from, NULL);
+}
+
+static gboolean
+write_layout(Source *source, const FixReport *report, const char *path, GError **error)
+{
+    LayoutOptions options = source_layout_options(source);
+    g_autofree char *fixed = fix_layout_text(source, report, error);
+
+    if (fixed == NULL)
+        return FALSE;
+
+    g_autofree char *text = with_tables_anchored(fixed, options.directory, path);
+
+    for (char **define = options.defines; define != NULL && *define != NULL; define++) {
+        g_autofree char *before = text;
+
+        text = with_define(before, *define);
+    }
+    return output_write(path, text, strlen(text), error);
+}
+
+gboolean
+fix_check_output(const Source *source, const char *path, GError **error)
+{
+    if (source_kind(source) != SOURCE_LAYOUT && has_suffix(path, ".layout"))
+        return fail_input(error,
+                          "%s is no layout, so -o writes its fixed requests: name a .trace or .bst file",
+                          source_name(source));
+    return TRUE;
+}
+
+gboolean
+fix_write_output(Source *source, const FixReport *report, const char *path, GError **error)
+{
+    bool is_trace = source_kind(source) != SOURCE_LAYOUT || has_suffix(path, ".trace") || has_suffix(path, ".bst");
+
+    return (is_trace ? write_trace : write_layout)(source, report, path, error);
+}

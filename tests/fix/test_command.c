@@ -1,0 +1,192 @@
+/* `banksim fix`, as a user runs it. */
+#include "support/support.h"
+
+#include <glib/gstdio.h>
+
+static const char corpus[] = "traces/h100-kernels.trace";
+
+/* A float tile that is read by columns, and a half tile with 128 B rows for ldmatrix. */
+static const char two_tiles[] = "__shared__ char buffer[8192];\n"
+                                "float *a = (float *) buffer; half *b = (half *) (buffer + 4096);\n"
+                                "for (int i = 0; i < 32; i++) { store(a[32 * i + lane]); load(a[32 * lane + i]); }\n"
+                                "for (int i = 0; i < 8; i++) ldmatrix_x4(b[64 * lane + 8 * i]);\n";
+
+static JsonNode *
+json_of(Run *run)
+{
+    g_autoptr(Run) owned = run;
+
+    assert_status(owned, 0);
+    return parse_json(owned->out);
+}
+
+static unsigned
+length_at(JsonNode *json, const char *path)
+{
+    return json_array_get_length(json_node_get_array(json_at(json, path)));
+}
+
+static void
+assert_replays_as_shown(JsonNode *report, const char *path)
+{
+    g_autoptr(JsonNode) replay = json_of(banksim("predict", "--json", path));
+
+    assert_int_equal(json_int_at(replay, "total.wavefronts"), json_int_at(report, "after.wavefronts"));
+    assert_int_equal(json_int_at(replay, "total.conflicts"), json_int_at(report, "after.conflicts"));
+    assert_int_equal(json_int_at(replay, "total.cycles"), json_int_at(report, "after.cycles"));
+}
+
+static void
+test_prints_code_and_floors(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("fix", "traces/fixes/sgemm.layout", "--gpu", "h100");
+    g_autoptr(Run) clean = banksim("fix", "-e", "__shared__ float s[32]; load(s[lane]);");
+
+    assert_status(run, 0);
+    assert_contains(run->out, "before  306,184,192 wavefronts, 201,326,592 conflicts");
+    assert_contains(run->out, "after   104,857,600 wavefronts, 0 conflicts");
+    assert_contains(run->out, "#define b_at(row, col)");
+    assert_contains(run->out, "2,392,064 cycles");
+    assert_contains(run->out, "819,200 cycles");
+    assert_status(clean, 0);
+    assert_contains(clean->out, "no conflict to fix");
+}
+
+static void
+test_output_stands_alone(G_GNUC_UNUSED void **state)
+{
+    const char *layout = scratch_file("gather.layout", "#define N 8 // rows\n__shared__ float t[N][WIDE];\n"
+                                                       "int order[] = file(\"order.txt\");\n"
+                                                       "for (int i = 0; i < N / 8; i++) load(t[lane % N][order[i]]);\n");
+    g_autofree char *output = g_build_filename(scratch_path("elsewhere"), "fixed.layout", NULL);
+
+    scratch_file("order.txt", "3 1 2 0\n");
+    assert_int_equal(g_mkdir(scratch_path("elsewhere"), 0700), 0);
+
+    g_autoptr(JsonNode) report = json_of(banksim("fix", layout, "-D", "N=32", "-D", "WIDE=64", "--json", "-o", output));
+
+    assert_int_equal(json_int_at(report, "before.conflicts"), 4 * 31);
+    assert_int_equal(json_int_at(report, "after.conflicts"), 0);
+    assert_replays_as_shown(report, output);
+}
+
+static void
+test_fixes_a_trace_with_no_arrays(G_GNUC_UNUSED void **state)
+{
+    const char *output = scratch_path("fixed.bst");
+    g_autoptr(JsonNode) all = json_of(banksim("fix", corpus, "--json", "-o", output));
+    g_autoptr(JsonNode) two = json_of(banksim("fix", corpus, "--json", "--kernel", "sgemm2DBlocktiling"));
+    g_autoptr(Run) refused = banksim("fix", corpus, "-o", scratch_path("no.layout"));
+
+    assert_true(json_int_at(all, "after.conflicts") < json_int_at(all, "before.conflicts") / 1000);
+    assert_replays_as_shown(all, output);
+    assert_string_equal(json_text_at(two, "kernels.0.arrays.0.name"), "shared[0x400..0x1400)");
+    assert_string_equal(json_text_at(two, "kernels.0.arrays.1.name"), "shared[0x1400..0x2400)");
+    assert_int_equal(json_int_at(two, "after.conflicts"), 0);
+    assert_status(refused, 2);
+    assert_contains(refused->err, "name a .trace or .bst");
+}
+
+static void
+test_tiles_of_one_buffer(G_GNUC_UNUSED void **state)
+{
+    const char *output = scratch_path("tiles.layout");
+    g_autoptr(JsonNode) both = json_of(banksim("fix", "-e", two_tiles, "--json", "-o", output));
+
+    assert_int_equal(length_at(both, "kernels.0.arrays"), 2);
+    assert_int_equal(json_int_at(both, "after.conflicts"), 0);
+    assert_replays_as_shown(both, output);
+
+    g_autoptr(JsonNode) by_site = json_of(banksim("fix", "-e", two_tiles, "--json", "--at", "4", "-o", output));
+
+    assert_string_equal(json_text_at(by_site, "kernels.0.arrays.0.name"), "buffer[4096..8192)");
+    assert_int_equal(json_int_at(by_site, "after.conflicts"), 32 * 31);
+    assert_replays_as_shown(by_site, output);
+
+    g_autoptr(JsonNode) declared = json_of(banksim("fix", "-e", two_tiles, "--json", "--array", "float a[32][32]@0", "-o", output));
+
+    assert_string_equal(json_text_at(declared, "kernels.0.arrays.0.fixes.0.layout"), "Sw<5,0,5>");
+    assert_int_equal(json_int_at(declared, "after.conflicts"), 8 * 28);
+    assert_replays_as_shown(declared, output);
+}
+
+static char *
+column_trace(const char *head)
+{
+    GString *text = g_string_new(head);
+
+    g_string_append(text, "LDS");
+    for (unsigned lane = 0; lane < 32; lane++)
+        g_string_append_printf(text, " %u", 128 * lane);
+    return g_string_free(text, FALSE);
+}
+
+static void
+test_descriptor(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *trace = column_trace("kernel k\nnote descriptor text=wgmma\n");
+    g_autoptr(JsonNode) bound = json_of(banksim_piped(trace, "fix", "-", "--json"));
+    g_autoptr(JsonNode) unbound = json_of(banksim_piped(trace, "fix", "-", "--json", "--no-descriptor"));
+
+    assert_int_equal(length_at(bound, "kernels.0.arrays.0.fixes"), 1);
+    assert_string_equal(json_text_at(bound, "kernels.0.arrays.0.fixes.0.layout"), "tma128");
+    assert_contains(json_text_at(bound, "kernels.0.arrays.0.fixes.0.warning"), "descriptor must change");
+    assert_contains(json_text_at(bound, "kernels.0.arrays.0.remainder"), "only the hardware's swizzles");
+    assert_int_equal(json_int_at(bound, "after.conflicts"), 3);
+    assert_int_equal(json_int_at(unbound, "after.conflicts"), 0);
+}
+
+static void
+test_refuses_to_move_an_array_declared_wrongly(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *trace = column_trace("");
+    g_autoptr(JsonNode) json = json_of(banksim_piped(trace, "fix", "-", "--json", "--array", "char c[3971]@0"));
+
+    assert_int_equal(length_at(json, "kernels.0.arrays.0.fixes"), 0);
+    assert_contains(json_text_at(json, "kernels.0.arrays.0.remainder"), "as declared");
+}
+
+/* An H100's 228 KiB hold four blocks of 56 KiB and their 1 KiB each, with no byte to spare. */
+static void
+test_warns_when_padding_costs_a_block(G_GNUC_UNUSED void **state)
+{
+    const char *layout = "block(64); __shared__ float t[448][32]; store(t[0][lane]); load(t[lane][0]);";
+    g_autoptr(JsonNode) json = json_of(banksim("fix", "-e", layout, "--json", "--top", "7"));
+    g_autoptr(Run) text = banksim("fix", "-e", layout);
+
+    assert_int_equal(json_int_at(json, "kernels.0.before.blocks_per_sm"), 4);
+    assert_int_equal(json_int_at(json, "kernels.0.after.blocks_per_sm"), 4);
+    assert_string_equal(json_text_at(json, "kernels.0.arrays.0.fixes.1.kind"), "padding");
+    assert_int_equal(json_int_at(json, "kernels.0.arrays.0.fixes.1.blocks_per_sm"), 3);
+    assert_contains(text->out, "cost a block per SM: 3 instead of 4");
+}
+
+static void
+test_bad_usage(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) no_site = banksim("fix", "-e", two_tiles, "--at", "nowhere");
+    g_autoptr(Run) no_fixes = banksim("fix", "-e", two_tiles, "--top", "0");
+    g_autoptr(Run) two_outputs = banksim("fix", "-e", two_tiles, "--json", "-o", "-");
+
+    assert_status(no_site, 2);
+    assert_contains(no_site->err, "no site matches 'nowhere'");
+    assert_status(no_fixes, 2);
+    assert_status(two_outputs, 2);
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_prints_code_and_floors),
+        cmocka_unit_test(test_output_stands_alone),
+        cmocka_unit_test(test_fixes_a_trace_with_no_arrays),
+        cmocka_unit_test(test_tiles_of_one_buffer),
+        cmocka_unit_test(test_descriptor),
+        cmocka_unit_test(test_refuses_to_move_an_array_declared_wrongly),
+        cmocka_unit_test(test_warns_when_padding_costs_a_block),
+        cmocka_unit_test(test_bad_usage),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
