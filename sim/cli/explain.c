@@ -1,8 +1,10 @@
 #include "cli/explain.h"
 #include "analysis/diagnosis/site_choice.h"
 #include "cli/cli.h"
+#include "cli/explain_schedule.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
+#include "model/error.h"
 
 enum {
     SAMPLED_REQUESTS = 1 << 12,
@@ -165,11 +167,17 @@ command_explain(int argc, char **argv)
     g_auto(GStrv) at = NULL;
     gboolean show_all = FALSE;
     gboolean as_json = FALSE;
+    gboolean schedule = FALSE;
+    g_autofree char *global_latency = NULL;
     const GOptionEntry entries[] = {
         { "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &at,
           "The site: a line, file:line, pc or instruction (default: the costliest)", "SITE" },
         { "all", 0, 0, G_OPTION_ARG_NONE, &show_all, "Show every site, or every one that --at names", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL },
+        { "schedule", 0, 0, G_OPTION_ARG_NONE, &schedule,
+          "List a compiled kernel's loads, and the latency left exposed", NULL },
+        { "global-latency", 0, 0, G_OPTION_ARG_FILENAME, &global_latency,
+          "Cycles that --schedule takes a global load to last", "CYCLES" },
         { NULL },
     };
     const Usage usage = {
@@ -185,8 +193,15 @@ command_explain(int argc, char **argv)
 
     if (!cli_parse(&usage, argc, argv, &arguments, &error))
         return cli_fail(error);
+    if (global_latency != NULL && !schedule) {
+        g_set_error(&error, SIM_ERROR, SIM_ERROR_INPUT, "--global-latency goes with --schedule");
+        return cli_fail(error);
+    }
 
     g_autoptr(Source) source = source_open(&arguments.source, &error);
 
-    return source != NULL ? explain(source, at, show_all, as_json) : cli_fail(error);
+    if (source != NULL && !schedule)
+        return explain(source, at, show_all, as_json);
+    return source != NULL && explain_schedule(source, at, global_latency, as_json, &error) ? EXIT_DONE
+                                                                                           : cli_fail(error);
 }

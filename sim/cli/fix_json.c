@@ -55,6 +55,7 @@ put_fix(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixes, 
     put_signed(json, "bytes_added", fix->bytes_added);
     json_put_count(json, "index_operations", fix->index_operations);
     put_figures(json, "after", &fix->after);
+    json_put_count(json, "charged_cycles", fix->charged_cycles);
     if (fixes->random)
         json_put_real(json, "expected_cycles", fix->expected_cycles);
     put_blocks_per_sm(json, kernel->profile->launch, fix->bytes_added);
@@ -81,6 +82,7 @@ put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixe
     json_put_text(json, "basis", basis_name(fixes->basis));
     json_put_flag(json, "descriptor", fixes->descriptor);
     put_figures(json, "before", &fixes->before);
+    json_put_count(json, "charged_cycles", fixes->charged_cycles);
     if (fixes->random)
         json_put_real(json, "expected_cycles", fixes->expected_cycles);
     json_open_object(json, "lower_bound");

@@ -40,7 +40,8 @@ with_define(const char *text, const char *define)
 {
     g_auto(GStrv) parts = g_strsplit(define, "=", 2);
     g_autofree char *name = g_regex_escape_string(g_strstrip(parts[0]), -1);
-    g_autofree char *pattern = g_strdup_printf("^[ \\t]*#[ \\t]*define[ \\t]+%s\\b(\\\\\\n|(?!//|/\\*).)*", name);
+    g_autofree char *pattern =
+        g_strdup_printf("^[ \\t]*#[ \\t]*define[ \\t]+%s\\b(\\\\\\n|(?!//|/\\*).)*", name);
     g_autofree char *line = g_strdup_printf("#define %s %s ", parts[0], parts[1] != NULL ? parts[1] : "1");
     g_autoptr(GRegex) definition = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *replaced = g_regex_replace_eval(definition, text, -1, 0, 0, replace_match, line, NULL);
@@ -70,7 +71,8 @@ with_tables_anchored(const char *text, const char *old_directory, const char *pa
     g_autofree char *to = g_canonicalize_filename(new_directory, NULL);
     g_autoptr(GRegex) table = g_regex_new("\\bfile\\s*\\(\\s*\"([^\"]*)\"", G_REGEX_RAW, 0, NULL);
 
-    return g_str_equal(from, to) ? g_strdup(text) : g_regex_replace_eval(table, text, -1, 0, 0, anchor_table, from, NULL);
+    return g_str_equal(from, to) ? g_strdup(text)
+                                 : g_regex_replace_eval(table, text, -1, 0, 0, anchor_table, from, NULL);
 }
 
 static gboolean
@@ -105,7 +107,8 @@ fix_check_output(const Source *source, const char *path, GError **error)
 gboolean
 fix_write_output(Source *source, const FixReport *report, const char *path, GError **error)
 {
-    bool is_trace = source_kind(source) != SOURCE_LAYOUT || has_suffix(path, ".trace") || has_suffix(path, ".bst");
+    bool is_trace =
+        source_kind(source) != SOURCE_LAYOUT || has_suffix(path, ".trace") || has_suffix(path, ".bst");
 
     return (is_trace ? write_trace : write_layout)(source, report, path, error);
 }

@@ -105,34 +105,41 @@ print_region_heading(const Region *region)
     fputs(style(STYLE_PLAIN), stdout);
 }
 
+static bool
+is_charged_more(const RegionFixes *fixes)
+{
+    return fixes->charged_cycles != fixes->before.cycles;
+}
+
 static void
-add_figures(Table *table, const RegionFixes *fixes, uint64_t cycles, uint64_t conflicts,
+add_figures(Table *table, const RegionFixes *fixes, const Totals *total, uint64_t charged_cycles,
             double expected_cycles)
 {
-    table_add(table, STYLE_PLAIN, "%s", grouped(cycles).text);
+    table_add(table, STYLE_PLAIN, "%s", grouped(total->cycles).text);
+    table_add(table, STYLE_PLAIN, "%s", is_charged_more(fixes) ? grouped(charged_cycles).text : "");
     if (fixes->random && expected_cycles > 0)
         table_add(table, STYLE_PLAIN, "%.1f", expected_cycles);
     else
         table_add(table, STYLE_PLAIN, "%s", "");
-    table_add(table, conflicts == 0 ? STYLE_GOOD : STYLE_PLAIN, "%s", grouped(conflicts).text);
+    table_add(table, total->conflicts == 0 ? STYLE_GOOD : STYLE_PLAIN, "%s", grouped(total->conflicts).text);
 }
 
 static void
 print_ranking(const RegionFixes *fixes)
 {
-    static const char *const headings[] = { "<layout", "cycles",    "expected", "conflicts",
-                                            "bytes",   "index ops", NULL };
+    static const char *const headings[] = { "<layout",   "cycles", "charged",   "expected",
+                                            "conflicts", "bytes",  "index ops", NULL };
     g_autoptr(Table) table = table_new(headings);
 
     table_add(table, STYLE_PLAIN, "now");
-    add_figures(table, fixes, fixes->before.cycles, fixes->before.conflicts, fixes->expected_cycles);
+    add_figures(table, fixes, &fixes->before, fixes->charged_cycles, fixes->expected_cycles);
     table_add(table, STYLE_PLAIN, "%s", grouped(fixes->region->array->size_bytes).text);
     table_add(table, STYLE_PLAIN, "%s", "");
     for (unsigned i = 0; i < fixes->fixes->len; i++) {
         const Fix *fix = fixes->fixes->pdata[i];
 
         table_add(table, STYLE_PLAIN, "%u. %s", i + 1, fix_kind_name(fix->kind));
-        add_figures(table, fixes, fix->after.cycles, fix->after.conflicts, fix->expected_cycles);
+        add_figures(table, fixes, &fix->after, fix->charged_cycles, fix->expected_cycles);
         table_add(table, STYLE_PLAIN, "%c%s", fix->bytes_added < 0 ? '-' : '+',
                   grouped(ABS(fix->bytes_added)).text);
         table_add(table, STYLE_PLAIN, "+%u", fix->index_operations);
@@ -188,6 +195,8 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
 {
     print_region_heading(fixes->region);
     print_ranking(fixes);
+    if (is_charged_more(fixes))
+        print_wrapped(4, "charged: cycles, with each cp.async counted at no less than its wavefronts");
     if (fixes->random)
         print_wrapped(4, "expected: cycles on draws of the random indices that the search did not see");
     else if (fixes->basis != BASIS_MEASURED)

@@ -10,8 +10,10 @@ main(void)
     static const struct {
         const char *path, *target;
     } sources[] = {
-        { "traces/fixes/sgemm.layout", "under 1,000 ms" }, { "traces/fixes/transpose.layout", "" },
-        { "traces/fixes/cube.layout", "" },                { "traces/fixes/lookup.layout", "" },
+        { "traces/fixes/sgemm.layout", "under 1,000 ms" },
+        { "traces/fixes/transpose.layout", "" },
+        { "traces/fixes/cube.layout", "" },
+        { "traces/fixes/lookup.layout", "" },
         { "traces/h100-kernels.trace", "" },
     };
 
@@ -20,8 +22,8 @@ main(void)
         Timing predict = bench_program(STRINGS(banksim_path(), "predict", sources[i].path), BENCH_RUNS);
         Timing fix = bench_program(STRINGS(banksim_path(), "fix", sources[i].path), BENCH_RUNS);
 
-        printf("%-32s %12.1f %10.1f %10.1f  %s\n", sources[i].path, 1000 * predict.seconds, 1000 * fix.seconds,
-               fix.peak_mib, sources[i].target);
+        printf("%-32s %12.1f %10.1f %10.1f  %s\n", sources[i].path, 1000 * predict.seconds,
+               1000 * fix.seconds, fix.peak_mib, sources[i].target);
     }
     return 0;
 }

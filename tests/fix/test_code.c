@@ -23,21 +23,27 @@ append_element_loop(GString *program, GString *expected, const Fix *fix)
                            has_macro ? "_at(" : "[");
     for (uint32_t axis = 0, stride = count; axis < array->rank; axis++) {
         stride /= array->shape[axis];
-        g_string_append_printf(program, "%s0 | e / %u %% %u", axis == 0 ? "" : has_macro ? ", " : "][", stride,
-                               array->shape[axis]);
+        g_string_append_printf(program, "%s0 | e / %u %% %u",
+                               axis == 0   ? ""
+                               : has_macro ? ", "
+                                           : "][",
+                               stride, array->shape[axis]);
     }
     if (fix->kind == FIX_COPIES)
         g_string_append_printf(program, ", 0 | %d", COPY);
-    g_string_append_printf(program, "%s - (char *) t);\nprintf(\"%%zu\\n\", sizeof t);\n", has_macro ? ")" : "]");
+    g_string_append_printf(program, "%s - (char *) t);\nprintf(\"%%zu\\n\", sizeof t);\n",
+                           has_macro ? ")" : "]");
     for (uint32_t element = 0; element < count; element++)
-        g_string_append_printf(expected, "%u\n", mapping_place(fix->mapping, element * array->element_bytes, COPY));
+        g_string_append_printf(expected, "%u\n",
+                               mapping_place(fix->mapping, element * array->element_bytes, COPY));
     g_string_append_printf(expected, "%u\n", array->size_bytes);
 }
 
 static void
 append_byte_loop(GString *program, GString *expected, const Region *region, const Fix *fix)
 {
-    g_string_append_printf(program, "for (int b = 0; b < %u; b++) printf(\"%%d\\n\", (int) t_offset(0 | b));\n",
+    g_string_append_printf(program,
+                           "for (int b = 0; b < %u; b++) printf(\"%%d\\n\", (int) t_offset(0 | b));\n",
                            region->array->size_bytes);
     for (uint32_t byte = 0; byte < region->array->size_bytes; byte++)
         g_string_append_printf(expected, "%u\n", mapping_place(fix->mapping, byte, 0));
@@ -48,11 +54,14 @@ test_c_places_elements_as_the_fix_does(G_GNUC_UNUSED void **state)
 {
     static const char *const layouts[] = {
         "__shared__ float t[32][32]; store(t[0][lane]); load(t[lane][0]);",
-        "__shared__ half t[2][16][32]; store<uint4>(t[0][lane / 4][lane % 4 * 8]); ldmatrix_x2(t[1][lane % 16][0]);",
+        "__shared__ half t[2][16][32]; store<uint4>(t[0][lane / 4][lane % 4 * 8]); ldmatrix_x2(t[1][lane % "
+        "16][0]);",
         "__shared__ half t[16][48]; store<uint4>(t[lane / 6][lane % 6 * 8]); ldmatrix_x2(t[lane % 16][0]);",
         "__shared__ float t[8][132]; store(t[lane % 8][124 + lane / 8]); load(t[1][8 * (lane % 16)]);",
-        "__shared__ half t[16][72]; cp_async_cg(t[lane / 8][lane % 8 * 8], lane * 16); ldmatrix_x2(t[lane % 16][0]);",
-        "__shared__ float t[8][8][32]; load(t[0][0][lane]); load(t[0][lane % 8][lane / 8]); load(t[lane % 8][lane / 8][0]);",
+        "__shared__ half t[16][72]; cp_async_cg(t[lane / 8][lane % 8 * 8], lane * 16); ldmatrix_x2(t[lane % "
+        "16][0]);",
+        "__shared__ float t[8][8][32]; load(t[0][0][lane]); load(t[0][lane % 8][lane / 8]); load(t[lane % "
+        "8][lane / 8][0]);",
         "__shared__ half t[2][16][128] layout(\"tma32\"); ldmatrix_x2(t[1][lane % 16][0]);",
         "__shared__ uint8_t t[32][40]; t[lane][rand(40)] += 1;",
         "__shared__ half t[256]; load(t[rand(256)]);",
@@ -80,7 +89,8 @@ test_c_places_elements_as_the_fix_does(G_GNUC_UNUSED void **state)
     g_string_append(program, "}\n");
 
     const char *binary = scratch_path("pasted");
-    g_autoptr(Run) compile = run_program(STRINGS("cc", "-o", binary, scratch_file("pasted.c", program->str)), NULL, NULL);
+    g_autoptr(Run) compile =
+        run_program(STRINGS("cc", "-o", binary, scratch_file("pasted.c", program->str)), NULL, NULL);
 
     assert_status(compile, 0);
 
@@ -93,13 +103,15 @@ test_c_places_elements_as_the_fix_does(G_GNUC_UNUSED void **state)
 static void
 test_c_also_pastes_into_a_layout(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Fixture) fixture = fix_text("__shared__ half t[16][48]; store<uint4>(t[lane / 6][lane % 6 * 8]);"
-                                          "ldmatrix_x2(t[lane % 16][0]);");
+    g_autoptr(Fixture) fixture =
+        fix_text("__shared__ half t[16][48]; store<uint4>(t[lane / 6][lane % 6 * 8]);"
+                 "ldmatrix_x2(t[lane % 16][0]);");
 
     for (unsigned i = 0; i < worst_array(fixture)->fixes->len; i++) {
         const Fix *fix = worst_array(fixture)->fixes->pdata[i];
-        g_autofree char *layout = g_strconcat(fix->code.c, fix->kind == FIX_PADDING ? "\n#define t_at(r, c) t[r][c]" : "",
-                                              "\nstore<uint4>(t_at(lane / 6, lane % 6 * 8)); ldmatrix_x2(t_at(lane % 16, 0));", NULL);
+        g_autofree char *layout = g_strconcat(
+            fix->code.c, fix->kind == FIX_PADDING ? "\n#define t_at(r, c) t[r][c]" : "",
+            "\nstore<uint4>(t_at(lane / 6, lane % 6 * 8)); ldmatrix_x2(t_at(lane % 16, 0));", NULL);
 
         assert_same_cost(predict_text(layout), fix->after);
     }
@@ -113,7 +125,8 @@ test_other_spellings(G_GNUC_UNUSED void **state)
         unsigned columns, per_phase, max_phase;
         const char *cute, *tma;
     } cases[] = {
-        { 16, 4, 2, "Swizzle<1,3,3>{}, Layout<Shape<Int<16>, Int<16>>, Stride<Int<16>, Int<1>>>", "SWIZZLE_32B" },
+        { 16, 4, 2, "Swizzle<1,3,3>{}, Layout<Shape<Int<16>, Int<16>>, Stride<Int<16>, Int<1>>>",
+          "SWIZZLE_32B" },
         { 32, 2, 4, "Swizzle<2,3,3>", "SWIZZLE_64B" },
         { 64, 1, 8, "Swizzle<3,3,3>", "SWIZZLE_128B" },
         { 128, 1, 8, "Swizzle<3,3,4>", NULL },
@@ -121,8 +134,10 @@ test_other_spellings(G_GNUC_UNUSED void **state)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         unsigned columns = cases[i].columns;
-        g_autofree char *layout = g_strdup_printf("__shared__ half t[16][%u]; ldmatrix_x4(t[lane %% 16][lane / 16 * 8]);", columns);
-        g_autofree char *triton = g_strdup_printf("vec = 8, perPhase = %u, maxPhase = %u", cases[i].per_phase, cases[i].max_phase);
+        g_autofree char *layout =
+            g_strdup_printf("__shared__ half t[16][%u]; ldmatrix_x4(t[lane %% 16][lane / 16 * 8]);", columns);
+        g_autofree char *triton =
+            g_strdup_printf("vec = 8, perPhase = %u, maxPhase = %u", cases[i].per_phase, cases[i].max_phase);
         g_autoptr(Fixture) fixture = fix_text(layout);
         const Fix *fix = top_fix(fixture);
 

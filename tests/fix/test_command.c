@@ -6,10 +6,11 @@
 static const char corpus[] = "traces/h100-kernels.trace";
 
 /* A float tile that is read by columns, and a half tile with 128 B rows for ldmatrix. */
-static const char two_tiles[] = "__shared__ char buffer[8192];\n"
-                                "float *a = (float *) buffer; half *b = (half *) (buffer + 4096);\n"
-                                "for (int i = 0; i < 32; i++) { store(a[32 * i + lane]); load(a[32 * lane + i]); }\n"
-                                "for (int i = 0; i < 8; i++) ldmatrix_x4(b[64 * lane + 8 * i]);\n";
+static const char two_tiles[] =
+    "__shared__ char buffer[8192];\n"
+    "float *a = (float *) buffer; half *b = (half *) (buffer + 4096);\n"
+    "for (int i = 0; i < 32; i++) { store(a[32 * i + lane]); load(a[32 * lane + i]); }\n"
+    "for (int i = 0; i < 8; i++) ldmatrix_x4(b[64 * lane + 8 * i]);\n";
 
 static JsonNode *
 json_of(Run *run)
@@ -55,15 +56,17 @@ test_prints_code_and_floors(G_GNUC_UNUSED void **state)
 static void
 test_output_stands_alone(G_GNUC_UNUSED void **state)
 {
-    const char *layout = scratch_file("gather.layout", "#define N 8 // rows\n__shared__ float t[N][WIDE];\n"
-                                                       "int order[] = file(\"order.txt\");\n"
-                                                       "for (int i = 0; i < N / 8; i++) load(t[lane % N][order[i]]);\n");
+    const char *layout =
+        scratch_file("gather.layout", "#define N 8 // rows\n__shared__ float t[N][WIDE];\n"
+                                      "int order[] = file(\"order.txt\");\n"
+                                      "for (int i = 0; i < N / 8; i++) load(t[lane % N][order[i]]);\n");
     g_autofree char *output = g_build_filename(scratch_path("elsewhere"), "fixed.layout", NULL);
 
     scratch_file("order.txt", "3 1 2 0\n");
     assert_int_equal(g_mkdir(scratch_path("elsewhere"), 0700), 0);
 
-    g_autoptr(JsonNode) report = json_of(banksim("fix", layout, "-D", "N=32", "-D", "WIDE=64", "--json", "-o", output));
+    g_autoptr(JsonNode) report =
+        json_of(banksim("fix", layout, "-D", "N=32", "-D", "WIDE=64", "--json", "-o", output));
 
     assert_int_equal(json_int_at(report, "before.conflicts"), 4 * 31);
     assert_int_equal(json_int_at(report, "after.conflicts"), 0);
@@ -97,13 +100,15 @@ test_tiles_of_one_buffer(G_GNUC_UNUSED void **state)
     assert_int_equal(json_int_at(both, "after.conflicts"), 0);
     assert_replays_as_shown(both, output);
 
-    g_autoptr(JsonNode) by_site = json_of(banksim("fix", "-e", two_tiles, "--json", "--at", "4", "-o", output));
+    g_autoptr(JsonNode) by_site =
+        json_of(banksim("fix", "-e", two_tiles, "--json", "--at", "4", "-o", output));
 
     assert_string_equal(json_text_at(by_site, "kernels.0.arrays.0.name"), "buffer[4096..8192)");
     assert_int_equal(json_int_at(by_site, "after.conflicts"), 32 * 31);
     assert_replays_as_shown(by_site, output);
 
-    g_autoptr(JsonNode) declared = json_of(banksim("fix", "-e", two_tiles, "--json", "--array", "float a[32][32]@0", "-o", output));
+    g_autoptr(JsonNode) declared =
+        json_of(banksim("fix", "-e", two_tiles, "--json", "--array", "float a[32][32]@0", "-o", output));
 
     assert_string_equal(json_text_at(declared, "kernels.0.arrays.0.fixes.0.layout"), "Sw<5,0,5>");
     assert_int_equal(json_int_at(declared, "after.conflicts"), 8 * 28);
@@ -140,7 +145,8 @@ static void
 test_refuses_to_move_an_array_declared_wrongly(G_GNUC_UNUSED void **state)
 {
     g_autofree char *trace = column_trace("");
-    g_autoptr(JsonNode) json = json_of(banksim_piped(trace, "fix", "-", "--json", "--array", "char c[3971]@0"));
+    g_autoptr(JsonNode) json =
+        json_of(banksim_piped(trace, "fix", "-", "--json", "--array", "char c[3971]@0"));
 
     assert_int_equal(length_at(json, "kernels.0.arrays.0.fixes"), 0);
     assert_contains(json_text_at(json, "kernels.0.arrays.0.remainder"), "as declared");

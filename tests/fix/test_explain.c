@@ -1,6 +1,7 @@
 #include "support/support.h"
 
-static const char column_read[] = "__shared__ float tile[32][32];\nstore(tile[0][lane]);\nload(tile[lane][0]);\n";
+static const char column_read[] =
+    "__shared__ float tile[32][32];\nstore(tile[0][lane]);\nload(tile[lane][0]);\n";
 
 static void
 test_causes(G_GNUC_UNUSED void **state)
@@ -8,23 +9,34 @@ test_causes(G_GNUC_UNUSED void **state)
     static const char *const cases[][2] = {
         { column_read, "Rows of tile are 128 B apart, so all 32 lanes use bank 0." },
         { "__shared__ half a[16][16]; ldmatrix_x4(a[lane % 16][lane / 16 * 8]);",
-          "Rows of a are 32 B apart, so the banks repeat after 4 rows, and lanes 0 and 4 both use banks 0 to 3." },
-        { "__shared__ float c[32][4][8]; load(c[lane][1][0]);", "Planes of c are 128 B apart, so all 32 lanes use bank 8." },
+          "Rows of a are 32 B apart, so the banks repeat after 4 rows, and lanes 0 and 4 both use banks 0 to "
+          "3." },
+        { "__shared__ float c[32][4][8]; load(c[lane][1][0]);",
+          "Planes of c are 128 B apart, so all 32 lanes use bank 8." },
         { "__shared__ float s[64]; load(s[2 * lane]);", "8 B apart, so the banks repeat after 16 of them" },
-        { "__shared__ float s[128]; load(s[lane % 16 * 8]);", "lanes 0, 4, ..., 28 need 4 different words of bank 0" },
+        { "__shared__ float s[128]; load(s[lane % 16 * 8]);",
+          "lanes 0, 4, ..., 28 need 4 different words of bank 0" },
         { "__shared__ float s[128]; load(s[lane == 7 ? 67 : lane]);", "s[3] and s[67] are 256 B apart" },
         { "__shared__ float4 s[32]; load(s[lane == 5 ? 3 : lane / 2]);",
           "One lane breaks the pairing, so this takes 4 phases, not 2: lanes 4 and 5 differ." },
-        { "__shared__ float4 s[32]; load(s[lane / 2]);", "The lanes load in pairs, so this takes 2 phases, not 4." },
+        { "__shared__ float4 s[32]; load(s[lane / 2]);",
+          "The lanes load in pairs, so this takes 2 phases, not 4." },
         { "__shared__ float4 s[4]; load(s[lane % 4]);", "does not pair and takes 4 phases, not 2." },
-        { "__shared__ int bins[8]; atomic_add(bins[lane / 8]);", "wavefront each, and lanes 0 to 7 update bins[0]." },
+        { "__shared__ int bins[8]; atomic_add(bins[lane / 8]);",
+          "wavefront each, and lanes 0 to 7 update bins[0]." },
         { "__shared__ int bins[32]; atomic_cas(bins[lane]);", "counts twice" },
-        { "__shared__ float t[4096]; for (int i = 0; i < 9; i++) load(t[rand(4096)]);", "The indices are random" },
-        { "__shared__ float s[32]; load(s[0]);", "No conflict: no bank is asked for two different words, and lanes on one" },
-        { "__shared__ float4 s[32]; if (lane < 8) store(s[lane]);", "A phase with no active lane still takes a cycle." },
+        { "__shared__ float t[4096]; for (int i = 0; i < 9; i++) load(t[rand(4096)]);",
+          "The indices are random" },
+        { "__shared__ float s[32]; load(s[0]);",
+          "No conflict: no bank is asked for two different words, and lanes on one" },
+        { "__shared__ float4 s[32]; if (lane < 8) store(s[lane]);",
+          "A phase with no active lane still takes a cycle." },
         { "__shared__ half a[8][72]; cp_async_cg(a[lane / 8][lane % 8 * 8], lane * 16);",
-          "A store to these addresses would take 4 wavefronts, but cp.async" },
-        { "__shared__ half a[8][64] layout(\"tma32\"); ldmatrix_x1(a[lane][0]);", "a[0][0] and a[2][0] are 256 B apart" },
+          "This layout splits lines across rows or sectors, so 4 lines take" },
+        { "__shared__ float s[32]; cp_async_ca<4>(s[lane], lane * 128);",
+          "would take 1 wavefront, but cp.async.ca takes 32" },
+        { "__shared__ half a[8][64] layout(\"tma32\"); ldmatrix_x1(a[lane][0]);",
+          "a[0][0] and a[2][0] are 256 B apart" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -41,17 +53,19 @@ test_causes(G_GNUC_UNUSED void **state)
 static void
 test_picture(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = banksim("explain", "-e", "__shared__ double d[2][16]; if (lane < 3) store(d[lane / 2][lane % 2]);");
+    g_autoptr(Run) run =
+        banksim("explain", "-e", "__shared__ double d[2][16]; if (lane < 3) store(d[lane / 2][lane % 2]);");
 
     assert_status(run, 0);
-    assert_contains(run->out, "  Phase 1 of 2, lanes 0 to 15: 2 wavefronts\n"
-                              "  lane 0 bank  4       8       12      16      20      24      28      turn element\n"
-                              "     0 X X . . . . . . . . . . . . . . . . . . . . . . . . . . . . . .    1 d[0][0]\n"
-                              "     1 . . o o . . . . . . . . . . . . . . . . . . . . . . . . . . . .    1 d[0][1]\n"
-                              "     2 X X . . . . . . . . . . . . . . . . . . . . . . . . . . . . . .    2 d[1][0]\n"
-                              "  banks 0 and 1: d[0][0], d[1][0] collide\n"
-                              "\n"
-                              "  Phase 2 of 2, lanes 16 to 31: no active lane\n");
+    assert_contains(run->out,
+                    "  Phase 1 of 2, lanes 0 to 15: 2 wavefronts\n"
+                    "  lane 0 bank  4       8       12      16      20      24      28      turn element\n"
+                    "     0 X X . . . . . . . . . . . . . . . . . . . . . . . . . . . . . .    1 d[0][0]\n"
+                    "     1 . . o o . . . . . . . . . . . . . . . . . . . . . . . . . . . .    1 d[0][1]\n"
+                    "     2 X X . . . . . . . . . . . . . . . . . . . . . . . . . . . . . .    2 d[1][0]\n"
+                    "  banks 0 and 1: d[0][0], d[1][0] collide\n"
+                    "\n"
+                    "  Phase 2 of 2, lanes 16 to 31: no active lane\n");
 }
 
 static void
@@ -77,8 +91,8 @@ static void
 test_names_elements_of_a_trace(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) bare = banksim("explain", "traces/h100-kernels.trace", "--kernel", "transposeCoalesced");
-    g_autoptr(Run) named = banksim("explain", "traces/h100-kernels.trace", "--kernel", "transposeCoalesced", "--json",
-                                   "--array", "float tile[32][32]@1024");
+    g_autoptr(Run) named = banksim("explain", "traces/h100-kernels.trace", "--kernel", "transposeCoalesced",
+                                   "--json", "--array", "float tile[32][32]@1024");
     g_autoptr(JsonNode) json = parse_json(named->out);
 
     assert_contains(bare->out, "addresses are 128 B apart, so all 32 lanes use bank");

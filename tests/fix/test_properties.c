@@ -52,8 +52,9 @@ static void
 draw_site(GRand *random, Case *drawn)
 {
     static const char *const mnemonics[] = {
-        "LDS.U8", "STS.U16", "LDS",           "LDS",       "STS",
-        "LDS.64", "STS.128", "LDSM.16.M88.4", "ATOMS.ADD", "LDGSTS.E.BYPASS.128"
+        "LDS.U8",     "STS.U16", "LDS",           "LDS",       "STS",
+        "LDS.64",     "STS.128", "LDSM.16.M88.4", "ATOMS.ADD", "LDGSTS.E.BYPASS.128",
+        "LDGSTS.E.64"
     };
     bool is_scattered = g_rand_int_range(random, 0, 8) == 0;
     uint32_t group = 1U << g_rand_int_range(random, 0, 6);
@@ -136,7 +137,7 @@ check_access(const Region *region, const Fix *fix, const Access *access, unsigne
         assert_int_equal(moved.shared[lane] % access->op.width_bytes, 0);
         touches_region = true;
     }
-    return touches_region ? cost_of(arch_default(), &access->op, &moved).cycles : 0;
+    return touches_region ? charge_of(cost_of(arch_default(), &access->op, &moved)) : 0;
 }
 
 static void
@@ -151,10 +152,10 @@ check_fix(const Case *drawn, const RegionFixes *fixes, const Fix *fix)
         for (unsigned pass = 0; pass < n_passes; pass++)
             cycles += check_access(fixes->region, fix, &drawn->accesses[i], pass);
     }
-    assert_int_equal(fix->after.cycles, cycles);
+    assert_int_equal(fix->charged_cycles, cycles);
     assert_true(fix->after.cycles >= fixes->least_cycles);
     assert_true(fix->after.conflicts >= fixes->least_conflicts);
-    assert_true(fixes->random || fix->after.cycles <= fixes->before.cycles);
+    assert_true(fixes->random || fix->charged_cycles <= fixes->charged_cycles);
 }
 
 static void
@@ -169,8 +170,8 @@ check_region(const Case *drawn, const RegionFixes *fixes, unsigned *n_by_kind)
         const Fix *above = fixes->fixes->pdata[i > 0 ? i - 1 : 0];
 
         check_fix(drawn, fixes, fix);
-        assert_true(fixes->random || above->after.cycles < fix->after.cycles ||
-                    (above->after.cycles == fix->after.cycles && above->bytes_added <= fix->bytes_added));
+        assert_true(fixes->random || above->charged_cycles < fix->charged_cycles ||
+                    (above->charged_cycles == fix->charged_cycles && above->bytes_added <= fix->bytes_added));
         n_by_kind[fix->kind]++;
     }
 }

@@ -13,7 +13,8 @@ assert_cured(const char *layout)
     uint64_t cycles = fixture->report->before->total.cycles;
 
     if (fixture->report->after->total.conflicts != 0)
-        fail_msg("%" PRIu64 " conflicts remain in\n%s", fixture->report->after->total.conflicts, layout);
+        fail_msg("%" G_GUINT64_FORMAT " conflicts remain in\n%s", fixture->report->after->total.conflicts,
+                 layout);
     for (unsigned i = 0; i < kernel->fixed->len; i++) {
         const RegionFixes *fixes = kernel->fixed->pdata[i];
 
@@ -45,11 +46,11 @@ test_transposes(G_GNUC_UNUSED void **state)
     static const unsigned sides[] = { 16, 32, 48, 64, 96 };
 
     for (size_t i = 0; i < G_N_ELEMENTS(types) * G_N_ELEMENTS(sides); i++) {
-        g_autofree char *layout = g_strdup_printf(
-            "#define N %u\nblock(N, 4); __shared__ %s t[N][N];\n"
-            "for (int j = 0; j < N; j += 4) store(t[threadIdx.y + j][threadIdx.x]);\n"
-            "for (int j = 0; j < N; j += 4) load(t[threadIdx.x][threadIdx.y + j]);\n",
-            sides[i % G_N_ELEMENTS(sides)], types[i / G_N_ELEMENTS(sides)]);
+        g_autofree char *layout =
+            g_strdup_printf("#define N %u\nblock(N, 4); __shared__ %s t[N][N];\n"
+                            "for (int j = 0; j < N; j += 4) store(t[threadIdx.y + j][threadIdx.x]);\n"
+                            "for (int j = 0; j < N; j += 4) load(t[threadIdx.x][threadIdx.y + j]);\n",
+                            sides[i % G_N_ELEMENTS(sides)], types[i / G_N_ELEMENTS(sides)]);
 
         assert_cured(layout);
     }
@@ -63,7 +64,8 @@ test_ldmatrix_tiles(G_GNUC_UNUSED void **state)
             g_autofree char *layout = g_strdup_printf(
                 "#define C %u\nblock(128); __shared__ half a[64][C * 8];\n"
                 "for (int i = tid; i < 64 * C; i += 128) store<uint4>(a[i / C][i %% C * 8]);\n"
-                "for (int k = 0; k < C; k++) ldmatrix_x4%s(a[warp * 16 + lane %% 16][(k + lane / 16) %% C * 8]);\n",
+                "for (int k = 0; k < C; k++) ldmatrix_x4%s(a[warp * 16 + lane %% 16][(k + lane / 16) %% C * "
+                "8]);\n",
                 row_bytes / 16, transposed ? "_trans" : "");
 
             assert_cured(layout);
@@ -74,7 +76,9 @@ test_ldmatrix_tiles(G_GNUC_UNUSED void **state)
 static void
 test_sample_layouts(G_GNUC_UNUSED void **state)
 {
-    static const char *const names[] = { "scan", "cube", "ldmatrix", "private-tables", "lookup", "padded-copy" };
+    static const char *const names[] = {
+        "scan", "cube", "ldmatrix", "private-tables", "lookup", "padded-copy"
+    };
 
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_strdup_printf("traces/fixes/%s.layout", names[i]);
@@ -89,11 +93,13 @@ static void
 test_other_shapes(G_GNUC_UNUSED void **state)
 {
     static const char *const layouts[] = {
-        "__shared__ double s[1024]; for (int d = 1; d < 1024; d *= 2) for (int t = lane; t < 512 / d; t += 32)"
+        "__shared__ double s[1024]; for (int d = 1; d < 1024; d *= 2) for (int t = lane; t < 512 / d; t += "
+        "32)"
         " s[d * (2 * t + 2) - 1] += s[d * (2 * t + 1) - 1];",
         "__shared__ half c[32][32][32]; load(c[1][2][lane]); load(c[1][lane][2]); load(c[lane][1][2]);",
         "__shared__ float c[8][8][8]; for (int i = 0; i < 8; i++) for (int h = 0; h < 8; h += 4) {"
-        " load(c[i][h + lane / 8][lane % 8]); load(c[h + lane / 8][lane % 8][i]); load(c[lane % 8][i][h + lane / 8]); }",
+        " load(c[i][h + lane / 8][lane % 8]); load(c[h + lane / 8][lane % 8][i]); load(c[lane % 8][i][h + "
+        "lane / 8]); }",
         "__shared__ float4 s[32]; load(s[lane].x); load(s[lane].w);",
         "__shared__ float3 s[32][32]; load(s[lane][0].y); load(s[0][lane].z);",
         "__shared__ half a[64][64] layout(\"(64,64):(1,64)\"); ldmatrix_x4(a[lane / 16 * 8][lane % 16]);",
@@ -111,7 +117,8 @@ static void
 test_ranks_by_bytes_then_arithmetic(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Fixture) square = fix_text("__shared__ float t[32][32]; store(t[0][lane]); load(t[lane][0]);");
-    g_autoptr(Fixture) overpadded = fix_text("__shared__ float t[32][34]; store(t[0][lane]); load(t[lane][0]);");
+    g_autoptr(Fixture) overpadded =
+        fix_text("__shared__ float t[32][34]; store(t[0][lane]); load(t[lane][0]);");
 
     assert_string_equal(top_fix(square)->array->mapping, "Sw<5,0,5>");
     assert_int_equal(fix_of_kind(square, FIX_PADDING)->array->shape[1], 33);
@@ -135,8 +142,9 @@ test_solves_what_no_swizzle_can(G_GNUC_UNUSED void **state)
 static void
 test_keeps_the_shape_under_a_pointer(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Fixture) fixture = fix_text("__shared__ float t[32][32]; float *flat = &t[0][0];"
-                                          "for (int i = 0; i < 32; i++) store(flat[32 * i + lane]); load(t[lane][0]);");
+    g_autoptr(Fixture) fixture =
+        fix_text("__shared__ float t[32][32]; float *flat = &t[0][0];"
+                 "for (int i = 0; i < 32; i++) store(flat[32 * i + lane]); load(t[lane][0]);");
 
     assert_null(fix_of_kind(fixture, FIX_PADDING));
     assert_string_equal(fix_of_kind(fixture, FIX_SKEW)->array->mapping, "skew(32, 1)");
@@ -145,9 +153,10 @@ test_keeps_the_shape_under_a_pointer(G_GNUC_UNUSED void **state)
 static void
 test_counts_what_padding_costs_a_copy(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Fixture) fixture = fix_text("__shared__ half a[64][64];"
-                                          "cp_async_cg(a[lane / 8][lane % 8 * 8], lane / 8 * 8192 + lane % 8 * 16);"
-                                          "ldmatrix_x4(a[lane % 16][lane / 16 * 8]);");
+    g_autoptr(Fixture) fixture =
+        fix_text("__shared__ half a[64][64];"
+                 "cp_async_cg(a[lane / 8][lane % 8 * 8], lane / 8 * 8192 + lane % 8 * 16);"
+                 "ldmatrix_x4(a[lane % 16][lane / 16 * 8]);");
 
     assert_int_equal(top_fix(fixture)->after.conflicts, 0);
     assert_true(fix_of_kind(fixture, FIX_PADDING)->after.conflicts > 0);
@@ -163,6 +172,9 @@ test_says_why_conflicts_remain(G_GNUC_UNUSED void **state)
         { "__shared__ float t[32][32]; store<float4>(t[lane / 8][lane % 8 * 4]); load(t[lane][0]);",
           "only 8 of the 32 banks", 3, 3 },
         { "__shared__ int bins[256]; atomic_add(bins[lane / 4 * 32]);", "Atomics on one word", 3, 3 },
+        { "__shared__ half a[8][32]; cp_async_cg(a[lane / 4][lane % 4 * 8], lane / 4 * 4096 + lane % 4 * "
+          "16);",
+          "global addresses", 4, 4 },
         /* Nine vectors, every two of which are read together, cannot have eight places each to itself. */
         { "__shared__ float4 s[16]; for (int a = 0; a < 9; a++) if (lane < 8) store(s[(a + lane) % 9]);"
           "for (int a = 0; a < 9; a++) if (lane < 2) store(s[(a + 4 * lane) % 9]);",
@@ -192,9 +204,11 @@ test_does_not_fit_the_noise(G_GNUC_UNUSED void **state)
 static void
 test_random_indices(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Fixture) rows = fix_text("__shared__ half a[256][32]; a[tid][0] = a[rand(256)][0];"
-                                       "for (int i = 0; i < 8; i++) ldmatrix_x4(a[perm(256, i * 32 + lane, 1)][0]);");
-    g_autoptr(Fixture) own = fix_text("block(64); __shared__ uint8_t t[64 * 200]; t[tid * 200 + rand(200)] += 1;");
+    g_autoptr(Fixture) rows =
+        fix_text("__shared__ half a[256][32]; a[tid][0] = a[rand(256)][0];"
+                 "for (int i = 0; i < 8; i++) ldmatrix_x4(a[perm(256, i * 32 + lane, 1)][0]);");
+    g_autoptr(Fixture) own =
+        fix_text("block(64); __shared__ uint8_t t[64 * 200]; t[tid * 200 + rand(200)] += 1;");
     g_autoptr(Fixture) large = fix_text("__shared__ float t[4096]; load(t[rand(4096)]);");
 
     assert_true(top_fix(rows)->expected_cycles < 0.6 * worst_array(rows)->expected_cycles);
@@ -216,7 +230,8 @@ test_offers_a_descriptor_only_hardware_swizzles(G_GNUC_UNUSED void **state)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *layout = g_strdup_printf(
-            "__shared__ half a[64][%u] layout(\"tma32\"); ldmatrix_x4(a[lane %% 16][lane / 16 * 8]);", cases[i].columns);
+            "__shared__ half a[64][%u] layout(\"tma32\"); ldmatrix_x4(a[lane %% 16][lane / 16 * 8]);",
+            cases[i].columns);
         g_autoptr(Fixture) fixture = fix_text(layout);
 
         assert_true(worst_array(fixture)->descriptor);

@@ -57,7 +57,8 @@ collisions_find(const Op *op, const Lanes *lanes, const Service *service)
     GArray *collisions = g_array_new(FALSE, FALSE, sizeof(Collision));
     unsigned n_banks = MAX(1, op->width_bytes / BANK_BYTES);
 
-    for (unsigned phase = 0; op->kind != OP_SHUFFLE && phase < service->n_phases; phase++) {
+    for (unsigned phase = 0;
+         op->kind != OP_SHUFFLE && op->kind != OP_COPY_BYPASS && phase < service->n_phases; phase++) {
         uint32_t by_bank[N_BANKS] = { 0 };
 
         for (uint32_t rest = phase_lanes(op, lanes, service, phase); rest != 0; rest &= rest - 1)
@@ -106,7 +107,7 @@ banks_in_words(const Collision *collision)
 }
 
 static unsigned
-count_distinct(const uint32_t *values, unsigned n)
+count_distinct(const uint64_t *values, unsigned n)
 {
     unsigned n_distinct = 0;
 
@@ -120,12 +121,23 @@ count_distinct(const uint32_t *values, unsigned n)
     return n_distinct;
 }
 
+unsigned
+count_global_lines(const Lanes *lanes)
+{
+    uint64_t lines[WARP_LANES];
+    unsigned n = 0;
+
+    for (uint32_t rest = lanes->active; rest != 0; rest &= rest - 1)
+        lines[n++] = lanes->global[__builtin_ctz(rest)] / BANK_ROW_BYTES;
+    return count_distinct(lines, n);
+}
+
 /* From lane to lane, an index computed from the thread's number takes a few different steps at most. */
 bool
 lanes_look_scattered(const Lanes *lanes)
 {
-    uint32_t differences[WARP_LANES];
-    uint32_t flips[WARP_LANES];
+    uint64_t differences[WARP_LANES];
+    uint64_t flips[WARP_LANES];
     unsigned n = 0;
 
     for (uint32_t rest = lanes->active; (rest & (rest - 1)) != 0; rest &= rest - 1, n++) {

@@ -198,8 +198,10 @@ describe_outcome(const Inquiry *inquiry)
 }
 
 static void
-explain_collisions(Inquiry *inquiry, const Op *op, const Service *service)
+explain_collisions(Inquiry *inquiry)
 {
+    const Op *op = inquiry->op;
+    const Service *service = &inquiry->service;
     g_autoptr(GArray) collisions = collisions_find(op, inquiry->lanes, service);
     uint32_t addresses[WARP_LANES];
 
@@ -217,27 +219,49 @@ explain_collisions(Inquiry *inquiry, const Op *op, const Service *service)
         inquiry->second_byte = addresses[i];
     inquiry->phase_lanes = phase_lanes(op, inquiry->lanes, service, inquiry->worst.phase);
     inquiry->outcome = describe_outcome(inquiry);
-    (void) (cause_shared_atomic(inquiry) || cause_chance(inquiry) || cause_row_pitch(inquiry) ||
-            cause_stride(inquiry) || cause_distance(inquiry));
+    if (inquiry->second_byte != 0 || !op_is_copy(op))
+        (void) (cause_shared_atomic(inquiry) || cause_chance(inquiry) || cause_row_pitch(inquiry) ||
+                cause_stride(inquiry) || cause_distance(inquiry));
     g_free(inquiry->outcome);
 }
 
-/* What a plain store to the same addresses would cost is the banks' share. The rest is the copy's own. */
 static void
-explain_copy(Inquiry *inquiry)
+explain_bypassing_copy(Inquiry *inquiry)
 {
-    Op store = *inquiry->op;
-    Service as_store;
+    const Cost *cost = &inquiry->service.cost;
+    unsigned n_lines = count_global_lines(inquiry->lanes);
 
-    store.kind = OP_STORE;
-    service_of(inquiry->arch, &store, inquiry->lanes, &as_store);
-    explain_collisions(inquiry, &store, &as_store);
-    if (inquiry->service.cost.wavefronts > as_store.cost.wavefronts)
+    if (cost->conflicts == 0) {
+        say(inquiry, "No conflict: each global line goes whole to one 128 B row of shared memory.");
+        return;
+    }
+    say(inquiry, "A wavefront of cp.async.cg takes one 128 B global line to one 128 B row of shared memory.");
+    if (n_lines > cost->wavefronts - cost->conflicts)
+        say(inquiry, "These %u B come from %u lines.", cost->bytes_used, n_lines);
+    if (cost->wavefronts > n_lines)
+        say(inquiry, "This layout splits lines across rows or sectors, so %s take%s %u wavefronts.",
+            counted(n_lines, "line").text, n_lines == 1 ? "s" : "", cost->wavefronts);
+    say(inquiry, "The extra ones load the caches, and take no cycle of the shared-memory pipe.");
+}
+
+/* What a plain store to the same addresses would cost is the destination's share. The rest is the source's.
+ */
+static void
+explain_cached_copy(Inquiry *inquiry)
+{
+    const Cost *cost = &inquiry->service.cost;
+    Op store = copy_as_store(inquiry->op);
+    unsigned as_store = cost_of(inquiry->arch, &store, inquiry->lanes).wavefronts;
+
+    explain_collisions(inquiry);
+    if (cost->wavefronts > as_store)
         say(inquiry,
-            "A store to these addresses would take %s, but cp.async takes %u, since it also depends "
-            "on the global addresses: it is cheapest when each aligned 128 B line goes to one aligned 128 B "
-            "row.",
-            counted(as_store.cost.wavefronts, "wavefront").text, inquiry->service.cost.wavefronts);
+            "A store to these addresses would take %s, but cp.async.ca takes %u: it never serves two lanes "
+            "on one "
+            "bank together, and the global addresses have banks too.",
+            counted(as_store, "wavefront").text, cost->wavefronts);
+    else if (cost->conflicts > 0 && inquiry->text->len == 0)
+        say(inquiry, "The active lanes are spread over more phases than their %u B need.", cost->bytes_used);
 }
 
 static void
@@ -302,16 +326,24 @@ diagnose(const Arch *arch, const GPtrArray *regions, const SiteProfile *site, co
         return g_string_free(inquiry.text, FALSE);
     }
     service_of(arch, inquiry.op, lanes, &inquiry.service);
-    if (op_is_copy(inquiry.op))
-        explain_copy(&inquiry);
+    if (inquiry.op->kind == OP_COPY_BYPASS)
+        explain_bypassing_copy(&inquiry);
+    else if (inquiry.op->kind == OP_COPY_CACHED)
+        explain_cached_copy(&inquiry);
     else
-        explain_collisions(&inquiry, inquiry.op, &inquiry.service);
+        explain_collisions(&inquiry);
+    if (inquiry.op->spins && inquiry.text->len == 0)
+        say(&inquiry,
+            "No conflict is counted: in a retry loop, a lane that would wait fails and tries again.");
     if (inquiry.text->len == 0)
         explain_no_conflict(&inquiry);
     explain_pairing(&inquiry);
     if (inquiry.op->kind == OP_ATOMIC_CAS)
         say(&inquiry, "Every wavefront of a compare-and-swap counts twice.");
-    if (cost->cycles > cost->wavefronts && !op_is_copy(inquiry.op))
+    if (cost->cycles > cost->wavefronts && inquiry.op->generic && !op_only_reads(inquiry.op))
+        say(&inquiry, "A generic access takes a cycle for each register that it sends, so this takes %u.",
+            cost->cycles);
+    else if (cost->cycles > cost->wavefronts && !op_is_copy(inquiry.op))
         say(&inquiry, "A phase with no active lane still takes a cycle.");
     return g_string_free(inquiry.text, FALSE);
 }

@@ -17,7 +17,8 @@ typedef struct {
     uint32_t lanes;
 } Collision;
 
-/* The Collisions of a request, phase by phase, the deepest of each first. */
+/* The Collisions of a request, phase by phase, the deepest of each first. cp.async.cg has none: its
+ * wavefronts do not come from banks. */
 GArray *collisions_find(const Op *op, const Lanes *lanes, const Service *service);
 
 /* The active lanes that a phase serves. */
@@ -30,3 +31,13 @@ char *banks_in_words(const Collision *collision);
 
 /* Whether the addresses follow no stride or XOR pattern, as those of a data-dependent index do. */
 bool lanes_look_scattered(const Lanes *lanes);
+
+/* How many 128 B lines of global memory a cp.async reads. */
+unsigned count_global_lines(const Lanes *lanes);
+
+/* The plain store that writes what a cp.async does. */
+static inline Op
+copy_as_store(const Op *copy)
+{
+    return (Op){ .kind = OP_STORE, .width_bytes = copy->width_bytes, .n_lanes = copy->n_lanes };
+}

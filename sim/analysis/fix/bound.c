@@ -34,18 +34,36 @@ least_depth(const Lanes *lanes, uint32_t members, unsigned grain_words, bool mer
     return MAX(depth, *most_on_a_word);
 }
 
+/* A .cg wavefront carries one global line at most. A .ca is cheapest when no two lanes write one bank. */
+static Bound
+copy_bound(const Arch *arch, const Op *op, const Lanes *lanes, Cost cost)
+{
+    unsigned ideal = cost.wavefronts - cost.conflicts;
+    Lanes spread = *lanes;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        spread.shared[lane] = lane * op->width_bytes;
+
+    unsigned least =
+        op->kind == OP_COPY_BYPASS ? count_global_lines(lanes) : cost_of(arch, op, &spread).wavefronts;
+    unsigned wavefronts = CLAMP(least, ideal, cost.wavefronts);
+
+    return (Bound){ MIN(cost.cycles, wavefronts), wavefronts, wavefronts - ideal,
+                    .source_conflicts = wavefronts - ideal };
+}
+
 Bound
 request_bound(const Arch *arch, const Op *op, const Lanes *lanes, const Service *service, uint32_t inside,
               unsigned grain_bytes)
 {
     const Cost *cost = &service->cost;
-    Bound bound = { .cycles = cost->cycles };
+    Bound bound = { cost->cycles, charge_of(*cost) };
     unsigned wavefronts = 0;
 
     if (cost->conflicts == 0)
         return bound;
     if (op_is_copy(op))
-        return (Bound){ .cycles = cost->cycles - MIN(cost->cycles, cost->conflicts) };
+        return copy_bound(arch, op, lanes, *cost);
 
     Plan plan = plan_for(arch, op);
     bool is_free_to_move = plan.merges_lanes && grain_bytes <= MAX(op->width_bytes, BANK_BYTES);
@@ -64,6 +82,7 @@ request_bound(const Arch *arch, const Op *op, const Lanes *lanes, const Service 
     }
     bound.cycles =
         MIN(MAX(MAX(wavefronts, service->n_phases) * plan.passes, plan.least_cycles), cost->cycles);
+    bound.charged_cycles = bound.cycles;
     bound.conflicts = MIN(bound.conflicts, cost->conflicts);
     return bound;
 }
@@ -89,7 +108,10 @@ explain_bound(GString *text, const Obstacles *obstacles)
         g_string_append(text,
                         "Atomics on one word take a wavefront each, wherever that word lies: combine them "
                         "within the warp, or spread them over several counters. ");
-    if (bound->conflicts > bound->atomic_conflicts)
+    if (bound->source_conflicts > 0)
+        g_string_append(text, "cp.async pays for its global addresses, wherever the data goes: let each warp "
+                              "read whole, aligned 128 B lines. ");
+    if (bound->conflicts > bound->atomic_conflicts + bound->source_conflicts)
         g_string_append_printf(
             text,
             "Its %u B accesses must stay whole and aligned, so narrower ones that take the "
@@ -111,9 +133,9 @@ explain_gap(GString *text, const RegionFixes *fixes, const Obstacles *obstacles)
         g_string_append(text,
                         "The indices are random, so some lanes meet in a bank by chance, however evenly "
                         "the elements are spread. ");
-    else if (obstacles->copy_conflicts > 0)
-        g_string_append(text, "What cp.async costs also depends on its global addresses, which a layout does "
-                              "not change. ");
+    else if (obstacles->copy_conflicts > obstacles->bound.source_conflicts)
+        g_string_append(text, "cp.async is cheapest when each global line lands in one aligned 128 B row, "
+                              "and no layout tried gives it that as well as serving the other accesses. ");
     else
         g_string_append_printf(
             text, "Each request alone could do better, but they need different layouts: %s. ",

@@ -4,8 +4,9 @@
 #include "analysis/fix/fix.h"
 
 typedef struct {
-    uint64_t cycles, conflicts;
-    uint64_t atomic_conflicts; /* those of them that atomics on one word force */
+    uint64_t cycles, charged_cycles, conflicts;
+    /* Those of the conflicts that atomics on one word force, and the global addresses of cp.async. */
+    uint64_t atomic_conflicts, source_conflicts;
 } Bound;
 
 /* The layout may be any that keeps each aligned `grain_bytes` together. `inside` are the lanes in the
@@ -13,7 +14,7 @@ typedef struct {
 Bound request_bound(const Arch *arch, const Op *op, const Lanes *lanes, const Service *service,
                     uint32_t inside, unsigned grain_bytes);
 
-/* Cycles and conflicts beyond the lower bound. */
+/* Charged cycles and conflicts beyond the lower bound. */
 typedef struct {
     uint64_t cycles, conflicts;
 } Excess;

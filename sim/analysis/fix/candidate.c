@@ -97,10 +97,10 @@ candidate_price(const Workload *workload, const Candidate *candidate, const Samp
 
         Cost cost = cost_of(workload->arch, &sample->op, &lanes);
 
-        total.cycles += cost.cycles;
+        total.cycles += charge_of(cost);
         total.conflicts += cost.conflicts;
     }
-    return (Excess){ total.cycles - MIN(total.cycles, sample->bound.cycles),
+    return (Excess){ total.cycles - MIN(total.cycles, sample->bound.charged_cycles),
                      total.conflicts - MIN(total.conflicts, sample->bound.conflicts) };
 }
 

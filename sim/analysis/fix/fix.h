@@ -31,14 +31,16 @@ typedef struct {
     int32_t bytes_added;
     unsigned index_operations; /* integer instructions that it adds to an address, roughly */
     FixCode code;
-    Totals after;           /* of the requests that touch the region, from a replay */
-    double expected_cycles; /* with random indices: the mean over draws that the search did not see */
+    Totals after;            /* of the requests that touch the region, from a replay */
+    uint64_t charged_cycles; /* their sum of charge_of() */
+    double expected_cycles;  /* with random indices: its mean over draws that the search did not see */
 } Fix;
 
 /* An array or region that has conflicts. Its figures count the requests that touch it. */
 typedef struct {
     const Region *region;
     Totals before;
+    uint64_t charged_cycles;
     Basis basis;
     uint64_t least_cycles, least_conflicts; /* no layout that keeps its vectors whole goes below these */
     bool random;                            /* its indices are drawn at random, or look so */
@@ -56,6 +58,14 @@ typedef struct {
     const KernelProfile *after;   /* with the best fix of each; totals only */
     int32_t bytes_added;          /* per block, by those fixes */
 } KernelFixes;
+
+/* What fixes are ranked by: a request's cycles, except that a cp.async is charged at least its wavefronts.
+ * Those of .cg take no cycle of the pipe, but each is more work for the caches. */
+static inline unsigned
+charge_of(Cost cost)
+{
+    return MAX(cost.cycles, cost.wavefronts);
+}
 
 /* "padding", "swizzle", ... */
 const char *fix_kind_name(FixKind kind);

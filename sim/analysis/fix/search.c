@@ -52,7 +52,7 @@ shuffle_samples(GArray *samples)
 static Excess
 excess_now(const Sample *sample)
 {
-    return (Excess){ sample->now.cycles - sample->bound.cycles,
+    return (Excess){ charge_of(sample->now) - sample->bound.charged_cycles,
                      sample->now.conflicts - sample->bound.conflicts };
 }
 
@@ -327,13 +327,13 @@ price_present_layout(Search *search)
         const Sample *sample = sample_at(workload->samples, i);
 
         add_excess(&search->excess_now, excess_now(sample), sample->weight);
-        search->cycles_now += (double) sample->weight * sample->now.cycles;
+        search->cycles_now += (double) sample->weight * charge_of(sample->now);
     }
     for (unsigned i = 0; i < workload->held_out->len; i++) {
         const Sample *sample = sample_at(workload->held_out, i);
 
         findings->expected_cycles +=
-            (double) sample->weight * sample->now.cycles / workload->n_held_out_draws;
+            (double) sample->weight * charge_of(sample->now) / workload->n_held_out_draws;
     }
 }
 

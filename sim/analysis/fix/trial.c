@@ -50,6 +50,7 @@ try_entrant(const Arch *arch, const Region *region, Entrant *entrant, const Op *
         Cost cost = cost_of(arch, op, &moved);
 
         add_cost(&entrant->fix->after, cost, request->count);
+        entrant->fix->charged_cycles += charge_of(cost) * request->count;
         entrant->copy_conflicts += op_is_copy(op) ? cost.conflicts * request->count : 0;
     }
 }
@@ -62,6 +63,8 @@ try_contest(const Arch *arch, Contest *contest, const Op *op, const Request *req
     Bound bound = request_bound(arch, op, &request->lanes, service, inside, obstacles->grain_bytes);
 
     add_cost(&contest->fixes->before, service->cost, request->count);
+    contest->fixes->charged_cycles += charge_of(service->cost) * request->count;
+    obstacles->bound.source_conflicts += bound.source_conflicts * request->count;
     obstacles->bound.cycles += bound.cycles * request->count;
     obstacles->bound.conflicts += bound.conflicts * request->count;
     obstacles->bound.atomic_conflicts += bound.atomic_conflicts * request->count;
@@ -157,7 +160,7 @@ merit_of(const Entrant *entrant)
 {
     const Fix *fix = entrant->fix;
 
-    return (Merit){ { fix->after.cycles, fix->after.conflicts }, fix->bytes_added, fix->index_operations };
+    return (Merit){ { fix->charged_cycles, fix->after.conflicts }, fix->bytes_added, fix->index_operations };
 }
 
 static int
@@ -170,7 +173,7 @@ static double
 cycles_saved(const RegionFixes *fixes, const Fix *fix)
 {
     return fixes->random ? fixes->expected_cycles - fix->expected_cycles
-                         : (double) fixes->before.cycles - (double) fix->after.cycles;
+                         : (double) fixes->charged_cycles - (double) fix->charged_cycles;
 }
 
 /* An alternative is worth showing if it gains half as much as the best, or needs less memory. */

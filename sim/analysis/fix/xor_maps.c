@@ -44,9 +44,10 @@ static void
 weigh_sample(const Workload *workload, View view, Numbering numbering, const Sample *sample, double *weights)
 {
     uint32_t slot_bytes = view.step * view.space.unit_bytes;
+    Op op = op_is_copy(&sample->op) ? copy_as_store(&sample->op) : sample->op;
     Service service;
 
-    service_of(workload->arch, &sample->op, &sample->lanes, &service);
+    service_of(workload->arch, &op, &sample->lanes, &service);
     for (unsigned phase = 0; phase < service.n_phases; phase++) {
         uint32_t members = phase_lanes(&sample->op, &sample->lanes, &service, phase) & sample->inside;
         uint32_t slots[WARP_LANES];
