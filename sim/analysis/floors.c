@@ -80,6 +80,13 @@ add_instruction_floors(const Launch *launch, const Gpu *gpu, Floors *floors)
     floors->cycles[FLOOR_ARITHMETIC] = apply_share(share, busy[floors->busiest_pipe]);
 }
 
+/* The conflicts of cp.async.cg never enter the pipe. */
+static uint64_t
+conflicts_in_pipe(const SiteProfile *site)
+{
+    return site->site->op.kind == OP_COPY_BYPASS ? 0 : site->total.conflicts;
+}
+
 /* A CAS takes each conflict twice, and a conflict may hide in the cycle of an empty phase. */
 static long double
 cycles_without_conflicts(const KernelProfile *kernel)
@@ -90,7 +97,7 @@ cycles_without_conflicts(const KernelProfile *kernel)
         const SiteProfile *site = kernel->sites->pdata[i];
         const Totals *total = &site->total;
         long double lost =
-            (long double) total->conflicts * plan_for(kernel->launch->arch, &site->site->op).passes;
+            (long double) conflicts_in_pipe(site) * plan_for(kernel->launch->arch, &site->site->op).passes;
 
         cycles += fmaxl(total->cycles - lost, fminl(total->cycles, total->requests));
     }
@@ -147,8 +154,15 @@ floor_name(Floor floor)
 char *
 floors_verdict(const KernelProfile *kernel, const Floors *floors, const Gpu *gpu)
 {
+    uint64_t in_pipe = 0;
+
+    for (guint i = 0; i < kernel->sites->len; i++)
+        in_pipe += conflicts_in_pipe(kernel->sites->pdata[i]);
     if (kernel->total.conflicts == 0)
         return NULL;
+    if (in_pipe < kernel->total.conflicts && (in_pipe == 0 || floors->largest != FLOOR_SHARED))
+        return g_strdup("The conflicts do not raise the largest floor, but those of cp.async.cg cost L2 "
+                        "traffic, which has no floor here.");
     if (floors->largest != FLOOR_SHARED)
         return g_strdup_printf(
             "By these floors the conflicts cost you nothing: the %s floor is larger even with them.",

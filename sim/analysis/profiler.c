@@ -1,7 +1,7 @@
+#include "analysis/charge.h"
 #include "analysis/profile.h"
 #include "analysis/request_sample.h"
 #include "model/error.h"
-#include "trace/batch.h"
 
 #include <string.h>
 
@@ -213,44 +213,33 @@ add_note(Sink *sink, const Note *note, GError **error)
     return TRUE;
 }
 
+/* False when the product would take `sum` past what a signed 64-bit number holds. */
 static bool
-add_scaled(uint64_t *sum, uint64_t each, uint64_t count)
+scale(uint64_t *each, uint64_t count, uint64_t sum)
 {
-    return g_uint64_checked_mul(&each, each, count) && g_uint64_checked_add(sum, *sum, each) &&
-           *sum <= INT64_MAX;
+    return g_uint64_checked_mul(each, *each, count) && *each <= INT64_MAX - sum;
 }
-
-static bool
-add_totals(Totals *sum, const Totals *each, uint64_t count)
-{
-    return add_scaled(&sum->requests, each->requests, count) &&
-           add_scaled(&sum->wavefronts, each->wavefronts, count) &&
-           add_scaled(&sum->conflicts, each->conflicts, count) &&
-           add_scaled(&sum->cycles, each->cycles, count) &&
-           add_scaled(&sum->bytes_used, each->bytes_used, count);
-}
-
-/* Some requests of one site. */
-typedef struct {
-    Totals total;
-    uint64_t wavefronts_squared;
-    unsigned most_wavefronts;
-    Basis basis;
-} Charge;
 
 static gboolean
-charge(Profiler *profiler, SiteProfile *site, Charge *cost, uint64_t count, GError **error)
+add_charge(Profiler *profiler, const Charge *charge, GError **error)
 {
-    if (site->site->op.kind == OP_SHUFFLE)
-        cost->total.requests = 0;
-    /* The other totals are parts of this one. */
-    if (!add_totals(&profiler->profile->total, &cost->total, count))
+    SiteProfile *site = profiler->launch_rows->pdata[charge->site_id];
+    Totals each = { site->site->op.kind == OP_SHUFFLE ? 0 : charge->requests, charge->wavefronts,
+                    charge->conflicts, charge->cycles, charge->bytes_used };
+    Totals *whole = &profiler->profile->total;
+
+    if (!scale(&each.requests, charge->count, whole->requests) ||
+        !scale(&each.wavefronts, charge->count, whole->wavefronts) ||
+        !scale(&each.conflicts, charge->count, whole->conflicts) ||
+        !scale(&each.cycles, charge->count, whole->cycles) ||
+        !scale(&each.bytes_used, charge->count, whole->bytes_used))
         return fail_input(error, "the totals are too large to count in 64 bits");
-    add_totals(&profiler->kernel->profile.total, &cost->total, count);
-    add_totals(&site->total, &cost->total, count);
-    site->wavefronts_squared += (double) cost->wavefronts_squared * count;
-    site->most_wavefronts = MAX(site->most_wavefronts, cost->most_wavefronts);
-    site->basis = MAX(site->basis, cost->basis);
+    totals_add(whole, &each);
+    totals_add(&profiler->kernel->profile.total, &each);
+    totals_add(&site->total, &each);
+    site->wavefronts_squared += (double) charge->wavefronts_squared * charge->count;
+    site->most_wavefronts = MAX(site->most_wavefronts, (unsigned) charge->most_wavefronts);
+    site->basis = MAX(site->basis, (Basis) charge->basis);
     return TRUE;
 }
 
@@ -302,14 +291,20 @@ add_request(Sink *sink, const Site *site, const Request *request, GError **error
     Profiler *profiler = (Profiler *) sink;
     Row *row = profiler->launch_rows->pdata[site->id];
     Cost cost = cost_of(profiler->profile->arch, &site->op, &request->lanes);
-    Charge each = {
-        .total = { 1, cost.wavefronts, cost.conflicts, cost.cycles, cost.bytes_used },
+    Charge charge = {
+        .site_id = site->id,
+        .requests = 1,
+        .wavefronts = cost.wavefronts,
+        .conflicts = cost.conflicts,
+        .cycles = cost.cycles,
+        .bytes_used = cost.bytes_used,
         .wavefronts_squared = cost.wavefronts * cost.wavefronts,
         .most_wavefronts = cost.wavefronts,
         .basis = cost.basis,
+        .count = request->count,
     };
 
-    if (!charge(profiler, &row->profile, &each, request->count, error))
+    if (!add_charge(profiler, &charge, error))
         return FALSE;
     if (row->sample != NULL)
         sample_request(profiler, row, request, cost);
@@ -319,86 +314,18 @@ add_request(Sink *sink, const Site *site, const Request *request, GError **error
     return TRUE;
 }
 
-static inline void
-sum_slots(const GroupCost *group, unsigned first, unsigned end, Charge *sum)
-{
-    int32_t wavefronts = 0, conflicts = 0, cycles = 0, bytes_used = 0, squared = 0;
-    int16_t most = 0, basis = 0;
-
-    for (unsigned i = first; i < end; i++) {
-        wavefronts += group->wavefronts[i];
-        conflicts += group->conflicts[i];
-        cycles += group->cycles[i];
-        bytes_used += group->bytes_used[i];
-        squared += group->wavefronts[i] * group->wavefronts[i];
-        most = MAX(most, group->wavefronts[i]);
-        basis = MAX(basis, group->basis[i]);
-    }
-    sum->total.wavefronts += wavefronts;
-    sum->total.conflicts += conflicts;
-    sum->total.cycles += cycles;
-    sum->total.bytes_used += bytes_used;
-    sum->wavefronts_squared += squared;
-    sum->most_wavefronts = MAX(sum->most_wavefronts, (unsigned) most);
-    sum->basis = MAX(sum->basis, (Basis) basis);
-}
-
-static Charge
-sum_costs(const GroupCost *costs, uint32_t first, uint32_t end)
-{
-    Charge sum = { .total.requests = end - first };
-
-    for (uint32_t i = first, n; i < end; i += n) {
-        unsigned slot = i % GROUP_REQUESTS;
-
-        n = MIN(end - i, GROUP_REQUESTS - slot);
-        if (n == GROUP_REQUESTS) /* with constant bounds, the compiler vectorises it */
-            sum_slots(&costs[i / GROUP_REQUESTS], 0, GROUP_REQUESTS, &sum);
-        else
-            sum_slots(&costs[i / GROUP_REQUESTS], slot, slot + n, &sum);
-    }
-    return sum;
-}
-
-/* Where the requests that share `first`'s site and count end. */
-static uint32_t
-end_of_run(const Batch *batch, uint32_t first)
-{
-    const uint32_t *ids = batch->columns[COLUMN_SITES];
-    const uint64_t *counts = batch->columns[COLUMN_COUNTS];
-    uint32_t end = ids == NULL && counts == NULL ? batch->n_requests : first + 1;
-
-    while (end < batch->n_requests && (ids == NULL || ids[end] == ids[first]) &&
-           (counts == NULL || counts[end] == counts[first]))
-        end++;
-    return end;
-}
-
 static gboolean
 add_batch(Sink *sink, const Batch *batch, GError **error)
 {
     Profiler *profiler = (Profiler *) sink;
-    const uint64_t *counts = batch->columns[COLUMN_COUNTS];
-    GroupCost costs[BATCH_GROUPS];
-    gboolean charged = TRUE;
-
-    batch_price(batch, profiler->profile->arch, costs);
-
-    uint32_t first = 0, end = end_of_run(batch, 0);
-    Charge sum = sum_costs(costs, first, end); /* usually the whole batch, so it is summed outside the lock */
+    g_autofree Charge *charges = g_new(Charge, batch->n_requests);
+    size_t n_charges = batch_charges(batch, profiler->profile->arch, charges), n_added = 0;
 
     g_mutex_lock(&profiler->lock);
-    for (;;) {
-        charged = charge(profiler, profiler->launch_rows->pdata[batch_site_id(batch, first)], &sum,
-                         counts != NULL ? counts[first] : 1, error);
-        if (!charged || end == batch->n_requests)
-            break;
-        first = end;
-        end = end_of_run(batch, first);
-        sum = sum_costs(costs, first, end);
-    }
+    while (n_added < n_charges && add_charge(profiler, &charges[n_added], error))
+        n_added++;
     g_mutex_unlock(&profiler->lock);
-    return charged;
+    return n_added == n_charges;
 }
 
 Profiler *

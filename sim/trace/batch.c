@@ -106,17 +106,32 @@ words_are_aligned(const Batch *batch)
 }
 
 static bool
-request_is_valid(const Batch *batch, uint32_t index, const GPtrArray *sites)
+sites_are_alike(const Batch *batch, const GPtrArray *sites)
+{
+    const uint32_t *ids = batch->columns[COLUMN_SITES];
+    uint32_t op_class = batch_class_of(&batch->first_site->op);
+    uint32_t checked[1 << 10] = { 0 }; /* each an id plus one */
+
+    for (uint32_t i = 0; ids != NULL && i < batch->n_requests; i++) {
+        uint32_t *slot = &checked[ids[i] % G_N_ELEMENTS(checked)];
+
+        if (ids[i] >= sites->len ||
+            (*slot != ids[i] + 1 && batch_class_of(&((const Site *) sites->pdata[ids[i]])->op) != op_class))
+            return false;
+        *slot = ids[i] + 1;
+    }
+    return true;
+}
+
+static bool
+request_is_valid(const Batch *batch, uint32_t index)
 {
     const Op *op = &batch->first_site->op;
     const uint32_t *active = batch->columns[COLUMN_ACTIVE];
     const uint64_t *counts = batch->columns[COLUMN_COUNTS];
     const Figures *measured = batch->columns[COLUMN_MEASURED];
-    uint32_t id = batch_site_id(batch, index);
     Lanes lanes;
 
-    if (id >= sites->len || batch_class_of(&((const Site *) sites->pdata[id])->op) != batch_class_of(op))
-        return false;
     if ((active != NULL && op_used_lanes(op, active[index]) == 0) ||
         (counts != NULL && (counts[index] == 0 || counts[index] > INT64_MAX)))
         return false;
@@ -138,12 +153,14 @@ batch_check(const Batch *batch, const GPtrArray *sites, GError **error)
         (batch->columns[COLUMN_BYTES] != NULL) != (op->width_bytes < BANK_BYTES) ||
         (batch->columns[COLUMN_GLOBAL] != NULL) != op_is_copy(op))
         return fail_input(error, "its columns do not suit %s", op->mnemonic);
+    if (!sites_are_alike(batch, sites))
+        return fail_input(error, "it names a site that is missing or of another instruction");
     if (!words_are_aligned(batch))
         return fail_input(error, "an address is misaligned for %s", op->mnemonic);
-    for (Column column = COLUMN_SITES; column < N_COLUMNS; column++)
+    for (Column column = COLUMN_ACTIVE; column < N_COLUMNS; column++)
         has_more_than_words |= batch->columns[column] != NULL;
     for (uint32_t i = 0; has_more_than_words && i < batch->n_requests; i++) {
-        if (!request_is_valid(batch, i, sites))
+        if (!request_is_valid(batch, i))
             return fail_input(error, "its request %u is impossible", i);
     }
     return TRUE;

@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-#define EACH_BYTE(value) (0x0101010101010101ULL * (value))
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 static bool
 is_separator(char c)
@@ -38,9 +40,12 @@ parse_lane(const char *word, const char *end, const Op *op, unsigned lane, Lanes
     return TRUE;
 }
 
-static gboolean
-parse_from(const char *text, unsigned lane, const Op *op, Lanes *lanes, GError **error)
+gboolean
+lanes_parse_plainly(const char *text, const Op *op, Lanes *lanes, GError **error)
 {
+    unsigned lane = 0;
+
+    lanes->active = 0;
     for (;; lane++) {
         while (is_separator(*text))
             text++;
@@ -59,63 +64,125 @@ parse_from(const char *text, unsigned lane, const Op *op, Lanes *lanes, GError *
            fail_input(error, "expected %d lanes, found %u; write - for an inactive lane", WARP_LANES, lane);
 }
 
-gboolean
-lanes_parse_plainly(const char *text, const Op *op, Lanes *lanes, GError **error)
+#ifdef __SSE2__
+enum {
+    BLOCK_BYTES = 64,
+};
+
+/* A bit for each byte of a block. */
+typedef struct {
+    uint64_t digits, dashes, separators;
+} Classes;
+
+static inline __m128i
+bytes_equal(__m128i bytes, char c)
 {
-    lanes->active = 0;
-    return parse_from(text, 0, op, lanes, error);
+    return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c));
 }
 
-/* The value of the first `n_digits` bytes of `digits`, which hold 0 to 9 with the leading digit lowest. */
-static uint32_t
-sum_digits(uint64_t digits, unsigned n_digits)
+static inline Classes
+classify(const char *block)
 {
-    digits <<= 64 - 8 * n_digits;
-    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FFULL;
-    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000FFFF0000FFFFULL;
-    return (digits * (10000ULL << 32 | 1)) >> 32;
+    Classes classes = { 0 };
+
+    for (int i = 0; i < BLOCK_BYTES; i += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *) (block + i));
+        __m128i digits =
+            _mm_cmplt_epi8(_mm_sub_epi8(bytes, _mm_set1_epi8('0' - 128)), _mm_set1_epi8(10 - 128));
+        __m128i separators = _mm_or_si128(bytes_equal(bytes, ' '),
+                                          _mm_or_si128(bytes_equal(bytes, ','), bytes_equal(bytes, '\t')));
+
+        classes.digits |= (uint64_t) _mm_movemask_epi8(digits) << i;
+        classes.dashes |= (uint64_t) _mm_movemask_epi8(bytes_equal(bytes, '-')) << i;
+        classes.separators |= (uint64_t) _mm_movemask_epi8(separators) << i;
+    }
+    return classes;
 }
 
-/* Takes the lanes that look as programs print them, eight bytes at a time, and leaves the rest to
- * parse_from(). */
+/* Notes where each lane starts. False unless the line is 32 decimal numbers or lone dashes. */
+static bool
+find_lanes(const char *text, const char **starts, bool *has_dashes)
+{
+    uint64_t words_before = 0, dashes_before = 0; /* the last byte of the block before */
+    unsigned n_lanes = 0;
+
+    for (;; text += BLOCK_BYTES) {
+        Classes classes = classify(text);
+        uint64_t others = ~(classes.digits | classes.dashes | classes.separators);
+        uint64_t within_line = (others & -others) - 1;
+        uint64_t words = (classes.digits | classes.dashes) & within_line,
+                 dashes = classes.dashes & within_line;
+        uint64_t firsts = words & ~(words << 1 | words_before);
+
+        if ((dashes & ~firsts) != 0 || (words & (dashes << 1 | dashes_before)) != 0)
+            return false;
+        for (; firsts != 0; firsts &= firsts - 1)
+            starts[n_lanes++] = text + __builtin_ctzll(firsts);
+        *has_dashes |= dashes != 0;
+        if (others != 0 || n_lanes > WARP_LANES)
+            return n_lanes == WARP_LANES && text[__builtin_ctzll(others)] == '\0';
+        words_before = words >> 63;
+        dashes_before = dashes >> 63;
+    }
+}
+
+/* The digits at `start`, moved to the top of a word. Of the bytes that find_lanes() lets through, only digits
+ * have bit 4. */
+static inline uint64_t
+right_aligned(const char *start, bool *too_long)
+{
+    uint64_t bytes;
+
+    memcpy(&bytes, start, sizeof bytes);
+
+    uint64_t ends = ~bytes & 0x1010101010101010ULL;
+
+    *too_long |= ends == 0;
+    return bytes << 8 << (60 - __builtin_ctzll(ends | 1ULL << 60));
+}
+
+/* Two words of eight digits become four sums of four digits. */
+static inline __m128i
+sum_fours(uint64_t first, uint64_t second)
+{
+    __m128i digits = _mm_and_si128(_mm_set_epi64x(second, first), _mm_set1_epi8(15));
+    __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 << 8 | 1)), 8);
+
+    return _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
+}
+
+static bool
+parse_decimal_lanes(const char *text, const Op *op, Lanes *lanes)
+{
+    const char *starts[WARP_LANES + BLOCK_BYTES / 2];
+    bool has_dashes = false, too_long = false;
+
+    if (op_is_copy(op) || !find_lanes(text, starts, &has_dashes))
+        return false;
+    for (unsigned lane = 0; lane < WARP_LANES; lane += 4) {
+        __m128i low =
+            sum_fours(right_aligned(starts[lane], &too_long), right_aligned(starts[lane + 1], &too_long));
+        __m128i high =
+            sum_fours(right_aligned(starts[lane + 2], &too_long), right_aligned(starts[lane + 3], &too_long));
+
+        _mm_storeu_si128((__m128i *) &lanes->shared[lane],
+                         _mm_madd_epi16(_mm_packs_epi32(low, high), _mm_set1_epi32(1 << 16 | 10000)));
+    }
+    lanes->active = op_used_lanes(op, UINT32_MAX);
+    for (unsigned lane = 0; has_dashes && lane < WARP_LANES; lane++)
+        lanes->active &= ~((uint32_t) (*starts[lane] == '-') << lane);
+    return !too_long;
+}
+#endif
+
 gboolean
 lanes_parse(const char *text, const Op *op, Lanes *lanes, GError **error)
 {
-    uint32_t inactive = 0;
-    unsigned lane = 0;
-
-    if (op_is_copy(op))
-        return lanes_parse_plainly(text, op, lanes, error);
-    for (; lane < WARP_LANES; lane++) {
-        uint64_t bytes;
-
-        memcpy(&bytes, text, sizeof bytes);
-        uint64_t digits = GUINT64_FROM_LE(bytes) ^ EACH_BYTE('0');
-        uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
-        unsigned length = __builtin_ctzll(others | 1ULL << 63) / 8;
-
-        if (G_LIKELY(length > 0)) {
-            lanes->shared[lane] = sum_digits(digits, length);
-        } else if (*text == '-') {
-            lanes->shared[lane] = 0;
-            length = 1;
-        } else {
-            break;
-        }
-        char after = text[length];
-
-        if (G_UNLIKELY(after != ' ' && after != '\0' && !is_separator(after)))
-            break;
-        inactive |= (uint32_t) (*text == '-') << lane;
-        if (G_UNLIKELY(after == '\0')) {
-            text += length;
-            lane++;
-            break;
-        }
-        text += length + 1;
-    }
-    lanes->active = op_used_lanes(op, ~inactive & (uint32_t) ((1ULL << lane) - 1));
-    return parse_from(text, lane, op, lanes, error);
+#ifdef __SSE2__
+    if (parse_decimal_lanes(text, op, lanes))
+        return TRUE;
+#endif
+    return lanes_parse_plainly(text, op, lanes, error);
 }
 
 static void

@@ -2,6 +2,7 @@
 
 #include "model/error.h"
 #include "trace/formats.h"
+#include "trace/text_heads.h"
 #include "trace/text_lanes.h"
 #include "trace/text_words.h"
 
@@ -15,7 +16,8 @@ struct TextReader {
     Stream *stream;
     Launch *waiting;   /* named by a kernel line, and not begun in case an arch line follows */
     GHashTable *sites; /* the launch's Site, by site_equal() */
-    const Site *last_site;
+    Head *heads;
+    uint64_t era;            /* a kernel or arch line begins a new one */
     const Arch *launch_arch; /* of the launch under way, or NULL */
     bool arch_changed;       /* since that launch began */
 };
@@ -37,7 +39,6 @@ begin_waiting_launch(TextReader *reader, GError **error)
     if (launch == NULL)
         return TRUE;
     g_hash_table_remove_all(reader->sites);
-    reader->last_site = NULL;
     reader->launch_arch = NULL;
     reader->arch_changed = false;
     return stream_begin_launch(reader->stream, launch, error);
@@ -47,8 +48,6 @@ begin_waiting_launch(TextReader *reader, GError **error)
 static gboolean
 enter_launch(TextReader *reader, GError **error)
 {
-    if (G_LIKELY(reader->launch_arch != NULL && reader->waiting == NULL && !reader->arch_changed))
-        return TRUE;
     if (!begin_waiting_launch(reader, error))
         return FALSE;
     if (reader->arch_changed)
@@ -72,6 +71,7 @@ read_arch(TextReader *reader, char *rest, GError **error)
     if (arch == NULL)
         return FALSE;
     stream_set_arch(reader->stream, arch);
+    reader->era++;
     reader->arch_changed = reader->launch_arch != NULL && reader->launch_arch != stream_arch(reader->stream);
     return TRUE;
 }
@@ -112,6 +112,7 @@ read_kernel(TextReader *reader, char *rest, GError **error)
     if (!begin_waiting_launch(reader, error))
         return FALSE;
     reader->waiting = launch_copy(&launch);
+    reader->era++;
     return TRUE;
 }
 
@@ -208,19 +209,16 @@ find_site(TextReader *reader, Site *wanted, GError **error)
 {
     if (!enter_launch(reader, error))
         return NULL;
-    if (reader->last_site != NULL && site_equal(reader->last_site, wanted))
-        return reader->last_site;
-    reader->last_site = g_hash_table_lookup(reader->sites, wanted);
-    if (reader->last_site != NULL)
-        return reader->last_site;
+    const Site *site = g_hash_table_lookup(reader->sites, wanted);
+
+    if (site != NULL)
+        return site;
 
     /* The table's labels were made valid UTF-8, so a label that is not finds its site only this way. */
     g_autoptr(Site) valid = site_copy(wanted);
 
-    reader->last_site = g_hash_table_lookup(reader->sites, valid);
-    if (reader->last_site == NULL)
-        reader->last_site = add_site(reader, valid, error);
-    return reader->last_site;
+    site = g_hash_table_lookup(reader->sites, valid);
+    return site != NULL ? site : add_site(reader, valid, error);
 }
 
 /* site MNEMONIC key=value... */
@@ -314,41 +312,48 @@ read_executed(TextReader *reader, char *rest, GError **error)
 static bool
 starts_field(const char *text)
 {
+    while (is_blank(*text))
+        text++;
     while (*text != '\0' && *text != '=' && *text != ',' && *text != '#' && !is_blank(*text))
         text++;
     return *text == '=';
 }
 
-/* MNEMONIC key=value... LANE*32 */
+/* MNEMONIC key=value..., after which `rest` is left at the lanes. */
 static gboolean
-read_request(TextReader *reader, const char *mnemonic, char *rest, uint64_t line, GError **error)
+read_head(TextReader *reader, const char *mnemonic, char **rest, Head *head, GError **error)
 {
     Site wanted = { .pc = NO_PC, .at = "" };
-    Request request;
     Field field;
 
-    request.count = 1;
-    request.measured = (Measurement){ 0 };
-    request.line = line;
+    head->count = 1;
+    head->measured = (Measurement){ 0 };
     if (strchr(mnemonic, ',') != NULL)
         return fail_input(error, "commas separate only lanes: put a space after the instruction in '%.40s'",
                           mnemonic);
     if (!start_site(mnemonic, &wanted, error))
         return FALSE;
-    for (;;) {
-        while (is_blank(*rest))
-            rest++;
-        if (!starts_field(rest))
-            break;
-        if (!field_split(next_word(&rest), &field, error) || !read_site_field(&field, &wanted, error) ||
-            !field_measurement(&field, &request.measured, error) ||
-            (field_is(&field, "n") && !field_count(&field, INT64_MAX, &request.count, error)))
+    while (starts_field(*rest)) {
+        if (!field_split(next_word(rest), &field, error) || !read_site_field(&field, &wanted, error) ||
+            !field_measurement(&field, &head->measured, error) ||
+            (field_is(&field, "n") && !field_count(&field, INT64_MAX, &head->count, error)))
             return FALSE;
     }
-    const Site *site = find_site(reader, &wanted, error);
+    head->site = find_site(reader, &wanted, error);
+    return head->site != NULL;
+}
 
-    return site != NULL && lanes_parse(rest, &site->op, &request.lanes, error) &&
-           stream_add_request(reader->stream, site, &request, error);
+/* LANE*32 */
+static gboolean
+read_lanes(TextReader *reader, const Head *head, const char *text, uint64_t line, GError **error)
+{
+    Request request;
+
+    request.count = head->count;
+    request.measured = head->measured;
+    request.line = line;
+    return lanes_parse(text, &head->site->op, &request.lanes, error) &&
+           stream_add_request(reader->stream, head->site, &request, error);
 }
 
 typedef struct {
@@ -374,16 +379,31 @@ find_directive(const char *word)
 }
 
 static gboolean
-read_line(TextReader *reader, char *line, uint64_t number, GError **error)
+read_line(TextReader *reader, char *line, size_t length, uint64_t number, GError **error)
 {
-    char *word = next_field_word(&line);
+    size_t n_head_bytes = head_length(line, length);
+    Head *head = head_slot(reader->heads, line, n_head_bytes);
+    char *rest = line;
 
-    if (word == NULL || (*word == ',' && word[strspn(word, ",")] == '\0' && next_word(&line) == NULL))
+    if (head_matches(head, reader->era, line, n_head_bytes))
+        return read_lanes(reader, head, line + n_head_bytes, number, error);
+    head->era = 0;
+    head->length = n_head_bytes;
+    memcpy(head->text, line, MIN(n_head_bytes, sizeof head->text));
+
+    char *word = next_field_word(&rest);
+
+    if (word == NULL || (*word == ',' && word[strspn(word, ",")] == '\0' && next_word(&rest) == NULL))
         return TRUE;
     const Directive *directive = find_directive(word);
 
-    return directive != NULL ? directive->read(reader, line, error)
-                             : read_request(reader, word, line, number, error);
+    if (directive != NULL)
+        return directive->read(reader, rest, error);
+    if (!read_head(reader, word, &rest, head, error))
+        return FALSE;
+    if (n_head_bytes <= sizeof head->text && rest == line + n_head_bytes + 1)
+        head->era = reader->era;
+    return read_lanes(reader, head, rest, number, error);
 }
 
 TextReader *
@@ -392,6 +412,8 @@ text_reader_new(Stream *stream)
     TextReader *reader = g_new0(TextReader, 1);
 
     reader->stream = stream;
+    reader->heads = g_new0(Head, N_HEADS);
+    reader->era = 1;
     reader->sites = g_hash_table_new(site_hash, site_equal);
     return reader;
 }
@@ -401,6 +423,7 @@ text_reader_free(TextReader *reader)
 {
     g_clear_pointer(&reader->waiting, launch_free);
     g_hash_table_unref(reader->sites);
+    g_free(reader->heads);
     g_free(reader);
 }
 
@@ -415,7 +438,7 @@ text_reader_read(TextReader *reader, Input *input, GError **error)
 
         if (line == NULL)
             return begin_waiting_launch(reader, error) || input_blame_line(input, error);
-        if (!read_line(reader, line, number, error))
+        if (!read_line(reader, line, length, number, error))
             return input_blame_line(input, error);
         if (number % LINES_PER_PROGRESS == 0)
             stream_report_progress(reader->stream, input_fraction(input));

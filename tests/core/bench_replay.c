@@ -75,19 +75,14 @@ time_reading(const char *path, size_t *size)
 static double
 ordered_map_rate(void)
 {
-    g_autofree uint32_t *addresses = g_new(uint32_t, N_BASELINE_REQUESTS * WARP_LANES);
     uint64_t state = 1, wavefronts = 0;
+    double began = bench_seconds();
     Lanes lanes;
 
     for (unsigned i = 0; i < N_BASELINE_REQUESTS; i++) {
         draw_load(&state, &lanes);
-        memcpy(addresses + i * WARP_LANES, lanes.shared, sizeof lanes.shared);
+        wavefronts += wavefronts_by_ordered_map(lanes.shared);
     }
-    double began = bench_seconds();
-
-    for (unsigned i = 0; i < N_BASELINE_REQUESTS; i++)
-        wavefronts += wavefronts_by_ordered_map(addresses + i * WARP_LANES);
-
     double rate = N_BASELINE_REQUESTS / (bench_seconds() - began);
     g_autoptr(Run) run =
         banksim("predict", write_loads("check.bst", TRACE_BINARY, N_BASELINE_REQUESTS), "--json");

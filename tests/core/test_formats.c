@@ -183,8 +183,10 @@ test_fast_lane_parser_against_the_plain_one(G_GNUC_UNUSED void **state)
         g_autoptr(GError) fast_error = NULL, plain_error = NULL;
 
         for (int lane = round % 11 == 0 ? g_rand_int_range(random, -2, 3) : 0; lane < WARP_LANES; lane++) {
-            if (g_rand_int_range(random, 0, 24) == 0)
+            if (g_rand_int_range(random, 0, 64) == 0)
                 end = g_stpcpy(end, odd_words[g_rand_int_range(random, 0, G_N_ELEMENTS(odd_words))]);
+            else if (round % 5 == 0 && g_rand_boolean(random))
+                *end++ = '-';
             else
                 end += g_snprintf(end, 12, "%u", g_rand_int(random) >> g_rand_int_range(random, 8, 32));
             if (lane < WARP_LANES - 1 || g_rand_boolean(random))

@@ -62,6 +62,19 @@ test_launches_merge_by_name_and_shape(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_repeated_heads(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(JsonNode) report =
+        predict("LDS n=2" TWO_WAY "\nLDS n=2" ZEROS_8 ZEROS_24 "\nLDS n=20" TWO_WAY " # n=2\n"
+                " LDS n=200" TWO_WAY "\nLDS" TWO_WAY "\n LDS" TWO_WAY "\n STS" TWO_WAY
+                "\nkernel next\nLDS n=2" TWO_WAY);
+
+    assert_int_equal(json_int_at(report, "kernels.0.sites.0.wavefronts"), 450);
+    assert_int_equal(json_int_at(report, "kernels.0.sites.1.wavefronts"), 2);
+    assert_int_equal(json_int_at(report, "kernels.1.total.wavefronts"), 4);
+}
+
+static void
 test_names_stay_text(G_GNUC_UNUSED void **state)
 {
     g_autoptr(JsonNode) report =
@@ -233,6 +246,7 @@ main(void)
         cmocka_unit_test(test_report_keys),
         cmocka_unit_test(test_by_pc),
         cmocka_unit_test(test_launches_merge_by_name_and_shape),
+        cmocka_unit_test(test_repeated_heads),
         cmocka_unit_test(test_names_stay_text),
         cmocka_unit_test(test_as_people_type_it),
         cmocka_unit_test(test_bad_lines_name_place_and_cause),
