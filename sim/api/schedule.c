@@ -37,11 +37,9 @@ typedef struct {
 /* Published: Jia et al., "Dissecting the NVIDIA Volta GPU Architecture via Microbenchmarking". Bits 105 to
  * 108 of an instruction say how many cycles pass before its warp issues the next. */
 static unsigned
-stall_cycles(const Listing *listing, const Instruction *instruction)
+stall_cycles(const Instruction *instruction)
 {
-    const ElfSection *code = &cubin_image(listing->cubin)->sections[instruction->function->section_index];
-    uint64_t offset_bytes = instruction->pc - listing_start_of(listing, instruction->function->symbol);
-    unsigned stall = elf_section_read(code, offset_bytes + 13, 1) >> 1 & 15;
+    unsigned stall = instruction->encoding != NULL ? instruction->encoding[13] >> 1 & 15 : 0;
 
     return MAX(stall, 1);
 }
@@ -109,7 +107,7 @@ static void
 execute(Walk *walk, Warp *warp, size_t index, bool is_repeat)
 {
     const Instruction *instruction = &walk->listing->instructions[index];
-    unsigned stall = stall_cycles(walk->listing, instruction);
+    unsigned stall = stall_cycles(instruction);
     RegisterList read, written;
 
     instruction_registers(instruction, &read, &written);

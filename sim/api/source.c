@@ -83,6 +83,12 @@ is_compiled(SourceKind kind)
     return kind == SOURCE_CUDA || kind == SOURCE_PTX || kind == SOURCE_MACHINE_CODE;
 }
 
+static bool
+is_trace(SourceKind kind)
+{
+    return kind != SOURCE_LAYOUT && !is_compiled(kind);
+}
+
 static gboolean
 copy_to_disk(Source *source, GError **error)
 {
@@ -134,6 +140,7 @@ open_compiled(Source *source, GError **error)
             .arguments = options->arguments,
             .sample_blocks = options->sample_blocks,
             .seed = options->seed,
+            .max_steps = options->max_steps,
         },
         error);
     return source->compiled != NULL;
@@ -198,18 +205,17 @@ check_options_apply(const Source *source, GError **error)
 {
     const SourceOptions *options = &source->options;
 
-    if (is_compiled(source->kind))
-        return TRUE;
-    if (options->grid.x != 0 || options->block.x != 0 || options->arguments != NULL ||
-        options->dynamic_shared_bytes != 0 || options->include_dirs != NULL ||
-        options->compiler_flags != NULL)
+    if (!is_compiled(source->kind) && (options->arguments != NULL || options->include_dirs != NULL ||
+                                       options->compiler_flags != NULL || options->max_steps != 0))
         return fail_input(error,
-                          "%s is no compiled kernel, so --grid, --block, --smem, --args, -I and --nvcc-flag "
-                          "do not apply%s",
-                          source->name,
-                          source->kind == SOURCE_LAYOUT ? "; a layout says grid(...) and block(...)" : "");
-    if (source->kind != SOURCE_LAYOUT && (options->defines != NULL || options->sample_blocks != 0))
-        return fail_input(error, "%s is a trace, so -D and --sample-blocks do not apply", source->name);
+                          "%s is no compiled kernel, so --args, -I, --nvcc-flag and --max-steps do not apply",
+                          source->name);
+    if (is_trace(source->kind) &&
+        (options->grid.x != 0 || options->block.x != 0 || options->dynamic_shared_bytes != 0 ||
+         options->defines != NULL || options->sample_blocks != 0))
+        return fail_input(error,
+                          "%s is a trace, so --grid, --block, --smem, -D and --sample-blocks do not apply",
+                          source->name);
     return TRUE;
 }
 
@@ -316,6 +322,10 @@ source_layout_options(const Source *source)
         .defines = source->options.defines,
         .seed = source->options.seed,
         .sample_blocks = source->options.sample_blocks,
+        .kernel = source->options.kernel,
+        .grid = source->options.grid,
+        .block = source->options.block,
+        .dynamic_shared_bytes = source->options.dynamic_shared_bytes,
     };
 }
 
@@ -365,7 +375,7 @@ gboolean
 source_read(Source *source, Sink *sink, GError **error)
 {
     const SourceOptions *options = &source->options;
-    const char *kernel = source->compiled == NULL ? options->kernel : NULL;
+    const char *kernel = is_trace(source->kind) ? options->kernel : NULL;
     g_autoptr(Stream) stream = stream_new(sink, options->arch);
 
     stream_set_progress(stream, options->progress, options->progress_data);

@@ -27,9 +27,10 @@ typedef struct {
     uint64_t seed;
     uint64_t sample_blocks; /* run only this many blocks of a grid */
     const char *kernel;     /* the one to run, or of a trace the one to keep */
-    /* Compiled kernels. */
     Dim3 grid, block;
     uint32_t dynamic_shared_bytes;
+    /* Compiled kernels only. */
+    uint64_t max_steps;
     const char *arguments;
     char **include_dirs;
     char **compiler_flags;

@@ -9,7 +9,7 @@
 
 /* The source's flags as typed. */
 typedef struct {
-    char *text, *arch, *gpu, *kernel, *grid, *block, *smem, *arguments, *seed, *sample_blocks;
+    char *text, *arch, *gpu, *kernel, *grid, *block, *smem, *arguments, *seed, *sample_blocks, *max_steps;
     char **defines, **arrays, **include_dirs, **compiler_flags;
 } SourceFlags;
 
@@ -29,14 +29,16 @@ source_group(SourceFlags *flags)
         { "define", 'D', 0, many, &flags->defines, "Set a macro of a layout or a .cu file", "NAME=VALUE" },
         { "array", 0, 0, many, &flags->arrays, "Name an array: 'half a[128][64]@1024'", "ARRAY" },
         { "kernel", 0, 0, one, &flags->kernel, "The kernel to run, or to keep of a trace", "NAME" },
-        { "grid", 0, 0, one, &flags->grid, "Blocks of a compiled kernel", "X[,Y,Z]" },
-        { "block", 0, 0, one, &flags->block, "Threads per block of a compiled kernel", "X[,Y,Z]" },
-        { "smem", 0, 0, one, &flags->smem, "Dynamic shared memory of a compiled kernel", "BYTES" },
-        { "args", 0, 0, one, &flags->arguments, "Its arguments: a number, _, ?, @FILE or =FILE each",
+        { "grid", 0, 0, one, &flags->grid, "Blocks of the launch", "X[,Y,Z]" },
+        { "block", 0, 0, one, &flags->block, "Threads per block", "X[,Y,Z]" },
+        { "smem", 0, 0, one, &flags->smem, "Dynamic shared memory per block", "BYTES" },
+        { "args", 0, 0, one, &flags->arguments, "Kernel arguments: a number, _, ?, @FILE or =FILE each",
           "A,B,..." },
         { "include", 'I', 0, many, &flags->include_dirs, "Where nvcc looks for headers", "DIR" },
         { "nvcc-flag", 0, 0, many, &flags->compiler_flags, "One more flag for nvcc", "FLAG" },
         { "sample-blocks", 0, 0, one, &flags->sample_blocks, "Run only N blocks, for an estimate", "N" },
+        { "max-steps", 0, 0, one, &flags->max_steps,
+          "Instructions that a block may run before it counts as endless", "N" },
         { "seed", 0, 0, one, &flags->seed, "Seed of random indices and samples (default: 0)", "N" },
         { NULL },
     };
@@ -85,6 +87,7 @@ read_source_flags(const SourceFlags *flags, SourceOptions *source, GError **erro
         !read_size("--grid", flags->grid, &source->grid, error) ||
         !read_size("--block", flags->block, &source->block, error) || !block_check(source->block, error) ||
         !cli_count("--smem", flags->smem, 0, SHARED_LIMIT_BYTES, &smem, error) ||
+        !cli_count("--max-steps", flags->max_steps, 1, INT64_MAX, &source->max_steps, error) ||
         !cli_count("--seed", flags->seed, 0, UINT64_MAX, &source->seed, error) ||
         !cli_count("--sample-blocks", flags->sample_blocks, 1, INT64_MAX, &source->sample_blocks, error))
         return FALSE;
@@ -174,8 +177,9 @@ arguments_clear(Arguments *arguments)
     if (store == NULL)
         return;
     SourceFlags *flags = &store->flags;
-    char *texts[] = { flags->text,  flags->arch, flags->gpu,       flags->kernel, flags->grid,
-                      flags->block, flags->smem, flags->arguments, flags->seed,   flags->sample_blocks };
+    char *texts[] = { flags->text, flags->arch,          flags->gpu,      flags->kernel,
+                      flags->grid, flags->block,         flags->smem,     flags->arguments,
+                      flags->seed, flags->sample_blocks, flags->max_steps };
     char **lists[] = { flags->defines, flags->arrays, flags->include_dirs, flags->compiler_flags,
                        store->operands };
 

@@ -126,6 +126,25 @@ site_equal(gconstpointer a, gconstpointer b)
            g_str_equal(left->op.mnemonic, right->op.mnemonic);
 }
 
+gboolean
+array_check(const Array *array, GError **error)
+{
+    uint64_t shape_bytes = MAX(array->element_bytes, 1);
+
+    if (array->base_bytes > SHARED_LIMIT_BYTES || array->size_bytes > SHARED_LIMIT_BYTES - array->base_bytes)
+        return fail_input(error, "array '%.60s' ends outside shared memory, which ends below %u", array->name,
+                          SHARED_LIMIT_BYTES);
+    if (array->rank > 0 && array->element_bytes == 0)
+        return fail_input(error, "array '%.60s' has a shape but no element size", array->name);
+    for (uint32_t i = 0; i < array->rank && shape_bytes <= SHARED_LIMIT_BYTES; i++)
+        shape_bytes *= array->shape[i];
+    if (shape_bytes == 0 || shape_bytes > SHARED_LIMIT_BYTES ||
+        (array->rank > 0 && array->mapping == NULL && shape_bytes > array->size_bytes))
+        return fail_input(error, "the shape of array '%.60s' does not fit its %u bytes", array->name,
+                          array->size_bytes);
+    return TRUE;
+}
+
 Array *
 array_copy(const Array *array)
 {

@@ -100,6 +100,8 @@ gboolean dim3_parse(const char *text, Dim3 *size, GError **error);
 
 /* Refuses a block that no GPU can launch. */
 gboolean block_check(Dim3 block, GError **error);
+/* Refuses an array that lies outside shared memory, or whose shape does not fit it. */
+gboolean array_check(const Array *array, GError **error);
 
 const char *note_kind_name(NoteKind kind);
 

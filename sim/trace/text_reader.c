@@ -2,6 +2,7 @@
 
 #include "model/error.h"
 #include "trace/formats.h"
+#include "trace/mapping.h"
 #include "trace/text_heads.h"
 #include "trace/text_lanes.h"
 #include "trace/text_words.h"
@@ -142,8 +143,20 @@ read_array_field(const Field *field, Array *array, GError **error)
     if (field_is(field, "type"))
         array->element_type = field->value;
     else if (field_is(field, "layout"))
-        array->mapping = field->value;
+        array->mapping = *field->value != '\0' ? field->value : NULL;
     return TRUE;
+}
+
+static gboolean
+check_mapping(const Array *array, GError **error)
+{
+    if (array->mapping == NULL)
+        return TRUE;
+    g_autoptr(Mapping) mapping = array_check(array, error) ? mapping_new(array, error) : NULL;
+
+    return mapping != NULL && (mapping_size_bytes(mapping) <= array->size_bytes ||
+                               fail_input(error, "the layout of array '%.60s' does not fit its %u bytes",
+                                          array->name, array->size_bytes));
 }
 
 /* array NAME key=value... */
@@ -161,7 +174,8 @@ read_array(TextReader *reader, char *rest, GError **error)
         if (!field_split(word, &field, error) || !read_array_field(&field, &array, error))
             return FALSE;
     }
-    return enter_launch(reader, error) && stream_add_array(reader->stream, &array, error);
+    return enter_launch(reader, error) && check_mapping(&array, error) &&
+           stream_add_array(reader->stream, &array, error);
 }
 
 static gboolean

@@ -128,6 +128,8 @@ test_bad_lines_name_place_and_cause(G_GNUC_UNUSED void **state)
         { "kernel k block=64,32", "at most 1024 threads" },
         { "array a base=262000 bytes=4096", "outside shared memory" },
         { "array a bytes=16 element=4 shape=8", "does not fit" },
+        { "array a bytes=16 element=4 shape=8 layout=", "does not fit" },
+        { "array a bytes=16 element=4 shape=8 layout=_8:_2", "does not fit" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
