@@ -93,7 +93,8 @@ add_function(Cubin *cubin, uint32_t index)
 static Function *
 function_of_symbol(const Cubin *cubin, uint32_t index)
 {
-    Function *function = index < cubin->image->n_symbols ? cubin->by_section[cubin->image->symbols[index].section] : NULL;
+    Function *function =
+        index < cubin->image->n_symbols ? cubin->by_section[cubin->image->symbols[index].section] : NULL;
 
     return function && function->symbol_index == index ? function : NULL;
 }
@@ -205,7 +206,7 @@ read_section(Cubin *cubin, const ElfSection *section)
     } else if (g_str_has_prefix(section->name, ".nv.info")) {
         read_attributes(cubin, section, owner_of(cubin, section, ".nv.info."));
     } else if ((owner = owner_of(cubin, section, ".nv.shared."))) {
-        uint32_t reserved = cubin_sm(cubin) >= FIRST_SM_WITH_RESERVED_START ? RESERVED_SHARED_BYTES : 0;
+        uint32_t reserved = cubin_shared_start(cubin);
 
         owner->shared_end_bytes = MIN(section->size_bytes, SHARED_LIMIT_BYTES);
         owner->shared_bytes = owner->shared_end_bytes - MIN(reserved, owner->shared_end_bytes);
@@ -217,8 +218,9 @@ add_array(Cubin *cubin, const ElfSymbol *symbol)
 {
     Function *owner = owner_of(cubin, &cubin->image->sections[symbol->section], ".nv.shared.");
 
-    if (!owner || (symbol->type != STT_OBJECT && symbol->type != SYMBOL_CUDA_OBJECT) || symbol->size_bytes == 0 ||
-        symbol->value >= owner->shared_end_bytes || symbol->size_bytes > owner->shared_end_bytes - symbol->value)
+    if (!owner || (symbol->type != STT_OBJECT && symbol->type != SYMBOL_CUDA_OBJECT) ||
+        symbol->size_bytes == 0 || symbol->value >= owner->shared_end_bytes ||
+        symbol->size_bytes > owner->shared_end_bytes - symbol->value)
         return;
 
     g_autofree char *qualified = name_demangle(symbol->name);
@@ -287,7 +289,14 @@ cubin_sm(const Cubin *cubin)
 {
     const Elf64_Ehdr *header = &cubin->image->header;
 
-    return header->e_flags >> (header->e_ident[EI_ABIVERSION] >= FIRST_ABI_WITH_SM_IN_SECOND_BYTE ? 8 : 0) & 0xff;
+    return header->e_flags >> (header->e_ident[EI_ABIVERSION] >= FIRST_ABI_WITH_SM_IN_SECOND_BYTE ? 8 : 0) &
+           0xff;
+}
+
+uint32_t
+cubin_shared_start(const Cubin *cubin)
+{
+    return cubin_sm(cubin) >= FIRST_SM_WITH_RESERVED_START ? RESERVED_SHARED_BYTES : 0;
 }
 
 bool

@@ -22,8 +22,8 @@ cache_key(const char *tool, const Cubin *cubin, const char *indices)
     g_autofree char *digest = g_compute_checksum_for_data(
         G_CHECKSUM_SHA1, (const guchar *) g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
 
-    return g_strdup_printf("// %s %lld %lld %s\n", digest, (long long) status.st_size, (long long) status.st_mtime,
-                           indices);
+    return g_strdup_printf("// %s %lld %lld %s\n", digest, (long long) status.st_size,
+                           (long long) status.st_mtime, indices);
 }
 
 /* A fixed number of files, each headed by its key, bounds the cache with no sweeping. */
@@ -54,7 +54,8 @@ disassembly_text(const Cubin *cubin, const GPtrArray *functions, GError **error)
     if (!tool)
         return NULL;
     for (guint i = 0; i < functions->len; i++)
-        g_string_append_printf(indices, "%s%u", i ? "," : "", ((const Function *) functions->pdata[i])->symbol_index);
+        g_string_append_printf(indices, "%s%u", i ? "," : "",
+                               ((const Function *) functions->pdata[i])->symbol_index);
 
     g_autofree char *key = cache_key(tool, cubin, indices->str);
     g_autofree char *path = cache_path(key);

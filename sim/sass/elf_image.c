@@ -58,7 +58,8 @@ read_sections(ElfImage *image, const Elf64_Shdr *headers)
         const Elf64_Shdr *header = &headers[i];
         ElfSection *section = &image->sections[i];
 
-        *section = (ElfSection){ .size_bytes = header->sh_size, .type = header->sh_type, .info = header->sh_info };
+        *section =
+            (ElfSection){ .size_bytes = header->sh_size, .type = header->sh_type, .info = header->sh_info };
         if (header->sh_type != SHT_NOBITS)
             section->bytes = file_range(image, header->sh_offset, header->sh_size);
         /* Some of NVIDIA's own types of section have a size and no bytes. */
@@ -94,7 +95,8 @@ read_symbols(ElfImage *image, const Elf64_Shdr *headers)
         Elf64_Sym raw;
 
         memcpy(&raw, image->sections[table].bytes + i * sizeof raw, sizeof raw);
-        uint32_t section = raw.st_shndx == SHN_XINDEX ? elf_section_read(large_indices, 4 * i, 4) : raw.st_shndx;
+        uint32_t section =
+            raw.st_shndx == SHN_XINDEX ? elf_section_read(large_indices, 4 * i, 4) : raw.st_shndx;
 
         image->symbols[i] = (ElfSymbol){
             .name = string_at(image, headers[table].sh_link, raw.st_name),

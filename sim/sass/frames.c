@@ -57,8 +57,8 @@ owner_of(const char *path)
     return CODE_OF_USER;
 }
 
-/* A file goes by its base name, so that reports do not depend on where it was built. A second file of that name
- * takes as many folders as tell it apart. */
+/* A file goes by its base name, so that reports do not depend on where it was built. A second file of that
+ * name takes as many folders as tell it apart. */
 static const char *
 unused_name(Frames *frames, const char *path)
 {

@@ -51,8 +51,8 @@ split_sections(const Cubin *cubin, char *text)
 
             line[strcspn(line, ",")] = '\0';
             lines = g_ptr_array_new();
-            g_hash_table_insert(sections, name ? (Function *) cubin_function(cubin, name + strlen(".text.")) : NULL,
-                                lines);
+            g_hash_table_insert(
+                sections, name ? (Function *) cubin_function(cubin, name + strlen(".text.")) : NULL, lines);
         } else if (lines) {
             g_ptr_array_add(lines, line);
         }
@@ -88,13 +88,15 @@ add_labels(ListingStore *store, const GPtrArray *lines, uint64_t pc)
     return pc;
 }
 
-/* Cuts off the next word. Commas and spaces both separate operands, as in "BRX R2 -0x3f0", but not in "c[0x0] [0x8]". */
+/* Cuts off the next word. Commas and spaces both separate operands, as in "BRX R2 -0x3f0", but not in "c[0x0]
+ * [0x8]". */
 static char *
 next_word(char **rest)
 {
     char *word = *rest + strspn(*rest, ", "), *end = word;
 
-    for (int depth = 0; *end && (depth > 0 || (*end != ',' && (*end != ' ' || (end[-1] == ']' && end[1] == '[')))); end++)
+    for (int depth = 0;
+         *end && (depth > 0 || (*end != ',' && (*end != ' ' || (end[-1] == ']' && end[1] == '[')))); end++)
         depth += (*end == '(' || *end == '[' || *end == '{') - (*end == ')' || *end == ']' || *end == '}');
     *rest = end + (*end != '\0');
     *end = '\0';
@@ -124,7 +126,8 @@ read_remark(ListingStore *store, char *remark, Instruction *instruction)
 }
 
 static void
-parse_instruction(ListingStore *store, const char *text, const OperandContext *context, Instruction *instruction)
+parse_instruction(ListingStore *store, const char *text, const OperandContext *context,
+                  Instruction *instruction)
 {
     g_autofree char *copy = g_strdup(text);
     char *rest = copy, *remark = strstr(copy, "(*\"");
@@ -204,8 +207,8 @@ fill_listing(ListingStore *store, GHashTable *sections, GError **error)
         pc = end;
     }
     for (guint i = 0; i < functions->len; i++)
-        if (!add_instructions(store, functions->pdata[i], g_hash_table_lookup(sections, functions->pdata[i]), frames,
-                              error))
+        if (!add_instructions(store, functions->pdata[i], g_hash_table_lookup(sections, functions->pdata[i]),
+                              frames, error))
             return FALSE;
     store->listing.n_instructions = store->instructions->len;
     store->listing.instructions = (const Instruction *) store->instructions->data;
@@ -231,7 +234,8 @@ read_listings(const Cubin *cubin, const char *const *symbols, GPtrArray *listing
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
     if (cubin_sm(cubin) < FIRST_SM_WITH_16_BYTE_INSTRUCTIONS)
-        return fail_input(error, "machine code for sm_%u cannot be read; build for sm_75 or later", cubin_sm(cubin));
+        return fail_input(error, "machine code for sm_%u cannot be read; build for sm_75 or later",
+                          cubin_sm(cubin));
     for (; *symbols; symbols++) {
         const Function *function = cubin_function(cubin, *symbols);
 
@@ -324,7 +328,8 @@ instruction_target(const Instruction *instruction)
 
     const Operand *last = &instruction->operands[instruction->n_operands - 1];
     OperandKind first = instruction->operands[0].kind;
-    bool through_pointer = instruction->opcode[0] == 'C' && (first == OPERAND_REGISTER || first == OPERAND_UNIFORM);
+    bool through_pointer =
+        instruction->opcode[0] == 'C' && (first == OPERAND_REGISTER || first == OPERAND_UNIFORM);
 
     return last->kind == OPERAND_TARGET && !through_pointer ? (uint64_t) last->value : NO_PC;
 }

@@ -61,7 +61,8 @@ name_without_types(const char *signature)
 char *
 name_without_templates(const char *name)
 {
-    const char *end = g_str_has_suffix(name, ">") ? last_outside_brackets(name, name + strlen(name), '<') : NULL;
+    const char *end =
+        g_str_has_suffix(name, ">") ? last_outside_brackets(name, name + strlen(name), '<') : NULL;
 
     return end ? g_strndup(name, end - name) : g_strdup(name);
 }

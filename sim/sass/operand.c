@@ -78,7 +78,8 @@ read_expression(const char **at, const OperandContext *context, Operand *operand
             continue;
         }
 
-        uint64_t term = g_ascii_isdigit(**at) ? g_ascii_strtoull(*at, (char **) at, 0) : read_name(at, context, operand);
+        uint64_t term =
+            g_ascii_isdigit(**at) ? g_ascii_strtoull(*at, (char **) at, 0) : read_name(at, context, operand);
 
         operand->value = (int64_t) ((uint64_t) operand->value + (subtract ? -term : term));
         subtract = false;
@@ -95,7 +96,8 @@ read_integer(const char **at, const OperandContext *context, Operand *operand)
         return true;
     }
     operand->high_half = skip(at, "32@hi");
-    return (operand->high_half || skip(at, "32@lo") || skip(at, "`")) && read_expression(at, context, operand);
+    return (operand->high_half || skip(at, "32@lo") || skip(at, "`")) &&
+           read_expression(at, context, operand);
 }
 
 /* base: register {".64" | ".U32" | ".X" scale | ".reuse"} */

@@ -56,8 +56,9 @@ instruction_n_results(const Instruction *instruction)
     const Operand *operands = instruction->operands;
     unsigned n = 0, end = instruction->n_operands;
 
-    if (end == 0 || instruction_is(instruction, "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL BREAK BSSY BSYNC "
-                                                "WARPSYNC BAR NANOSLEEP NANOTRAP YIELD R2B SETCTAID SETLMEMBASE"))
+    if (end == 0 ||
+        instruction_is(instruction, "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL BREAK BSSY BSYNC "
+                                    "WARPSYNC BAR NANOSLEEP NANOTRAP YIELD R2B SETCTAID SETLMEMBASE"))
         return 0;
     if (instruction_is(instruction, "VOTE VOTEU ELECT"))
         return end - 1;
@@ -69,7 +70,8 @@ instruction_n_results(const Instruction *instruction)
         n++;
     if (n == end || (operands[n].kind != OPERAND_REGISTER && operands[n].kind != OPERAND_UNIFORM))
         return n;
-    if (is_texture_read(instruction) || (instruction->opcode[0] == 'L' && instruction_has_modifier(instruction, "256")))
+    if (is_texture_read(instruction) ||
+        (instruction->opcode[0] == 'L' && instruction_has_modifier(instruction, "256")))
         return MIN(n + 2, end);
     for (n++; n < end && is_predicate(&operands[n]);)
         n++;
@@ -108,7 +110,8 @@ warp_matrix_width(const Instruction *instruction, unsigned position)
         sum_bits = 16;
 
     unsigned sparsity = instruction_has_modifier(instruction, "SP") ? 2 : 1;
-    unsigned bits[] = { m * 8 * sum_bits, m * k * input_bits / sparsity, 8 * k * input_bits, m * 8 * sum_bits };
+    unsigned bits[] = { m * 8 * sum_bits, m * k * input_bits / sparsity, 8 * k * input_bits,
+                        m * 8 * sum_bits };
 
     return position < G_N_ELEMENTS(bits) ? CLAMP(bits[position] / (32 * WARP_LANES), 1, 16) : 1;
 }
@@ -173,11 +176,13 @@ register_width(const Instruction *instruction, unsigned index)
     if (instruction_is(instruction, "IMAD UIMAD")) {
         bool wide = instruction_has_modifier(instruction, "WIDE");
 
-        return 1 + (position == 0 ? wide : position == 3 && (wide || instruction_has_modifier(instruction, "HI")));
+        return 1 + (position == 0 ? wide
+                                  : position == 3 && (wide || instruction_has_modifier(instruction, "HI")));
     }
     if (instruction_is(instruction, "SHF USHF MUFU"))
         return 1;
-    if (instruction_is(instruction, "DADD DMUL DFMA DSETP DMNMX RET BRX BRXU JMX JMXU CALL LEPC ULEPC FADD2 FMUL2 FFMA2"))
+    if (instruction_is(instruction,
+                       "DADD DMUL DFMA DSETP DMNMX RET BRX BRXU JMX JMXU CALL LEPC ULEPC FADD2 FMUL2 FFMA2"))
         return 2;
     if (instruction_is(instruction, "CS2R CS2UR"))
         return instruction_has_modifier(instruction, "32") ? 1 : 2;
@@ -189,7 +194,8 @@ register_width(const Instruction *instruction, unsigned index)
         return warp_matrix_width(instruction, position);
     if (g_str_has_suffix(instruction->opcode, "GMMA"))
         return group_matrix_width(instruction, index);
-    return is_texture_read(instruction) ? texture_width(instruction, position) : instruction_transfer_words(instruction);
+    return is_texture_read(instruction) ? texture_width(instruction, position)
+                                        : instruction_transfer_words(instruction);
 }
 
 unsigned
@@ -223,14 +229,16 @@ operand_register_id(const Operand *operand)
 static void
 add_registers(RegisterList *list, int first, unsigned n)
 {
-    for (unsigned i = 0; first >= 0 && i < n && first + i < N_REGISTER_IDS && list->n < G_N_ELEMENTS(list->ids); i++)
+    for (unsigned i = 0;
+         first >= 0 && i < n && first + i < N_REGISTER_IDS && list->n < G_N_ELEMENTS(list->ids); i++)
         list->ids[list->n++] = first + i;
 }
 
 static void
 add_bracket_registers(RegisterList *list, const Operand *operand, unsigned width)
 {
-    add_registers(list, operand->index == RZ ? -1 : FIRST_REGISTER + operand->index, operand->narrow ? 1 : width);
+    add_registers(list, operand->index == RZ ? -1 : FIRST_REGISTER + operand->index,
+                  operand->narrow ? 1 : width);
     add_registers(list, operand->uniform == URZ ? -1 : FIRST_UNIFORM + operand->uniform, width);
 }
 
@@ -256,11 +264,13 @@ instruction_registers(const Instruction *instruction, RegisterList *read, Regist
         const Operand *operand = &instruction->operands[i];
 
         if (operand->kind == OPERAND_ADDRESS || operand->kind == OPERAND_CONSTANT)
-            add_bracket_registers(read, operand, operand->kind == OPERAND_ADDRESS ? operand_width(instruction, i) : 1);
+            add_bracket_registers(read, operand,
+                                  operand->kind == OPERAND_ADDRESS ? operand_width(instruction, i) : 1);
         else if (word_is_among(operand->text, "PR UPR"))
             add_packed_predicates(i == 0 ? written : read, instruction,
                                   operand->text[0] == 'U' ? FIRST_UNIFORM_PREDICATE : FIRST_PREDICATE);
         else if (operand_register_id(operand) >= 0)
-            add_registers(i < n_results ? written : read, operand_register_id(operand), operand_width(instruction, i));
+            add_registers(i < n_results ? written : read, operand_register_id(operand),
+                          operand_width(instruction, i));
     }
 }

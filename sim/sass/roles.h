@@ -1,4 +1,5 @@
-/* What each operand of an instruction is for. It holds for every opcode, defined in the interpreter or not. */
+/* What each operand of an instruction is for. It holds for every opcode, defined in the interpreter or not.
+ */
 #pragma once
 
 #include "sass/listing.h"

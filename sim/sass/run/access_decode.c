@@ -1,0 +1,178 @@
+#include "sass/roles.h"
+#include "sass/run/access.h"
+
+typedef uint32_t Combine(uint32_t old, uint32_t operand, uint32_t replacement);
+
+#define ATOMIC(name, result)                                                                                 \
+    static uint32_t name(G_GNUC_UNUSED uint32_t old, G_GNUC_UNUSED uint32_t operand,                         \
+                         G_GNUC_UNUSED uint32_t replacement)                                                 \
+    {                                                                                                        \
+        return result;                                                                                       \
+    }
+
+ATOMIC(atomic_count, old + 1)
+ATOMIC(atomic_add, old + operand)
+ATOMIC(atomic_min, MIN(old, operand))
+ATOMIC(atomic_max, MAX(old, operand))
+ATOMIC(atomic_signed_min, MIN((int32_t) old, (int32_t) operand))
+ATOMIC(atomic_signed_max, MAX((int32_t) old, (int32_t) operand))
+ATOMIC(atomic_and, (old & operand))
+ATOMIC(atomic_or, old | operand)
+ATOMIC(atomic_xor, old ^ operand)
+ATOMIC(atomic_increment, old >= operand ? 0 : old + 1)
+ATOMIC(atomic_decrement, old == 0 || old > operand ? operand : old - 1)
+ATOMIC(atomic_exchange, operand)
+ATOMIC(atomic_swap, old == operand ? replacement : old)
+
+/* Wide and real atomics, and the CAST of a retry loop, get no `combine`: they leave unknowns. */
+static void
+choose_atomic(const Instruction *instruction, Access *access)
+{
+    static const struct {
+        const char *modifier;
+        Combine *combine, *signed_combine;
+        bool order_matters;
+    } atomics[] = {
+        { "POPC", atomic_count },
+        { "ADD", atomic_add },
+        { "MIN", atomic_min, atomic_signed_min },
+        { "MAX", atomic_max, atomic_signed_max },
+        { "AND", atomic_and },
+        { "OR", atomic_or },
+        { "XOR", atomic_xor },
+        { "INC", atomic_increment },
+        { "DEC", atomic_decrement },
+        { "EXCH", atomic_exchange, .order_matters = true },
+        { "CAS", atomic_swap, .order_matters = true },
+    };
+
+    if (!modifiers_are_among(instruction, "E STRONG CTA SM GPU SYS 32 U32 S32 POPC ADD MIN MAX AND OR XOR INC DEC EXCH CAS"))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(atomics) && !access->combine; i++) {
+        if (!instruction_has_modifier(instruction, atomics[i].modifier))
+            continue;
+        access->combine = atomics[i].signed_combine && instruction_has_modifier(instruction, "S32")
+                              ? atomics[i].signed_combine
+                              : atomics[i].combine;
+        access->order_matters = atomics[i].order_matters;
+    }
+}
+
+Access *
+access_new(Step *step)
+{
+    Access *access = step->access = g_new0(Access, 1);
+
+    access->priced = may_make_request(step->instruction) && op_parse(step->instruction->mnemonic, &access->op, NULL);
+    access->data[0] = access->data[1] = -1;
+    return access;
+}
+
+static unsigned
+size_in_bytes(const Instruction *instruction)
+{
+    if (instruction_has_any_modifier(instruction, "U8 S8"))
+        return 1;
+    if (instruction_has_any_modifier(instruction, "U16 S16"))
+        return 2;
+    return 4 * instruction_transfer_words(instruction);
+}
+
+static bool
+decode_access_operands(Program *program, Step *step, AccessKind kind)
+{
+    const Instruction *instruction = step->instruction;
+    Access *access = step->access;
+    unsigned n_results = instruction_n_results(instruction), n_addresses = 0, n_data = 0;
+
+    step->in[IN_P] = constant_input(program, 1);
+    for (unsigned i = 0; i < instruction->n_operands; i++) {
+        const Operand *operand = &instruction->operands[i];
+        bool is_register = operand->kind == OPERAND_REGISTER || operand->kind == OPERAND_UNIFORM;
+        bool understood = true;
+
+        if (operand->kind == OPERAND_ADDRESS || operand->kind == OPERAND_CONSTANT) {
+            understood = decode_address(program, step, i, n_addresses++ == 0 ? &access->address : &access->source);
+            access->bank = operand->bank;
+        } else if (i < n_results && kind != ACCESS_LOAD && kind != ACCESS_LOAD_MATRIX) {
+            step->out[is_register ? OUT_LOW : OUT_P] = operand_register_id(operand);
+        } else if (is_register && n_data < (kind == ACCESS_ATOMIC ? 2 : 1)) {
+            access->data[n_data++] = operand_register_id(operand);
+            understood = access->data[n_data - 1] < 0 || operand->index + (access->size_bytes + 3) / 4 <= RZ;
+        } else {
+            understood = kind == ACCESS_COPY && decode_input(program, step, i, TYPE_INTEGER, &step->in[IN_P], NULL);
+        }
+        if (!understood)
+            return false;
+    }
+    return n_addresses == (kind == ACCESS_COPY ? 2 : 1);
+}
+
+/* A global or generic address must have two words. */
+static bool
+addresses_fit(const Access *access, AccessKind kind)
+{
+    if (kind == ACCESS_COPY)
+        return access->source.wide;
+    if (kind == ACCESS_LOAD_MATRIX || kind == ACCESS_STORE_MATRIX)
+        return access->priced;
+    return access->address.wide || (kind != ACCESS_QUERY && !(access->space & SPACE_GLOBAL));
+}
+
+/* It runs as a move, which is quicker. */
+static bool
+is_plain_constant_load(const Instruction *instruction)
+{
+    return instruction_is(instruction, "LDC ULDC LDCU") && modifiers_are_among(instruction, "64") &&
+           instruction->n_operands == 2 && instruction->operands[1].index == RZ && instruction->operands[1].uniform == URZ;
+}
+
+bool
+access_decode(Program *program, Step *step)
+{
+    static const struct {
+        const char *opcodes, *modifier;
+        AccessKind kind;
+        Space space;
+    } kinds[] = {
+        { "LDS", NULL, ACCESS_LOAD, SPACE_SHARED },
+        { "LDL", NULL, ACCESS_LOAD, SPACE_LOCAL },
+        { "LDG", NULL, ACCESS_LOAD, SPACE_GLOBAL },
+        { "LD", NULL, ACCESS_LOAD, SPACE_GENERIC },
+        { "LDC ULDC LDCU", NULL, ACCESS_LOAD, SPACE_CONSTANT },
+        { "STS", NULL, ACCESS_STORE, SPACE_SHARED },
+        { "STL", NULL, ACCESS_STORE, SPACE_LOCAL },
+        { "STG", NULL, ACCESS_STORE, SPACE_GLOBAL },
+        { "ST", NULL, ACCESS_STORE, SPACE_GENERIC },
+        { "LDSM", NULL, ACCESS_LOAD_MATRIX, SPACE_SHARED },
+        { "STSM", NULL, ACCESS_STORE_MATRIX, SPACE_SHARED },
+        { "ATOMS", NULL, ACCESS_ATOMIC, SPACE_SHARED },
+        { "ATOMG RED REDG", NULL, ACCESS_ATOMIC, SPACE_GLOBAL },
+        { "ATOM", NULL, ACCESS_ATOMIC, SPACE_GENERIC },
+        { "LDGSTS", NULL, ACCESS_COPY, SPACE_SHARED },
+        { "QSPC", "S", ACCESS_QUERY, SPACE_SHARED },
+        { "QSPC", "L", ACCESS_QUERY, SPACE_LOCAL },
+        { "QSPC", "G", ACCESS_QUERY, SPACE_GLOBAL },
+    };
+    const Instruction *instruction = step->instruction;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds) && !is_plain_constant_load(instruction); i++) {
+        if (!instruction_is(instruction, kinds[i].opcodes) ||
+            (kinds[i].modifier && !instruction_has_modifier(instruction, kinds[i].modifier)))
+            continue;
+
+        Access *access = access_new(step);
+
+        access->space = kinds[i].space;
+        access->size_bytes = size_in_bytes(instruction);
+        access->is_signed = instruction_has_any_modifier(instruction, "S8 S16");
+        access->read_only = instruction_has_modifier(instruction, "CONSTANT");
+        access->moves = program->slice.needs[step->index] == NEED_ALL;
+        if (kinds[i].kind == ACCESS_ATOMIC)
+            choose_atomic(instruction, access);
+        access_set_runner(step, kinds[i].kind);
+        return (access->space != SPACE_CONSTANT || modifiers_are_among(instruction, "U8 S8 U16 S16 32 64 128")) &&
+               decode_access_operands(program, step, kinds[i].kind) && addresses_fit(access, kinds[i].kind);
+    }
+    return false;
+}

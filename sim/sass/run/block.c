@@ -1,0 +1,319 @@
+#include "sass/run/block.h"
+
+#include "model/error.h"
+
+#include <inttypes.h>
+
+enum {
+    TURN_STEPS = 1 << 14, /* then others get their turn, in case it spins on something that they will write */
+};
+
+Block *
+block_new(const Program *program, const Arch *arch, uint64_t max_steps)
+{
+    Block *block = g_new0(Block, 1);
+
+    block->program = program;
+    block->arch = arch;
+    block->max_steps = max_steps;
+    block->n_warps = (dim3_volume(program->world->block) + WARP_LANES - 1) / WARP_LANES;
+    block->warps = g_new0(Warp, block->n_warps);
+    block->detours = g_new0(Detour *, program->flow->n);
+    memory_init(&block->memory, program->world);
+    return block;
+}
+
+void
+block_free(Block *block)
+{
+    if (!block)
+        return;
+    for (uint32_t i = 0; i < block->program->flow->n; i++)
+        detour_free(block->detours[i]);
+    g_free(block->detours);
+    g_free(block->warps);
+    memory_clear(&block->memory);
+    g_free(block);
+}
+
+char *
+instruction_place(const Instruction *instruction)
+{
+    return instruction->at ? g_strdup(instruction->at) : g_strdup_printf("pc 0x%" PRIx64, instruction->pc);
+}
+
+static void
+block_fail(Block *block, const Warp *warp, uint32_t index, const char *problem)
+{
+    const Listing *listing = block->program->world->listing;
+    g_autofree char *place = instruction_place(&listing->instructions[MIN(index, listing->n_instructions - 1)]);
+
+    if (!block->error)
+        g_set_error(&block->error, SIM_ERROR, SIM_ERROR_INPUT, "%s: in block (%u,%u,%u), warp %u: %s", place,
+                    block->box.origin[0], block->box.origin[1], block->box.origin[2], warp->number, problem);
+}
+
+void
+issue_fail(const Issue *issue, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *problem = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    block_fail(issue->block, issue->warp, issue->step->index, problem);
+}
+
+const Value *
+transform_value(const Value *value, const Transform *transform, Value *room)
+{
+    Transform change = *transform;
+
+    *room = *value;
+    if (change.shift || change.spread)
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            room->lanes[lane] = change.spread ? (room->lanes[lane] >> change.shift & 0xffff) * 0x10001
+                                              : room->lanes[lane] >> change.shift;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        room->lanes[lane] = ((room->lanes[lane] & change.keep) ^ change.flip) + change.add;
+    room->truth = ~room->truth; /* all that can be done to a predicate */
+    if (room->sloped) {
+        bool negates = change.flip == UINT32_MAX && !change.shift && !change.spread;
+        Trend trend = { .taint = negates ? 0 : TAINT_BLOCK };
+
+        for (unsigned axis = 0; axis < N_AXES; axis++)
+            trend.slope[axis] = (int32_t) -(uint32_t) value->trend.slope[axis];
+        value_set_trend(room, room->sloped, trend);
+    }
+    return room;
+}
+
+static bool
+is_uniform_id(int id)
+{
+    return id >= FIRST_UNIFORM_PREDICATE || (id >= FIRST_UNIFORM && id < FIRST_PREDICATE);
+}
+
+void
+issue_write(const Issue *issue, int id, const uint32_t *numbers, uint32_t unknown, Cause cause, Trend trend)
+{
+    uint32_t lanes = issue->lanes;
+
+    if (id < 0 || lanes == 0)
+        return;
+
+    Value *value = &issue->warp->registers[id];
+
+    if (is_uniform_id(id)) {
+        value_fill(value, numbers[first_lane(lanes)]);
+        unknown = lane_is_in(unknown, first_lane(lanes)) ? ALL_LANES : 0;
+        lanes = ALL_LANES;
+    } else {
+        value_write(value, lanes, numbers);
+        if (id >= FIRST_PREDICATE)
+            value_refresh_truth(value);
+    }
+    if (trend_taint(trend))
+        value_set_trend(value, lanes, trend);
+    if (unknown & lanes)
+        value_forget(value, unknown & lanes, cause);
+}
+
+void
+warp_forget(Warp *warp, const uint16_t *ids, unsigned n_ids, uint32_t lanes, Cause cause)
+{
+    for (unsigned i = 0; i < n_ids && lanes; i++)
+        value_forget(&warp->registers[ids[i]], is_uniform_id(ids[i]) ? ALL_LANES : lanes, cause);
+}
+
+void
+issue_forget(const Issue *issue, uint32_t lanes, Cause cause)
+{
+    warp_forget(issue->warp, issue->step->written, issue->step->n_written, lanes, cause);
+}
+
+uint32_t
+issue_settle(const Issue *issue, const Value *value, uint32_t lanes, Cause *cause)
+{
+    Taint taint = value_taint(value, lanes, &issue->block->box);
+    uint32_t unknown = value->unknown & lanes;
+
+    if (unknown)
+        *cause = value->cause;
+    if (!taint)
+        return unknown;
+    box_pin(&issue->block->box, taint);
+    if (!(taint & TAINT_ORDER))
+        return unknown;
+    if (!unknown)
+        *cause = SOME_ATOMIC;
+    return unknown | (value->tainted & lanes);
+}
+
+static void
+apply_guard(Issue *issue)
+{
+    const Value *guard = &issue->warp->registers[issue->step->guard];
+    uint32_t truth = issue->step->guard_inverted ? ~guard->truth : guard->truth;
+
+    if ((guard->unknown | guard->tainted | guard->sloped) & issue->group)
+        issue->doubt = issue_settle(issue, guard, issue->group, &issue->cause);
+    issue->lanes = issue->group & truth & ~issue->doubt;
+}
+
+/* Runs a group up to and including its next control instruction, which puts its lanes back among the groups. */
+static void
+run_group(Block *block, Warp *warp, Group group)
+{
+    const Program *program = block->program;
+    Issue issue = { .block = block, .warp = warp, .group = group.lanes };
+
+    for (uint32_t index = program->next_run[group.next]; index < program->flow->n;
+         index = program->next_run[index + 1]) {
+        const Step *step = program->steps[index];
+
+        issue.step = step;
+        issue.lanes = group.lanes;
+        issue.doubt = 0;
+        block->n_steps++;
+        if (step->guard >= 0)
+            apply_guard(&issue);
+        if (step->is_control) {
+            ledger_run(block->ledger, group.next, index);
+            step->run(&issue);
+            return;
+        }
+        if (issue.lanes | issue.doubt)
+            step->run(&issue);
+        if (issue.doubt)
+            issue_forget(&issue, issue.doubt, issue.cause);
+    }
+    block_fail(block, warp, group.next, "it runs past the end of the code");
+}
+
+/* The oldest group that is free to go, taken out of the list. */
+static bool
+take_group(Warp *warp, Group *group)
+{
+    for (unsigned i = 0; i < warp->n_groups; i++) {
+        if (warp->groups[i].wait == WAIT_NONE) {
+            *group = warp->groups[i];
+            for (warp->n_groups--; i < warp->n_groups; i++)
+                warp->groups[i] = warp->groups[i + 1];
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+fail_endless(Block *block, const Warp *warp, uint32_t index)
+{
+    g_autofree char *problem = g_strdup_printf("the block has not ended after %" PRIu64 " instructions, so this looks "
+                                               "like an endless loop; if it is not, raise --max-steps",
+                                               block->max_steps);
+
+    block_fail(block, warp, index, block->program->flow->endless[index] ? "an endless loop: no path from here ends" : problem);
+}
+
+/* Returns whether anything ran. */
+static bool
+run_turn(Block *block, Warp *warp)
+{
+    const Flow *flow = block->program->flow;
+    uint64_t start = block->n_steps;
+    Group group;
+
+    while (block->n_steps - start < TURN_STEPS && !block->error && take_group(warp, &group)) {
+        if (group.next < flow->n && (flow->endless[group.next] || block->n_steps > block->max_steps))
+            fail_endless(block, warp, group.next);
+        else
+            run_group(block, warp, group);
+    }
+    return block->n_steps != start;
+}
+
+/* Blocks of a cluster differ by their rank, so each is run. */
+static uint32_t
+cluster_rank(Block *block)
+{
+    Dim3 size = block->program->world->listing->function->cluster;
+    const uint32_t *at = block->box.origin;
+
+    if (dim3_volume(size) <= 1)
+        return 0;
+    box_pin(&block->box, TAINT_BLOCK);
+    return (at[2] % size.z * size.y + at[1] % size.y) * size.x + at[0] % size.x;
+}
+
+static void
+reset(Block *block)
+{
+    const GArray *used_ids = block->program->used_ids;
+    unsigned n_threads = dim3_volume(block->program->world->block);
+
+    block->n_steps = 0;
+    block->cluster_rank = cluster_rank(block);
+    block->n_warps_alive = block->n_warps;
+    block->skipped_code = block->shared_is_foreign = false;
+    memset(block->barriers, 0, sizeof block->barriers);
+    memory_reset(&block->memory);
+    for (unsigned number = 0; number < block->n_warps; number++) {
+        Warp *warp = &block->warps[number];
+
+        warp->number = number;
+        warp->alive = ALL_LANES >> (WARP_LANES - MIN(n_threads - number * WARP_LANES, WARP_LANES));
+        warp->n_groups = 1;
+        warp->groups[0] = (Group){ .lanes = warp->alive };
+        memset(warp->convergence, 0, sizeof warp->convergence);
+        warp_forget(warp, (const uint16_t *) used_ids->data, used_ids->len, ALL_LANES, (Cause){ .kind = CAUSE_UNSET });
+    }
+}
+
+static const Warp *
+first_live_warp(const Block *block)
+{
+    for (unsigned number = 0; number < block->n_warps; number++)
+        if (block->warps[number].alive)
+            return &block->warps[number];
+    return NULL;
+}
+
+static void
+fail_deadlock(Block *block, const Warp *warp)
+{
+    const Group *group = &warp->groups[0];
+    g_autofree char *problem = NULL;
+
+    if (group->wait == WAIT_BLOCK) {
+        const BlockBarrier *barrier = &block->barriers[group->awaited];
+
+        problem = g_strdup_printf("deadlock: only %u threads reach barrier %u, and it waits for %s",
+                                  barrier->n_arrived * WARP_LANES, group->awaited, barrier->n_expected ? "more" : "all");
+    } else {
+        problem = g_strdup_printf("deadlock: lanes 0x%08x wait here for lanes that wait elsewhere", group->lanes);
+    }
+    block_fail(block, warp, group->next - 1, problem);
+}
+
+gboolean
+block_run(Block *block, Box *box, GError **error)
+{
+    const Warp *live;
+
+    block->box = *box;
+    reset(block);
+    while (!block->error && (live = first_live_warp(block))) {
+        bool moved = false;
+
+        for (unsigned number = 0; number < block->n_warps; number++)
+            moved |= run_turn(block, &block->warps[number]);
+        if (!moved && !block->error && !block_break_wait(block))
+            fail_deadlock(block, live);
+    }
+    *box = block->box;
+    if (!block->error)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&block->error));
+    return FALSE;
+}

@@ -1,0 +1,137 @@
+/* Runs one block, a warp at a time. The lanes of a warp that branch apart become groups, each with its own pc, which
+ * join again only where the code tells them to, as on the GPU. */
+#pragma once
+
+#include "sass/run/memory.h"
+#include "sass/run/program.h"
+#include "sass/run/ledger.h"
+
+enum {
+    N_BLOCK_BARRIERS = 16,
+    N_CONVERGENCE_BARRIERS = 16,
+};
+
+typedef enum {
+    WAIT_NONE,
+    WAIT_CONVERGENCE, /* BSYNC, for the lanes of a convergence barrier */
+    WAIT_LANES,       /* WARPSYNC, for the lanes of a mask */
+    WAIT_WARP,        /* BAR, for the rest of its warp */
+    WAIT_BLOCK,       /* BAR, for other warps */
+} Wait;
+
+typedef struct {
+    uint32_t lanes;
+    uint32_t next; /* the index of its next instruction */
+    Wait wait;
+    uint32_t awaited; /* a barrier's number, or a mask */
+} Group;
+
+typedef struct {
+    unsigned number;
+    uint32_t alive;
+    unsigned n_groups;
+    Group groups[WARP_LANES];
+    uint32_t convergence[N_CONVERGENCE_BARRIERS];
+    Value reduction; /* what the latest BAR.RED gave */
+    Value registers[N_REGISTER_IDS];
+} Warp;
+
+typedef struct {
+    unsigned n_arrived;  /* warps */
+    unsigned n_expected; /* 0 for all that have not exited */
+    /* Of the predicates of a BAR.RED. */
+    unsigned n_true, n_false;
+    bool unknown;
+    Cause cause;
+} BlockBarrier;
+
+typedef struct Block Block;
+
+struct Block {
+    const Program *program;
+    const Arch *arch;
+    uint64_t max_steps;
+    Ledger *ledger;
+    /* Called when the ledger holds more than `max_entries` requests, to empty it. */
+    void (*spill)(Block *block, void *data);
+    void *spill_data;
+    guint max_entries;
+    bool ignores_requests;
+
+    Box box;
+    uint32_t cluster_rank;
+    uint64_t n_steps;
+    Memory memory;
+    unsigned n_warps, n_warps_alive;
+    Warp *warps;
+    BlockBarrier barriers[N_BLOCK_BARRIERS];
+    bool skipped_code;  /* so a wait that cannot end may not be the kernel's fault */
+    bool shared_is_foreign; /* something that is not followed may write it at any time */
+    Cause foreign_cause;
+    Detour **detours; /* by branch, as they are needed */
+    GError *error;
+};
+
+/* One step, as one group of lanes comes to it. */
+struct Issue {
+    Block *block;
+    Warp *warp;
+    const Step *step;
+    uint32_t group; /* all of its lanes */
+    uint32_t lanes; /* those whose guard is true */
+    uint32_t doubt; /* those whose guard is unknown */
+    Cause cause;    /* of that */
+};
+
+/* The caller sets `ledger` and the fields for spilling. */
+Block *block_new(const Program *program, const Arch *arch, uint64_t max_steps);
+void block_free(Block *block);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Block, block_free)
+
+/* Runs the block at the box's origin, leaving its counts pending, and shrinks the box to blocks that do the same. */
+gboolean block_run(Block *block, Box *box, GError **error);
+
+/* For the families of instruction. */
+
+/* The cause behind TAINT_ORDER, which does not record the instruction. */
+#define SOME_ATOMIC ((Cause){ .instruction = NO_INSTRUCTION, .kind = CAUSE_ORDER })
+
+/* Stops the block with an error that names the instruction, the block and the warp. */
+void issue_fail(const Issue *issue, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* "a.cu:12", or the pc when there is no line. */
+char *instruction_place(const Instruction *instruction);
+
+const Value *transform_value(const Value *value, const Transform *transform, Value *room);
+
+/* `room` is used if the operand has to be changed. */
+static inline const Value *
+issue_input(const Issue *issue, const Input *input, Value *room)
+{
+    const Value *value = input->constant ? input->constant : &issue->warp->registers[input->id];
+
+    return input->transformed ? transform_value(value, &input->transform, room) : value;
+}
+
+static inline Cause
+issue_cause(const Issue *issue, CauseKind kind)
+{
+    return (Cause){ .instruction = issue->step->index, .kind = kind };
+}
+
+/* Writes the issue's lanes of a register, or all lanes of a uniform one from the first of them. An id of -1 is
+ * ignored. */
+void issue_write(const Issue *issue, int id, const uint32_t *numbers, uint32_t unknown, Cause cause, Trend trend);
+/* Makes those lanes of everything that the step writes unknown. */
+void issue_forget(const Issue *issue, uint32_t lanes, Cause cause);
+/* For a value that decides something. Pins the box as needed, and returns the lanes in which it is unknown. */
+uint32_t issue_settle(const Issue *issue, const Value *value, uint32_t lanes, Cause *cause);
+
+void warp_forget(Warp *warp, const uint16_t *ids, unsigned n_ids, uint32_t lanes, Cause cause);
+void warp_add_group(Warp *warp, Group group);
+/* Lets go the groups whose wait is over, in this warp and through it in the block. */
+void warp_release(Block *block, Warp *warp);
+/* When nothing can run, ends waits that would not hold up a GPU. False if there are none: a deadlock. */
+bool block_break_wait(Block *block);
+void warp_exit(Block *block, Warp *warp, uint32_t lanes);
+/* Counts one warp in. */
+void barrier_arrive(Block *block, unsigned number);

@@ -1,0 +1,417 @@
+/* Instructions that look across lanes or at the thread's place: shuffles, votes and special registers. */
+#include "sass/roles.h"
+#include "sass/run/access.h"
+
+enum {
+    SHUFFLE_INDEX,
+    SHUFFLE_UP,
+    SHUFFLE_DOWN,
+    SHUFFLE_BUTTERFLY,
+};
+
+enum {
+    VOTE_ALL,
+    VOTE_ANY,
+    VOTE_EQUAL,
+};
+
+enum {
+    REDUCE_AND,
+    REDUCE_OR,
+    REDUCE_XOR,
+    REDUCE_SUM,
+    REDUCE_MIN,
+    REDUCE_MAX,
+};
+
+typedef enum {
+    SPECIAL_NUMBER,
+    SPECIAL_THREAD,
+    SPECIAL_BLOCK,
+    SPECIAL_LANE,
+    SPECIAL_LANES, /* a mask: a bit of `target` each for the lanes below, this one and those above */
+    SPECIAL_RANK,
+} Special;
+
+/* What the inputs of a result that mixes all lanes pass on to it. */
+typedef struct {
+    uint32_t unknown;
+    Cause cause;
+    Trend trend;
+} Mixture;
+
+static const Value *
+mix_in(const Issue *issue, InputName name, Value *room, Mixture *mixture)
+{
+    const Value *value = issue_input(issue, &issue->step->in[name], room);
+
+    if (issue->doubt || (value->unknown & issue->lanes)) {
+        mixture->unknown = ALL_LANES;
+        mixture->cause = issue->doubt ? issue->cause : value->cause;
+    }
+    mixture->trend.taint |= value_taint(value, issue->lanes, &issue->block->box);
+    return value;
+}
+
+static void
+give(const Issue *issue, OutputName name, const uint32_t *numbers, const Mixture *mixture)
+{
+    issue_write(issue, issue->step->out[name], numbers, mixture->unknown, mixture->cause, mixture->trend);
+}
+
+static void
+give_all(const Issue *issue, OutputName name, uint32_t number, const Mixture *mixture)
+{
+    Value value;
+
+    value_fill(&value, number);
+    give(issue, name, value.lanes, mixture);
+}
+
+/* The lane to read, and whether it is in range, as the PTX ISA defines shfl.sync. */
+static bool
+shuffle_source(unsigned variant, unsigned lane, uint32_t b, uint32_t c, unsigned *source)
+{
+    int segment = c >> 8 & 31, first = lane & segment, bound = first | (c & 31 & ~segment);
+    int wanted[] = {
+        [SHUFFLE_INDEX] = first | (b & 31 & ~segment),
+        [SHUFFLE_UP] = (int) lane - (int) (b & 31),
+        [SHUFFLE_DOWN] = lane + (b & 31),
+        [SHUFFLE_BUTTERFLY] = lane ^ (b & 31),
+    };
+    bool in_range = variant == SHUFFLE_UP ? wanted[variant] >= bound : wanted[variant] <= bound;
+
+    *source = in_range ? (unsigned) wanted[variant] : lane;
+    return in_range;
+}
+
+static void
+move_shuffled(const Issue *issue)
+{
+    const Box *box = &issue->block->box;
+    Value rooms[3];
+    Mixture choice = { 0 };
+    const Value *data = issue_input(issue, &issue->step->in[IN_A], &rooms[0]);
+    const Value *b = mix_in(issue, IN_B, &rooms[1], &choice), *c = mix_in(issue, IN_C, &rooms[2], &choice);
+    uint32_t numbers[WARP_LANES], in_range[WARP_LANES];
+    Mixture moved = choice;
+
+    moved.trend = value_trend(data, issue->lanes, box);
+    moved.trend.taint |= choice.trend.taint;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        unsigned source;
+
+        in_range[lane] = shuffle_source(issue->step->mode.variant, lane, b->lanes[lane], c->lanes[lane], &source);
+        numbers[lane] = data->lanes[source];
+        if (lane_is_in(issue->lanes & ~moved.unknown, lane) && !lane_is_in(issue->lanes & ~data->unknown, source)) {
+            moved.unknown |= lane_bit(lane);
+            moved.cause = lane_is_in(issue->lanes, source) ? data->cause : issue_cause(issue, CAUSE_ABSENT_LANE);
+        }
+    }
+    give(issue, OUT_LOW, numbers, &moved);
+    give(issue, OUT_P, in_range, &choice);
+}
+
+static void
+run_shuffle(const Issue *issue)
+{
+    RequestKey key;
+
+    key.active = issue->lanes;
+    memset(key.shared, 0, sizeof key.shared);
+    if (issue->doubt)
+        ledger_gap(issue->block->ledger, GAP_UNKNOWN, issue->step->index, issue->cause);
+    issue_request(issue, &key);
+    if (issue->step->access->moves)
+        move_shuffled(issue);
+}
+
+static void
+run_vote(const Issue *issue)
+{
+    Value room;
+    Mixture mixture = { 0 };
+    uint32_t ballot = mix_in(issue, IN_P, &room, &mixture)->truth & issue->lanes;
+    bool results[] = { [VOTE_ALL] = ballot == issue->lanes, [VOTE_ANY] = ballot != 0, [VOTE_EQUAL] = ballot == 0 || ballot == issue->lanes };
+
+    give_all(issue, OUT_LOW, ballot, &mixture);
+    give_all(issue, OUT_P, results[issue->step->mode.variant], &mixture);
+}
+
+static void
+run_match(const Issue *issue)
+{
+    Value rooms[2];
+    Mixture mixture = { 0 };
+    bool wide = issue->step->inputs_used & 1 << IN_A_HIGH, all = true;
+    const Value *low = mix_in(issue, IN_A, &rooms[0], &mixture);
+    const Value *high = wide ? mix_in(issue, IN_A_HIGH, &rooms[1], &mixture) : low;
+    uint32_t alike[WARP_LANES] = { 0 };
+
+    FOR_EACH_LANE (lane, issue->lanes) {
+        FOR_EACH_LANE (other, issue->lanes)
+            if (low->lanes[lane] == low->lanes[other] && high->lanes[lane] == high->lanes[other])
+                alike[lane] |= lane_bit(other);
+        all &= alike[lane] == issue->lanes;
+    }
+    if (issue->step->mode.variant == VOTE_ANY)
+        give(issue, OUT_LOW, alike, &mixture);
+    else
+        give_all(issue, OUT_LOW, all ? issue->lanes : 0, &mixture);
+    give_all(issue, OUT_P, all, &mixture);
+}
+
+static void
+run_reduce(const Issue *issue)
+{
+    Value room;
+    Mixture mixture = { 0 };
+    const Value *value = mix_in(issue, IN_A, &room, &mixture);
+    uint32_t bias = issue->step->target, total = 0; /* the bias orders signed numbers as unsigned ones */
+
+    FOR_EACH_LANE (lane, issue->lanes) {
+        uint32_t x = value->lanes[lane];
+        bool less = (x ^ bias) < (total ^ bias);
+        uint32_t results[] = { total & x, total | x, total ^ x, total + x, less ? x : total, less ? total : x };
+
+        total = lane == first_lane(issue->lanes) ? x : results[issue->step->mode.variant];
+    }
+    give_all(issue, OUT_LOW, total, &mixture);
+}
+
+/* The PTX ISA promises only that the choice is always the same; an H100 elects the lowest lane. */
+static void
+run_elect(const Issue *issue)
+{
+    Value room;
+    Mixture mixture = { 0 };
+    uint32_t candidates = mix_in(issue, IN_P, &room, &mixture)->truth & issue->lanes;
+    uint32_t elected[WARP_LANES] = { 0 };
+
+    if (candidates)
+        elected[first_lane(candidates)] = 1;
+    give(issue, OUT_P, elected, &mixture);
+    give_all(issue, OUT_LOW, candidates ? first_lane(candidates) : 0, &mixture);
+}
+
+static uint32_t
+thread_coordinate(Dim3 block, unsigned thread, unsigned axis)
+{
+    return axis == 0 ? thread % block.x : axis == 1 ? thread / block.x % block.y : thread / block.x / block.y;
+}
+
+static uint32_t
+special_value(const Issue *issue, unsigned lane)
+{
+    uint32_t detail = issue->step->target, below = lane_bit(lane) - 1;
+
+    switch ((Special) issue->step->mode.variant) {
+    case SPECIAL_THREAD:
+        return thread_coordinate(issue->block->program->world->block, issue->warp->number * WARP_LANES + lane, detail);
+    case SPECIAL_BLOCK:
+        return issue->block->box.origin[detail];
+    case SPECIAL_LANE:
+        return lane;
+    case SPECIAL_LANES:
+        return (detail & 1 ? below : 0) | (detail & 2 ? lane_bit(lane) : 0) | (detail & 4 ? ~below << 1 : 0);
+    case SPECIAL_RANK:
+        return issue->block->cluster_rank;
+    default:
+        return detail;
+    }
+}
+
+static void
+run_special(const Issue *issue)
+{
+    uint32_t numbers[WARP_LANES];
+    Mixture mixture = { 0 };
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        numbers[lane] = special_value(issue, lane);
+    if (issue->step->mode.variant == SPECIAL_BLOCK && issue->block->box.extent[issue->step->target] > 1)
+        mixture.trend.slope[issue->step->target] = 1;
+    give(issue, OUT_LOW, numbers, &mixture);
+    if (issue->step->out[OUT_HIGH] >= 0)
+        give_all(issue, OUT_HIGH, 0, &(Mixture){ 0 });
+}
+
+static void
+run_barrier_result(const Issue *issue)
+{
+    const Value *reduction = &issue->warp->reduction;
+    Mixture mixture = { reduction->unknown, reduction->cause };
+
+    give(issue, OUT_LOW, reduction->lanes, &mixture);
+    give_all(issue, OUT_P, reduction->lanes[0] != 0, &mixture);
+}
+
+/* R2P: bit i of the byte, where the mask picks it, goes to predicate i. */
+static void
+run_unpack_predicates(const Issue *issue)
+{
+    Value room;
+    const Value *byte = issue_input(issue, &issue->step->in[IN_A], &room);
+    Trend trend = { .taint = value_taint(byte, issue->lanes, &issue->block->box) };
+    uint32_t bits[WARP_LANES];
+
+    for (unsigned i = 0; i < issue->step->n_written; i++) {
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            bits[lane] = byte->lanes[lane] >> (issue->step->written[i] - FIRST_PREDICATE) % 8 & 1;
+        issue_write(issue, issue->step->written[i], bits, byte->unknown, byte->cause, trend);
+    }
+}
+
+/* P2R: the other way, into one byte of a register. */
+static void
+run_pack_predicates(const Issue *issue)
+{
+    const Step *step = issue->step;
+    Value room, packed = *issue_input(issue, &step->in[IN_A], &room);
+    Trend trend = { .taint = value_taint(&packed, issue->lanes, &issue->block->box) };
+    unsigned first_id = step->instruction->opcode[0] == 'U' ? FIRST_UNIFORM_PREDICATE : FIRST_PREDICATE;
+
+    FOR_EACH_LANE (i, step->target & 0x7f) {
+        const Value *predicate = &issue->warp->registers[first_id + i];
+        unsigned bit = 8 * step->mode.variant + i;
+
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            packed.lanes[lane] = (packed.lanes[lane] & ~lane_bit(bit)) | (predicate->lanes[lane] & 1) << bit;
+        value_forget(&packed, predicate->unknown & issue->lanes, predicate->cause);
+        trend.taint |= value_taint(predicate, issue->lanes, &issue->block->box);
+    }
+    issue_write(issue, step->out[OUT_LOW], packed.lanes, packed.unknown, packed.cause, trend);
+}
+
+static bool
+decode_plain(Program *program, Step *step)
+{
+    step->target = instruction_has_modifier(step->instruction, "S32") ? 0x80000000U : 0;
+    return decode_operands(program, step, TYPE_INTEGER);
+}
+
+static bool
+decode_shuffle(Program *program, Step *step)
+{
+    access_new(step)->moves = program->slice.needs[step->index] == NEED_ALL;
+    return decode_operands(program, step, TYPE_INTEGER);
+}
+
+static bool
+decode_special(G_GNUC_UNUSED Program *program, Step *step)
+{
+    static const struct {
+        const char *name;
+        Special special;
+        uint32_t detail;
+    } specials[] = {
+        { "SR_TID.X", SPECIAL_THREAD, 0 },
+        { "SR_TID.Y", SPECIAL_THREAD, 1 },
+        { "SR_TID.Z", SPECIAL_THREAD, 2 },
+        { "SR_CTAID.X", SPECIAL_BLOCK, 0 },
+        { "SR_CTAID.Y", SPECIAL_BLOCK, 1 },
+        { "SR_CTAID.Z", SPECIAL_BLOCK, 2 },
+        { "SR_LANEID", SPECIAL_LANE },
+        { "SR_LTMASK", SPECIAL_LANES, 1 },
+        { "SR_EQMASK", SPECIAL_LANES, 2 },
+        { "SR_LEMASK", SPECIAL_LANES, 3 },
+        { "SR_GTMASK", SPECIAL_LANES, 4 },
+        { "SR_GEMASK", SPECIAL_LANES, 6 },
+        { "SR_CgaCtaId", SPECIAL_RANK },
+        { "SR_SWINHI", SPECIAL_NUMBER, WINDOW_SHARED },
+        { "SR_LWINHI", SPECIAL_NUMBER, WINDOW_LOCAL },
+        { "SR_LMEMHIOFF", SPECIAL_NUMBER, 0 }, /* the lowest that the stack pointer may go */
+        { "SRZ", SPECIAL_NUMBER, 0 },
+    };
+    const Instruction *instruction = step->instruction;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(specials) && instruction->n_operands == 2; i++) {
+        if (strcmp(instruction->operands[1].text, specials[i].name) != 0)
+            continue;
+        step->mode.variant = specials[i].special;
+        step->target = specials[i].detail;
+        step->out[OUT_LOW] = step->n_written > 0 ? step->written[0] : -1;
+        step->out[OUT_HIGH] = step->n_written > 1 ? step->written[1] : -1;
+        return true;
+    }
+    return false;
+}
+
+/* LEPC gives a label's pc, or else its own. */
+static bool
+decode_own_pc(G_GNUC_UNUSED Program *program, Step *step)
+{
+    const Instruction *instruction = step->instruction;
+
+    step->mode.variant = SPECIAL_NUMBER;
+    step->target = instruction->n_operands > 1 ? (uint64_t) instruction->operands[1].value : instruction->pc;
+    if (step->n_written != 2)
+        return false;
+    step->out[OUT_LOW] = step->written[0];
+    step->out[OUT_HIGH] = step->written[1];
+    return true;
+}
+
+/* R2P PR, byte, mask and P2R result, PR, rest, mask. R2P without a mask writes every predicate. */
+static bool
+decode_packing(Program *program, Step *step)
+{
+    const Instruction *instruction = step->instruction;
+    bool packs = step->run == run_pack_predicates;
+    unsigned source = packs ? 2 : 1;
+
+    if (instruction->n_operands != source + 2)
+        return !packs && instruction->n_operands == 2 && decode_input(program, step, source, TYPE_INTEGER, &step->in[IN_A], NULL);
+    step->target = instruction->operands[source + 1].value;
+    step->out[OUT_LOW] = operand_register_id(&instruction->operands[0]);
+    return instruction->operands[source + 1].kind == OPERAND_INTEGER &&
+           decode_input(program, step, source, TYPE_INTEGER, &step->in[IN_A], NULL);
+}
+
+/* The position among `choices` of the instruction's modifier; 0 if it has none of them. */
+static unsigned
+find_variant(const Instruction *instruction, const char *choices)
+{
+    g_auto(GStrv) names = g_strsplit(choices, " ", -1);
+
+    for (unsigned i = 0; names[i]; i++)
+        if (instruction_has_modifier(instruction, names[i]))
+            return i;
+    return 0;
+}
+
+bool
+collective_decode(Program *program, Step *step)
+{
+    static const struct {
+        const char *opcodes;
+        const char *modifiers; /* its variants first, in the order of their enum */
+        unsigned n_variants;
+        uint16_t inputs;
+        void (*run)(const Issue *issue);
+        bool (*decode)(Program *program, Step *step);
+    } kinds[] = {
+        { "SHFL", "IDX UP DOWN BFLY", 4, 1 << IN_A | 1 << IN_B | 1 << IN_C, run_shuffle, decode_shuffle },
+        { "VOTE VOTEU", "ALL ANY EQ", 3, 1 << IN_P, run_vote, decode_plain },
+        { "MATCH", "ALL ANY U64", 2, 1 << IN_A, run_match, decode_plain },
+        { "REDUX CREDUX", "AND OR XOR SUM MIN MAX S32 U32", 6, 1 << IN_A, run_reduce, decode_plain },
+        { "ELECT", "", 1, 1 << IN_P, run_elect, decode_plain },
+        { "S2R S2UR CS2R CS2UR", "32", 1, 0, run_special, decode_special },
+        { "LEPC", "", 1, 0, run_special, decode_own_pc },
+        { "B2R", "RESULT", 1, 0, run_barrier_result, decode_plain },
+        { "R2P UR2UP", "", 1, 0, run_unpack_predicates, decode_packing },
+        { "P2R UP2UR", "B0 B1 B2 B3", 4, 0, run_pack_predicates, decode_packing },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (!instruction_is(step->instruction, kinds[i].opcodes) || !modifiers_are_among(step->instruction, kinds[i].modifiers))
+            continue;
+
+        unsigned variant = find_variant(step->instruction, kinds[i].modifiers);
+
+        step->run = kinds[i].run;
+        step->mode.variant = variant < kinds[i].n_variants ? variant : 0;
+        return kinds[i].decode(program, step) && (step->inputs_used & ~(1 << IN_A_HIGH)) == kinds[i].inputs;
+    }
+    return false;
+}

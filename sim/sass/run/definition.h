@@ -1,0 +1,174 @@
+/* An arithmetic opcode is one function of one lane and one row of a table. arithmetic.c owns the operands, the guard
+ * and what is unknown. A row also serves the uniform twin of its opcode: IADD3's runs UIADD3. */
+#pragma once
+
+#include "sass/run/program.h"
+
+/* The modifiers that definitions look at. */
+typedef enum {
+    FLAG_U32 = 1 << 0,
+    FLAG_S32 = 1 << 1,
+    FLAG_U64 = 1 << 2,
+    FLAG_S64 = 1 << 3,
+    FLAG_U16 = 1 << 4,
+    FLAG_S16 = 1 << 5,
+    FLAG_U8 = 1 << 6,
+    FLAG_S8 = 1 << 7,
+    FLAG_F16 = 1 << 8,
+    FLAG_F64 = 1 << 9,
+    FLAG_HI = 1 << 10,
+    FLAG_W = 1 << 11,
+    FLAG_SH = 1 << 12,
+    FLAG_SX32 = 1 << 13,
+    FLAG_RELU = 1 << 14,
+    FLAG_FTZ = 1 << 15,
+    FLAG_SAT = 1 << 16,
+    FLAG_BF = 1 << 17,
+    FLAG_UNSIGNED = FLAG_U32 | FLAG_U64 | FLAG_U16 | FLAG_U8,
+} Flag;
+
+enum {
+    RELATION_LESS = 1,
+    RELATION_EQUAL = 2,
+    RELATION_GREATER = 4,
+    RELATION_UNORDERED = 8,
+};
+
+/* One lane's operands, in the order of the text. Those that the instruction lacks are 0. */
+typedef struct {
+    uint32_t a, b, c, d;
+    uint32_t a_high, b_high, c_high;
+    uint32_t p, q, r;
+} In;
+
+typedef struct {
+    uint32_t low, high;
+    uint32_t p, q;
+    uint32_t undefined; /* the definition does not cover these operands */
+} Out;
+
+typedef struct {
+    uint32_t words[N_OUTPUTS][WARP_LANES];
+    uint32_t undefined[WARP_LANES];
+} WarpOut;
+
+/* An instruction that has just been computed. */
+typedef struct {
+    const Step *step;
+    const Value *in[N_INPUTS];
+    WarpOut out;
+    uint32_t lanes;
+    Box *box;
+    Trend trends[N_INPUTS];
+} Computation;
+
+typedef void Compute(const Value *const *in, WarpOut *restrict out, Mode mode);
+
+struct Definition {
+    const char *mnemonic;  /* the opcode and the modifiers that pick this row, in any order */
+    const char *modifiers; /* those that it may have besides */
+    uint8_t n_values;      /* sources that are not predicates */
+    Compute *compute;
+    /* How `low` changes from block to block, given that the other results do not. It may shrink the box to make
+     * that so. If it is absent or false, all results are tainted. */
+    bool (*follow)(const Computation *computation, Trend *trend);
+    /* Of the lanes with an unknown operand, those whose results do not depend on it. */
+    uint32_t (*decided)(const Computation *computation);
+    OperandType type; /* of its sources */
+    /* Looks at more than the modifiers; false if the definition does not apply. */
+    bool (*prepare)(Program *program, Step *step);
+};
+
+#define COMPARISONS "LT EQ LE GT NE GE AND OR XOR "
+
+/* Defines `Compute name`, whose body for one lane follows. */
+#define LANEWISE(name)                                                                                       \
+    static inline __attribute__((always_inline)) Out name##_lane(In in, Mode mode);                          \
+    static void name(const Value *const *in, WarpOut *restrict out, Mode mode)                               \
+    {                                                                                                        \
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)                                                   \
+            store_lane(out, lane, name##_lane(load_lane(in, lane), mode));                                   \
+    }                                                                                                        \
+    static inline Out name##_lane(In in, G_GNUC_UNUSED Mode mode)
+
+static inline __attribute__((always_inline)) In
+load_lane(const Value *const *in, unsigned lane)
+{
+    return (In){
+        in[IN_A]->lanes[lane],      in[IN_B]->lanes[lane],      in[IN_C]->lanes[lane],      in[IN_D]->lanes[lane],
+        in[IN_A_HIGH]->lanes[lane], in[IN_B_HIGH]->lanes[lane], in[IN_C_HIGH]->lanes[lane], in[IN_P]->lanes[lane],
+        in[IN_Q]->lanes[lane],      in[IN_R]->lanes[lane],
+    };
+}
+
+static inline __attribute__((always_inline)) void
+store_lane(WarpOut *restrict out, unsigned lane, Out result)
+{
+    out->words[OUT_LOW][lane] = result.low;
+    out->words[OUT_HIGH][lane] = result.high;
+    out->words[OUT_P][lane] = result.p;
+    out->words[OUT_Q][lane] = result.q;
+    out->undefined[lane] = result.undefined;
+}
+
+static inline uint64_t
+pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t) high << 32 | low;
+}
+
+static inline Out
+wide_result(uint64_t number)
+{
+    return (Out){ .low = number, .high = number >> 32 };
+}
+
+/* The two results of a comparison: it and its opposite, each combined with the predicate `with`. `logic` has a bit
+ * for each of: neither is true, just one is, both are. */
+static inline Out
+compared(uint32_t holds, uint32_t with, Mode mode)
+{
+    uint32_t if_one = mode.logic >> 1 & 1, if_both = mode.logic >> 2 & 1, fails = holds ^ 1;
+
+    return (Out){
+        .p = ((holds ^ with) & if_one) | (holds & with & if_both),
+        .q = ((fails ^ with) & if_one) | (fails & with & if_both),
+    };
+}
+
+/* Each ends with a row that has no mnemonic. */
+extern const Definition integer_definitions[], real_definitions[];
+
+/* For `decided`. */
+uint32_t decided_by_selector(const Computation *computation);
+uint32_t decided_by_combined_predicate(const Computation *computation);
+uint32_t decided_by_truth_table(const Computation *computation);
+
+/* For `follow`. */
+bool follow_sum(const Computation *computation, Trend *trend);
+bool follow_product(const Computation *computation, Trend *trend);
+bool follow_wide_product(const Computation *computation, Trend *trend);
+bool follow_scaled_sum(const Computation *computation, Trend *trend);
+bool follow_scaled_sum_high(const Computation *computation, Trend *trend);
+bool follow_shift_left(const Computation *computation, Trend *trend);
+bool follow_shift_right(const Computation *computation, Trend *trend);
+bool follow_logic(const Computation *computation, Trend *trend);
+bool follow_comparison(const Computation *computation, Trend *trend);
+bool follow_extreme(const Computation *computation, Trend *trend);
+bool follow_selection(const Computation *computation, Trend *trend);
+
+/* Bit i of the result is bit (4 a + 2 b + c) of the table, for bit i of each operand. */
+static inline uint32_t
+truth_table(uint32_t a, uint32_t b, uint32_t c, uint32_t table)
+{
+    uint32_t row[8];
+
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < 8; i++)
+        row[i] = -(table >> i & 1);
+
+    uint32_t if_not_a = (b & ((c & row[3]) | (~c & row[2]))) | (~b & ((c & row[1]) | (~c & row[0])));
+    uint32_t if_a = (b & ((c & row[7]) | (~c & row[6]))) | (~b & ((c & row[5]) | (~c & row[4])));
+
+    return (a & if_a) | (~a & if_not_a);
+}

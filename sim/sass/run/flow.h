@@ -1,0 +1,56 @@
+/* The control flow of a listing, and what follows from it before anything runs. Instructions go by index. */
+#pragma once
+
+#include "sass/listing.h"
+
+#define NO_INSTRUCTION UINT32_MAX
+
+typedef enum {
+    SPACE_SHARED = 1 << 0,
+    SPACE_LOCAL = 1 << 1,
+    SPACE_GLOBAL = 1 << 2,
+    SPACE_GENERIC = SPACE_SHARED | SPACE_LOCAL | SPACE_GLOBAL,
+    SPACE_CONSTANT = 1 << 3,
+} Space;
+
+/* The spaces that an instruction may read or write, by its opcode. */
+unsigned spaces_read(const Instruction *instruction);
+unsigned spaces_written(const Instruction *instruction);
+/* Whether it may put a request on the shared-memory pipe. */
+bool may_make_request(const Instruction *instruction);
+/* Whether it branches, waits or sets up a wait. */
+bool is_control(const Instruction *instruction);
+
+typedef struct {
+    const Listing *listing;
+    uint32_t n;
+    /* Instruction i is followed by successors[first_successor[i] .. first_successor[i + 1]]. A call is followed by
+     * the next instruction, EXIT and RET by the end, which is n, and a trap by nothing. */
+    uint32_t *first_successor, *successors;
+    /* The first instruction that every path from this one to the end passes; NO_INSTRUCTION if there is no path.
+     */
+    uint32_t *join;
+    bool *endless; /* no path from it ends, even in a trap */
+    GArray *pointer_targets[2]; /* uint32_t: what a relative and an absolute call through a pointer can reach */
+} Flow;
+
+Flow *flow_new(const Listing *listing);
+void flow_free(Flow *flow);
+
+/* Whether it is a CALL of a function. Compilers also use CALL as a long jump. */
+bool is_call(const Instruction *instruction);
+/* The first instructions of what a call may reach. A single one is put in `*only`. */
+const uint32_t *flow_callees(const Flow *flow, uint32_t call, uint32_t *only, unsigned *n_callees);
+
+/* What lanes may run between an instruction that they cannot decide and its join. */
+typedef struct {
+    uint32_t resume;      /* where they go on; NO_INSTRUCTION if they may have exited */
+    GArray *instructions; /* uint32_t */
+    GArray *written;      /* uint16_t: register ids */
+    unsigned spaces_written;
+    uint16_t convergence_barriers; /* those whose BSYNC is passed over */
+} Detour;
+
+Detour *detour_new(const Flow *flow, uint32_t branch);
+void detour_free(Detour *detour);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Detour, detour_free)

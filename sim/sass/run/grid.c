@@ -1,0 +1,367 @@
+/* The grid starts as one box. Running the block at its origin shrinks it to the blocks that do the same, and the rest
+ * become new boxes. Boxes are dealt to a fixed number of jobs, whose results are merged in order, so the stream does
+ * not depend on the number of threads. */
+#include "sass/run/grid.h"
+
+#include "model/error.h"
+#include "sass/run/block.h"
+#include "sass/run/results.h"
+
+enum {
+    N_JOBS = 16,
+    JOB_STEPS = 1 << 20, /* then it hands back what is left */
+    JOB_REQUESTS = 1 << 14,
+    MAX_JOB_REQUESTS = 1 << 16,  /* distinct ones; a block with more is run again, straight into the stream */
+    MAX_HELD_REQUESTS = 1 << 17, /* before they go to the stream */
+    RUNS_BEFORE_SPREADING = 8,   /* a grid that has taken this many is unlikely to end with a few large boxes */
+    STEPS_PER_RUN = 256,         /* what starting a block costs */
+};
+
+typedef struct {
+    Box box;
+    uint64_t repeats; /* more than 1 for a sampled block */
+} Task;
+
+typedef struct {
+    Block *block;
+    bool every_block;
+    uint64_t max_runs;
+    GArray *tasks;      /* Task, taken from the end */
+    GArray *finished;   /* BoxCycles */
+    GArray *overflowed; /* Task */
+    GridEffort effort;
+    uint64_t blocks_done;
+    GError *error;
+} Job;
+
+typedef struct {
+    const Program *program;
+    const GridOptions *options;
+    Stream *stream;
+    Results *results;
+    Ledger *total;
+    GArray *tasks;    /* Task */
+    GArray *finished; /* BoxCycles */
+    Job jobs[N_JOBS];
+    unsigned n_jobs;
+    gint next_job;
+    GridEffort effort;
+    uint64_t blocks_done;
+    uint64_t replay_repeats;
+} Grid;
+
+static Box
+single_block(Box box)
+{
+    box_pin(&box, TAINT_BLOCK);
+    return box;
+}
+
+/* Adds what is left of `whole` around the `done` part at its origin. */
+static void
+add_rest(GArray *tasks, Task whole, const Box *done)
+{
+    for (unsigned axis = N_AXES; axis-- > 0;) {
+        Task rest = whole;
+
+        rest.box.origin[axis] += done->extent[axis];
+        rest.box.extent[axis] -= done->extent[axis];
+        if (rest.box.extent[axis] > 0)
+            g_array_append_val(tasks, rest);
+        whole.box.extent[axis] = done->extent[axis];
+    }
+}
+
+static gboolean
+commit(Block *block, const Box *box, uint64_t repeats, GError **error)
+{
+    uint64_t per_block = ledger_commit(block->ledger, box, repeats);
+
+    if (per_block > (UINT64_MAX >> 8) / dim3_volume(block->program->world->grid))
+        return fail_input(error, "the grid is too large: its counts would not fit in 64 bits");
+    return TRUE;
+}
+
+static void
+stop_recording(Block *block, G_GNUC_UNUSED void *data)
+{
+    block->ignores_requests = true;
+}
+
+static void
+run_task(Job *job, Task task)
+{
+    Block *block = job->block;
+    Box box = job->every_block ? single_block(task.box) : task.box;
+
+    block->ignores_requests = false;
+    if (!block_run(block, &box, &job->error))
+        return;
+    add_rest(job->tasks, task, &box);
+    job->effort.blocks_run++;
+    job->effort.steps += block->n_steps;
+    job->blocks_done += box_volume(&box) * task.repeats;
+    if (block->ignores_requests)
+        g_array_append_val(job->overflowed, ((Task){ box, task.repeats }));
+    else
+        g_array_append_val(job->finished, ((BoxCycles){ box, block->ledger->pending_cycles }));
+    commit(block, &box, block->ignores_requests ? 0 : task.repeats, &job->error);
+}
+
+static void
+run_job(Job *job)
+{
+    while (job->tasks->len > 0 && !job->error && job->effort.blocks_run < job->max_runs &&
+           job->effort.steps + STEPS_PER_RUN * job->effort.blocks_run < JOB_STEPS &&
+           job->block->ledger->entries->len < JOB_REQUESTS) {
+        Task task = g_array_index(job->tasks, Task, job->tasks->len - 1);
+
+        g_array_set_size(job->tasks, job->tasks->len - 1);
+        run_task(job, task);
+    }
+}
+
+static void *
+work(void *data)
+{
+    Grid *grid = data;
+
+    for (unsigned next; (next = g_atomic_int_add(&grid->next_job, 1)) < grid->n_jobs;)
+        run_job(&grid->jobs[next]);
+    return NULL;
+}
+
+static void
+run_jobs(Grid *grid)
+{
+    GThread *threads[N_JOBS];
+    unsigned n_threads = MIN(grid->n_jobs, g_get_num_processors());
+
+    grid->next_job = 0;
+    for (unsigned i = 1; i < n_threads; i++)
+        threads[i] = g_thread_try_new("blocks", work, grid, NULL);
+    work(grid);
+    for (unsigned i = 1; i < n_threads; i++)
+        if (threads[i])
+            g_thread_join(threads[i]);
+}
+
+static Job *
+prepare_job(Grid *grid, unsigned index)
+{
+    Job *job = &grid->jobs[index];
+
+    if (!job->block) {
+        uint64_t max_steps = grid->options->max_steps ? grid->options->max_steps : DEFAULT_MAX_STEPS;
+
+        job->block = block_new(grid->program, stream_arch(grid->stream), max_steps);
+        job->block->ledger = ledger_new(grid->program->flow->n);
+        job->tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+        job->finished = g_array_new(FALSE, FALSE, sizeof(BoxCycles));
+        job->overflowed = g_array_new(FALSE, FALSE, sizeof(Task));
+    }
+    job->block->spill = stop_recording;
+    job->block->max_entries = MAX_JOB_REQUESTS;
+    job->every_block = grid->options->every_block;
+    job->max_runs = grid->effort.blocks_run < RUNS_BEFORE_SPREADING ? 1 : UINT64_MAX;
+    job->effort = (GridEffort){ 0 };
+    job->blocks_done = 0;
+    return job;
+}
+
+/* Halves the largest box along its longest axis; false if all are single blocks. */
+static bool
+halve_largest(GArray *tasks)
+{
+    Task *largest = &g_array_index(tasks, Task, 0);
+    unsigned axis = 0;
+
+    for (guint i = 1; i < tasks->len; i++)
+        if (box_volume(&g_array_index(tasks, Task, i).box) > box_volume(&largest->box))
+            largest = &g_array_index(tasks, Task, i);
+    for (unsigned other = 1; other < N_AXES; other++)
+        if (largest->box.extent[other] > largest->box.extent[axis])
+            axis = other;
+    if (largest->box.extent[axis] == 1)
+        return false;
+
+    Task whole = *largest;
+
+    largest->box.extent[axis] /= 2;
+
+    Box half = largest->box;
+
+    add_rest(tasks, whole, &half);
+    return true;
+}
+
+static void
+deal_tasks(Grid *grid)
+{
+    GArray *tasks = grid->tasks;
+
+    while (grid->effort.blocks_run >= RUNS_BEFORE_SPREADING && tasks->len < N_JOBS && halve_largest(tasks))
+        continue;
+    grid->n_jobs = MIN(tasks->len, N_JOBS);
+    for (unsigned i = 0; i < grid->n_jobs; i++) {
+        size_t first = (size_t) tasks->len * i / grid->n_jobs, end = (size_t) tasks->len * (i + 1) / grid->n_jobs;
+
+        g_array_append_vals(prepare_job(grid, i)->tasks, &g_array_index(tasks, Task, first), end - first);
+    }
+    g_array_set_size(tasks, 0);
+}
+
+static void
+spill_to_stream(Block *block, void *data)
+{
+    Grid *grid = data;
+
+    ledger_commit_requests(block->ledger, &block->box, grid->replay_repeats);
+    if (block->error)
+        ledger_drop_requests(block->ledger);
+    else
+        results_add_requests(grid->results, block->ledger, &block->error);
+}
+
+/* Runs a block whose weight is now known, so that its requests need not be held. */
+static gboolean
+replay(Grid *grid, Block *block, Task task, GError **error)
+{
+    Box box = single_block(task.box);
+
+    grid->replay_repeats = task.repeats * box_volume(&task.box);
+    block->ignores_requests = false;
+    block->spill = spill_to_stream;
+    block->spill_data = grid;
+    if (!block_run(block, &box, error))
+        return FALSE;
+    g_array_append_val(grid->finished, ((BoxCycles){ task.box, block->ledger->pending_cycles }));
+    return commit(block, &box, grid->replay_repeats, error);
+}
+
+static void
+move_elements(GArray *to, GArray *from)
+{
+    g_array_append_vals(to, from->data, from->len);
+    g_array_set_size(from, 0);
+}
+
+static gboolean
+collect(Grid *grid, Job *job, GError **error)
+{
+    if (job->error) {
+        g_propagate_error(error, g_steal_pointer(&job->error));
+        return FALSE;
+    }
+    for (guint i = 0; i < job->overflowed->len; i++)
+        if (!replay(grid, job->block, g_array_index(job->overflowed, Task, i), error))
+            return FALSE;
+    g_array_set_size(job->overflowed, 0);
+    move_elements(grid->tasks, job->tasks);
+    move_elements(grid->finished, job->finished);
+    ledger_merge(grid->total, job->block->ledger);
+    grid->effort.blocks_run += job->effort.blocks_run;
+    grid->effort.steps += job->effort.steps;
+    grid->blocks_done += job->blocks_done;
+    return grid->total->entries->len < MAX_HELD_REQUESTS || results_add_requests(grid->results, grid->total, error);
+}
+
+static Box
+whole_grid(const Grid *grid)
+{
+    Dim3 size = grid->program->world->grid;
+
+    return (Box){ .extent = { size.x, size.y, size.z } };
+}
+
+/* Sampling is needless if the first block stands for all. */
+static gboolean
+choose_sampling(Grid *grid, bool *sampled, GError **error)
+{
+    Box box = whole_grid(grid);
+    uint64_t n_blocks = box_volume(&box);
+
+    *sampled = grid->options->sample_blocks != 0 && grid->options->sample_blocks < n_blocks;
+    if (!*sampled)
+        return TRUE;
+
+    Block *block = prepare_job(grid, 0)->block;
+
+    block->ignores_requests = true;
+    if (!block_run(block, &box, error))
+        return FALSE;
+    *sampled = box_volume(&box) < n_blocks;
+    return commit(block, &box, 0, error);
+}
+
+/* One block at random from each of as many equal stretches of the grid. */
+static void
+add_samples(Grid *grid)
+{
+    Dim3 size = grid->program->world->grid;
+    uint64_t n_blocks = dim3_volume(size), n_samples = MIN(grid->options->sample_blocks, MAX_SAMPLE_BLOCKS), first = 0;
+    guint32 seed[] = { grid->options->seed, grid->options->seed >> 32 };
+    g_autoptr(GRand) random = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
+
+    for (uint64_t i = 0; i < n_samples; i++) {
+        uint64_t length = n_blocks / n_samples + (i < n_blocks % n_samples), draw = g_rand_int(random);
+        uint64_t chosen = first + (draw << 32 | g_rand_int(random)) % length;
+        Task task = { { { chosen % size.x, chosen / size.x % size.y, chosen / size.x / size.y }, { 1, 1, 1 } }, length };
+
+        g_array_append_val(grid->tasks, task);
+        first += length;
+    }
+}
+
+static gboolean
+run_all(Grid *grid, GError **error)
+{
+    bool sampled;
+
+    if (!choose_sampling(grid, &sampled, error) || !results_begin(grid->results, sampled, error))
+        return FALSE;
+    if (sampled)
+        add_samples(grid);
+    else
+        g_array_append_val(grid->tasks, ((Task){ whole_grid(grid), 1 }));
+    while (grid->tasks->len > 0) {
+        deal_tasks(grid);
+        run_jobs(grid);
+        for (unsigned i = 0; i < grid->n_jobs; i++)
+            if (!collect(grid, &grid->jobs[i], error))
+                return FALSE;
+        stream_report_progress(grid->stream, (double) grid->blocks_done / (double) dim3_volume(grid->program->world->grid));
+    }
+    return results_add_requests(grid->results, grid->total, error) && results_finish(grid->results, grid->total, error) &&
+           (sampled || results_add_blocks(grid->results, grid->finished, error));
+}
+
+static void
+job_clear(Job *job)
+{
+    if (!job->block)
+        return;
+    ledger_free(job->block->ledger);
+    block_free(job->block);
+    g_array_unref(job->tasks);
+    g_array_unref(job->finished);
+    g_array_unref(job->overflowed);
+    g_clear_error(&job->error);
+}
+
+gboolean
+grid_interpret(const Program *program, const GridOptions *options, Stream *stream, GridEffort *effort, GError **error)
+{
+    g_autoptr(Results) results = results_new(program, stream);
+    g_autoptr(Ledger) total = ledger_new(program->flow->n);
+    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+    g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(BoxCycles));
+    Grid grid = { program, options, stream, results, total, tasks, finished };
+    gboolean done = run_all(&grid, error);
+
+    for (unsigned i = 0; i < N_JOBS; i++)
+        job_clear(&grid.jobs[i]);
+    if (effort)
+        *effort = grid.effort;
+    return done;
+}

@@ -1,0 +1,457 @@
+/* Integer, logic and move instructions. NVIDIA publishes no semantics for SASS: these follow what nvcc emits for the
+ * PTX instructions, and tests/sass/gpu/opcodes.cu checks them against an H100 on random operands. */
+#include "sass/roles.h"
+#include "sass/run/definition.h"
+
+#define SIGN_BIT 0x80000000U
+
+/* A negated operand is added as ~x + 1, so that -0 carries. */
+static inline uint64_t
+addend(uint32_t operand, Mode mode, InputName name)
+{
+    uint32_t negated = mode.negated >> name & 1;
+
+    return (uint64_t) (operand - negated) + negated;
+}
+
+/* XORed into signed numbers, it orders them as unsigned ones. */
+static inline uint32_t
+bias(Mode mode)
+{
+    return mode.flags & FLAG_UNSIGNED ? 0 : SIGN_BIT;
+}
+
+static inline uint64_t
+extend(uint32_t number, Mode mode)
+{
+    return (uint64_t) (number ^ bias(mode)) - bias(mode);
+}
+
+static inline Out
+sum_with_carries(uint64_t sum)
+{
+    return (Out){ .low = sum, .p = sum >> 32 != 0, .q = sum >> 33 != 0 };
+}
+
+static inline uint32_t
+holds(uint32_t less, uint32_t equal, Mode mode)
+{
+    uint32_t greater = (less | equal) ^ 1;
+
+    return (less & mode.relation) | (equal & mode.relation >> 1) | (greater & mode.relation >> 2);
+}
+
+static inline uint32_t
+extreme(uint32_t a, uint32_t b, uint32_t least, Mode mode)
+{
+    uint32_t chosen = ((a ^ bias(mode)) < (b ^ bias(mode))) == least ? a : b;
+
+    return mode.flags & FLAG_RELU && chosen & SIGN_BIT ? 0 : chosen;
+}
+
+static inline uint32_t
+low_bits(uint32_t n_bits)
+{
+    return n_bits >= 32 ? UINT32_MAX : (1U << n_bits) - 1;
+}
+
+/* A count of bits wraps with .W, and otherwise stops at the width. */
+static inline uint32_t
+bit_count(uint32_t count, Mode mode)
+{
+    uint32_t width = mode.flags & (FLAG_U64 | FLAG_S64) ? 64 : 32;
+
+    return mode.flags & FLAG_W ? count & (width - 1) : MIN(count, width);
+}
+
+LANEWISE(move)
+{
+    return (Out){ .low = in.a, .high = in.a_high };
+}
+
+LANEWISE(select_either)
+{
+    uint32_t first = -in.p;
+
+    return (Out){ .low = (in.a & first) | (in.b & ~first), .high = (in.a_high & first) | (in.b_high & ~first) };
+}
+
+LANEWISE(add)
+{
+    return (Out){ .low = in.a + in.b + in.c };
+}
+
+LANEWISE(add_with_carries)
+{
+    return sum_with_carries(addend(in.a, mode, IN_A) + addend(in.b, mode, IN_B) + addend(in.c, mode, IN_C) + in.p + in.q);
+}
+
+LANEWISE(add_wide)
+{
+    return wide_result(pair(in.a_high, in.a) + pair(in.b_high, in.b) + pair(in.c_high, in.c) + __builtin_popcount(mode.negated));
+}
+
+LANEWISE(multiply_add)
+{
+    return (Out){ .low = in.a * in.b + in.c + in.p };
+}
+
+static inline Out
+wide_product(In in, Mode mode)
+{
+    uint64_t product = extend(in.a, mode) * extend(in.b, mode), sum = product + pair(in.c_high, in.c);
+    uint64_t total = sum + (mode.negated >> IN_C & 1) + in.p;
+
+    return (Out){ .low = total, .high = total >> 32, .p = sum < product || total < sum };
+}
+
+LANEWISE(multiply_add_wide)
+{
+    return wide_product(in, mode);
+}
+
+LANEWISE(multiply_add_high)
+{
+    Out wide = wide_product(in, mode);
+
+    return (Out){ .low = wide.high, .p = wide.p };
+}
+
+LANEWISE(shift_add)
+{
+    return sum_with_carries(addend(in.a << mode.variant, mode, IN_A) + addend(in.b, mode, IN_B) + in.p);
+}
+
+/* The upper word of (c:a) << d, plus b. With .SX32 there is no c: a is signed. */
+LANEWISE(shift_add_high)
+{
+    uint32_t high = mode.flags & FLAG_SX32 ? (uint32_t) ((int32_t) in.a >> 31) : in.c;
+
+    return sum_with_carries((pair(high, in.a) << mode.variant >> 32) + addend(in.b, mode, IN_B) + in.p);
+}
+
+LANEWISE(logic)
+{
+    uint32_t bits = truth_table(in.a, in.b, in.c, mode.variant);
+
+    return (Out){ .low = bits, .p = (bits != 0) | in.p };
+}
+
+LANEWISE(predicate_logic)
+{
+    return (Out){ .p = truth_table(in.p, in.q, in.r, mode.variant) & 1, .q = in.b >> (4 * in.p + 2 * in.q + in.r) % 8 & 1 };
+}
+
+/* Funnel shifts of c:a by b. They give the lower word, or with .HI the upper. */
+LANEWISE(shift_left)
+{
+    uint32_t count = bit_count(in.b, mode);
+    uint64_t shifted = count < 64 ? pair(in.c, in.a) << count : 0;
+
+    return (Out){ .low = shifted >> (mode.flags & FLAG_HI ? 32 : 0) };
+}
+
+LANEWISE(shift_right)
+{
+    uint32_t count = bit_count(in.b, mode);
+    uint64_t fill = mode.flags & (FLAG_S32 | FLAG_S64) && in.c & SIGN_BIT ? UINT64_MAX : 0;
+    uint64_t shifted = (count < 64 ? (pair(in.c, in.a) ^ fill) >> count : 0) ^ fill;
+
+    return (Out){ .low = shifted >> (mode.flags & FLAG_HI ? 32 : 0) };
+}
+
+LANEWISE(compare)
+{
+    return compared(holds((in.a ^ bias(mode)) < (in.b ^ bias(mode)), in.a == in.b, mode), in.p, mode);
+}
+
+/* Compares upper words; where they are equal, q, the result for the lower words, decides. */
+LANEWISE(compare_extended)
+{
+    return compared(in.a == in.b ? in.q : holds((in.a ^ bias(mode)) < (in.b ^ bias(mode)), 0, mode), in.p, mode);
+}
+
+static inline bool
+wide_less(In in, Mode mode)
+{
+    return pair(in.a_high ^ bias(mode), in.a) < pair(in.b_high ^ bias(mode), in.b);
+}
+
+LANEWISE(compare_wide)
+{
+    return compared(holds(wide_less(in, mode), in.a == in.b && in.a_high == in.b_high, mode), in.p, mode);
+}
+
+/* The least if p, else the greatest. */
+LANEWISE(min_max)
+{
+    return (Out){ .low = extreme(in.a, in.b, in.p, mode) };
+}
+
+LANEWISE(min_max_wide)
+{
+    return wide_result(wide_less(in, mode) == in.p ? pair(in.a_high, in.a) : pair(in.b_high, in.b));
+}
+
+LANEWISE(min_max_of_three)
+{
+    return (Out){ .low = extreme(extreme(in.a, in.b, in.p, mode), in.c, in.p, mode) };
+}
+
+LANEWISE(add_min_max)
+{
+    return (Out){ .low = extreme(in.a + in.b, in.c, in.p, mode) };
+}
+
+LANEWISE(absolute)
+{
+    return (Out){ .low = in.a & SIGN_BIT ? -in.a : in.a };
+}
+
+LANEWISE(absolute_difference)
+{
+    return (Out){ .low = extreme(in.a, in.b, 0, mode) - extreme(in.a, in.b, 1, mode) + in.c };
+}
+
+/* Each nibble of b picks a byte of c:a, or with its top bit that byte's sign. */
+LANEWISE(permute)
+{
+    uint32_t result = 0;
+
+    for (unsigned i = 0; i < 4; i++) {
+        uint32_t selector = in.b >> 4 * i, byte = pair(in.c, in.a) >> 8 * (selector & 7) & 0xff;
+
+        result |= (selector & 8 ? (byte >> 7) * 0xff : byte) << 8 * i;
+    }
+    return (Out){ .low = result };
+}
+
+LANEWISE(extend_bits)
+{
+    uint32_t kept = low_bits(bit_count(in.b, mode)), sign = mode.flags & FLAG_U32 ? 0 : kept ^ kept >> 1;
+
+    return (Out){ .low = ((in.a & kept) ^ sign) - sign };
+}
+
+LANEWISE(bit_mask)
+{
+    return (Out){ .low = (uint64_t) low_bits(bit_count(in.b, mode)) << bit_count(in.a, mode) };
+}
+
+LANEWISE(reverse_bits)
+{
+    uint32_t reversed = 0;
+
+    for (unsigned i = 0; i < 32; i++)
+        reversed |= (in.a >> i & 1) << (31 - i);
+    return (Out){ .low = reversed };
+}
+
+LANEWISE(count_bits)
+{
+    return (Out){ .low = __builtin_popcount(in.a) };
+}
+
+/* The highest bit that differs from the sign, or with .SH its distance from the top; -1 if there is none. */
+LANEWISE(find_leading)
+{
+    uint32_t bits = in.a & bias(mode) ? ~in.a : in.a;
+
+    if (bits == 0)
+        return (Out){ .low = UINT32_MAX };
+    return (Out){ .low = mode.flags & FLAG_SH ? __builtin_clz(bits) : 31 - __builtin_clz(bits), .p = 1 };
+}
+
+static inline uint32_t
+element(uint32_t word, unsigned index, unsigned n_bits, bool is_signed)
+{
+    uint32_t sign = is_signed ? 1U << (n_bits - 1) : 0;
+
+    return ((word >> index * n_bits & low_bits(n_bits)) ^ sign) - sign;
+}
+
+/* Four bytes, or two 16-bit numbers, of a times bytes of b. The variant has a bit for each that is signed. */
+LANEWISE(dot_product)
+{
+    unsigned n = mode.flags & (FLAG_S16 | FLAG_U16) ? 2 : 4, first = mode.flags & FLAG_HI ? 2 : 0;
+    uint32_t sum = in.c;
+
+    for (unsigned i = 0; i < n; i++)
+        sum += element(in.a, i, 32 / n, mode.variant & 1) * element(in.b, (first + i) % 4, 8, mode.variant & 2);
+    return (Out){ .low = sum };
+}
+
+static void
+drop_input(Step *step, InputName name)
+{
+    step->inputs_used &= ~(1 << name);
+}
+
+static bool
+has_predicate_results(const Step *step)
+{
+    return step->out[OUT_P] >= 0 || step->out[OUT_Q] >= 0;
+}
+
+static bool
+without_predicate_results(G_GNUC_UNUSED Program *program, Step *step)
+{
+    return !has_predicate_results(step);
+}
+
+static bool
+constant_operand(const Step *step, InputName name, uint32_t *number)
+{
+    const Input *input = &step->in[name];
+
+    if (!(step->inputs_used & 1 << name) || !input->constant || input->constant->unknown || input->transformed)
+        return false;
+    *number = input->constant->lanes[0];
+    return true;
+}
+
+/* Most additions have no carry, and then the plain loop vectorises. */
+static bool
+prepare_add(G_GNUC_UNUSED Program *program, Step *step)
+{
+    static const Definition plain = { "IADD3", "", 3, add, follow_sum };
+
+    if (!has_predicate_results(step))
+        step->definition = &plain;
+    return true;
+}
+
+/* The count is the last value, and always a number. */
+static bool
+prepare_shift_add(G_GNUC_UNUSED Program *program, Step *step)
+{
+    uint32_t count;
+
+    if (step->mode.n_values == 0 || !constant_operand(step, IN_A + step->mode.n_values - 1, &count))
+        return false;
+    step->mode.variant = count % 32;
+    return step->definition->compute == shift_add || !(step->mode.negated & 1 << IN_A);
+}
+
+/* An operand that the table ignores may be unknown, so it is not read. */
+static bool
+prepare_logic(G_GNUC_UNUSED Program *program, Step *step)
+{
+    static const uint8_t rows_with[] = { 0xf0, 0xcc, 0xaa }, distance[] = { 4, 2, 1 };
+    uint32_t table;
+
+    if (!constant_operand(step, IN_D, &table))
+        return false;
+    step->mode.variant = table;
+    for (unsigned i = 0; i < 3; i++)
+        if ((table & rows_with[i]) >> distance[i] == (table & ~rows_with[i] & 0xff))
+            drop_input(step, IN_A + i);
+    return true;
+}
+
+static bool
+prepare_predicate_logic(G_GNUC_UNUSED Program *program, Step *step)
+{
+    uint32_t table = 0;
+    bool is_constant = constant_operand(step, IN_A, &table);
+
+    step->mode.variant = table;
+    return is_constant;
+}
+
+/* Compilers leave any register in an operand from which no byte is picked. */
+static bool
+prepare_permute(G_GNUC_UNUSED Program *program, Step *step)
+{
+    uint32_t selectors;
+
+    if (!constant_operand(step, IN_B, &selectors))
+        return true;
+    if ((selectors & 0x4444) == 0)
+        drop_input(step, IN_C);
+    if ((selectors & 0x4444) == 0x4444)
+        drop_input(step, IN_A);
+    return true;
+}
+
+/* The lower word of a left shift does not depend on c, nor the upper word of a right shift on a. */
+static bool
+prepare_shift(G_GNUC_UNUSED Program *program, Step *step)
+{
+    bool left = step->definition->compute == shift_left, high = step->mode.flags & FLAG_HI;
+
+    if (left != high)
+        drop_input(step, left ? IN_C : IN_A);
+    return true;
+}
+
+static bool
+prepare_dot_product(G_GNUC_UNUSED Program *program, Step *step)
+{
+    const char *mnemonic = step->instruction->mnemonic;
+    bool second_signed = g_str_has_suffix(mnemonic, ".S8");
+    bool first_signed = strstr(mnemonic, ".S8.") || strstr(mnemonic, ".S16.");
+
+    step->mode.variant = first_signed | second_signed << 1;
+    return true;
+}
+
+/* MOV may end with a mask of the lanes of each quad; only the full one is defined. */
+static bool
+prepare_move(G_GNUC_UNUSED Program *program, Step *step)
+{
+    uint32_t quad;
+
+    if (step->mode.n_values == 2 && constant_operand(step, IN_B, &quad) && quad == 0xf) {
+        step->mode.n_values = 1;
+        drop_input(step, IN_B);
+    }
+    return !has_predicate_results(step);
+}
+
+#define SHIFTS "W U32 S32 U64 S64 HI"
+
+const Definition integer_definitions[] = {
+    { "MOV", "64", 1, move, follow_sum, .prepare = prepare_move },
+    { "LDC", "64", 1, move },
+    { "LDCU", "64", 1, move },
+    { "R2UR", "BROADCAST", 1, move, follow_sum, .prepare = prepare_move },
+    { "SEL", "64", 2, select_either, follow_selection, decided_by_selector },
+    { "FSEL", "", 2, select_either, follow_selection, decided_by_selector, TYPE_REAL },
+    { "IADD3", "", 3, add_with_carries, follow_sum, .prepare = prepare_add },
+    { "IADD3.X", "", 3, add_with_carries, follow_sum },
+    { "IADD3.64", "", 3, add_wide, follow_sum, .prepare = without_predicate_results },
+    { "IADD", "X", 2, add_with_carries, follow_sum },
+    { "IADD.64", "", 2, add_wide, follow_sum, .prepare = without_predicate_results },
+    { "VIADD", "U32 S32", 2, add, follow_sum },
+    { "IMAD", "U32 MOV SHL IADD X", 3, multiply_add, follow_product, .prepare = without_predicate_results },
+    { "IMUL", "U32", 2, multiply_add, follow_product },
+    { "IMAD.WIDE", "U32 X", 3, multiply_add_wide, follow_wide_product },
+    { "IMAD.HI", "U32 X", 3, multiply_add_high },
+    { "LEA", "X", 3, shift_add, follow_scaled_sum, .prepare = prepare_shift_add },
+    { "LEA.HI", "X", 4, shift_add_high, follow_scaled_sum_high, .prepare = prepare_shift_add },
+    { "LEA.HI.SX32", "X", 3, shift_add_high, follow_scaled_sum_high, .prepare = prepare_shift_add },
+    { "LOP3.LUT", "", 4, logic, follow_logic, .prepare = prepare_logic },
+    { "PLOP3.LUT", "", 2, predicate_logic, NULL, decided_by_truth_table, .prepare = prepare_predicate_logic },
+    { "SHF.L", SHIFTS, 3, shift_left, follow_shift_left, .prepare = prepare_shift },
+    { "SHF.R", SHIFTS, 3, shift_right, follow_shift_right, .prepare = prepare_shift },
+    { "ISETP", COMPARISONS "U32 S32", 2, compare, follow_comparison, decided_by_combined_predicate },
+    { "ISETP.EX", COMPARISONS "U32 S32", 2, compare_extended, follow_comparison, decided_by_combined_predicate },
+    { "ISETP", COMPARISONS "U64 S64", 2, compare_wide, follow_comparison, decided_by_combined_predicate },
+    { "IMNMX", "U32 S32", 2, min_max, follow_extreme, .prepare = without_predicate_results },
+    { "IMNMX", "U64 S64", 2, min_max_wide, .prepare = without_predicate_results },
+    { "VIMNMX", "U32 S32", 2, min_max, follow_extreme, .prepare = without_predicate_results },
+    { "VIMNMX.RELU", "S32", 2, min_max, .prepare = without_predicate_results },
+    { "VIMNMX3", "U32 S32 RELU", 3, min_max_of_three, .prepare = without_predicate_results },
+    { "VIADDMNMX", "U32 S32 RELU", 3, add_min_max, .prepare = without_predicate_results },
+    { "IABS", "", 1, absolute },
+    { "VABSDIFF", "U32", 3, absolute_difference, .prepare = without_predicate_results },
+    { "PRMT", "", 3, permute, .prepare = prepare_permute },
+    { "SGXT", "W U32", 2, extend_bits },
+    { "BMSK", "W", 2, bit_mask },
+    { "BREV", "", 1, reverse_bits },
+    { "POPC", "", 1, count_bits },
+    { "FLO", "U32 SH", 1, find_leading },
+    { "IDP", "4A 2A LO HI U8 S8 U16 S16", 3, dot_product, .prepare = prepare_dot_product },
+    { NULL },
+};

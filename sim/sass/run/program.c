@@ -1,0 +1,329 @@
+#include "sass/run/program.h"
+
+#include "sass/roles.h"
+
+#define SIGN_BIT 0x80000000U
+
+Input
+constant_input(Program *program, uint32_t number)
+{
+    Value *value = g_hash_table_lookup(program->constants, GUINT_TO_POINTER(number));
+
+    if (!value) {
+        value = g_new0(Value, 1);
+        value_fill(value, number);
+        g_hash_table_insert(program->constants, GUINT_TO_POINTER(number), value);
+    }
+    return (Input){ .constant = value };
+}
+
+static Input
+bank_input(Program *program, const Step *step, unsigned bank, uint32_t address)
+{
+    Cell cell = world_constant(program->world, bank, address, step->index);
+
+    if (!cell.unknown_bytes)
+        return constant_input(program, cell.number);
+
+    Value *value = g_new0(Value, 1);
+
+    value_forget(value, ALL_LANES, cell.cause);
+    g_ptr_array_add(program->unknown_constants, value);
+    return (Input){ .constant = value };
+}
+
+static Input
+register_input(Program *program, int id, unsigned word)
+{
+    return id < 0 ? constant_input(program, 0) : (Input){ .id = id + word };
+}
+
+/* An operand's number, with the address of the variable that it names. */
+static bool
+resolve(const Program *program, const Operand *operand, uint64_t *number)
+{
+    uint64_t address = 0;
+    bool is_code = operand->kind == OPERAND_TARGET && operand->value != -1 &&
+                   (!operand->symbol || listing_start_of(program->world->listing, operand->symbol) != NO_PC);
+
+    if (operand->symbol && !is_code && !world_symbol_address(program->world, operand->symbol, &address))
+        return false;
+    *number = address + (operand->kind == OPERAND_TARGET && operand->value == -1 ? 0 : (uint64_t) operand->value);
+    if (operand->high_half)
+        *number >>= 32;
+    return true;
+}
+
+static bool
+read_words(Program *program, const Step *step, const Operand *operand, bool pair, Input words[2])
+{
+    uint64_t number;
+
+    switch (operand->kind) {
+    case OPERAND_PREDICATE:
+    case OPERAND_UNIFORM_PREDICATE:
+        words[0] = operand->index == PT ? constant_input(program, 1) : (Input){ .id = operand_register_id(operand) };
+        return true;
+    case OPERAND_REGISTER:
+    case OPERAND_UNIFORM:
+        words[0] = register_input(program, operand_register_id(operand), 0);
+        words[1] = register_input(program, operand_register_id(operand), 1);
+        return true;
+    case OPERAND_CONSTANT:
+        if (operand->index != RZ || operand->uniform != URZ || !resolve(program, operand, &number) || number % 4 != 0)
+            return false;
+        words[0] = bank_input(program, step, operand->bank, number);
+        words[1] = bank_input(program, step, operand->bank, number + 4);
+        return true;
+    case OPERAND_REAL:
+        number = (uint64_t) operand->value << (pair ? 32 : 0);
+        break;
+    case OPERAND_INTEGER:
+    case OPERAND_TARGET:
+        if (!resolve(program, operand, &number))
+            return false;
+        break;
+    default:
+        return false;
+    }
+    words[0] = constant_input(program, number);
+    words[1] = constant_input(program, number >> 32);
+    return true;
+}
+
+static bool
+read_suffix(const char *suffix, Transform *transform)
+{
+    static const struct {
+        const char *suffix;
+        uint8_t shift;
+        bool spread;
+    } known[] = {
+        { "", 0 },    { "64", 0 }, { "B0", 0 },  { "B1", 8 },          { "B2", 16 },          { "B3", 24 },
+        { "H0", 0 }, { "H1", 16 }, { "H1_H0", 0 }, { "H0_H0", 0, true }, { "H1_H1", 16, true },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        if (strcmp(suffix, known[i].suffix) == 0) {
+            *transform = (Transform){ known[i].shift, known[i].spread, .keep = UINT32_MAX };
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+set_transform(Input *input, Transform transform)
+{
+    input->transform = transform;
+    input->transformed = transform.shift || transform.spread || transform.keep != UINT32_MAX || transform.flip;
+}
+
+bool
+decode_input(Program *program, const Step *step, unsigned index, OperandType type, Input *input, Input *high)
+{
+    const Operand *operand = &step->instruction->operands[index];
+    bool pair = high && operand_width(step->instruction, index) == 2;
+    Transform low_change, high_change = { .keep = UINT32_MAX };
+    Input words[2] = { { 0 } };
+
+    if (!read_words(program, step, operand, pair, words) || !read_suffix(operand->suffix, &low_change))
+        return false;
+    if (operand->kind == OPERAND_PREDICATE || operand->kind == OPERAND_UNIFORM_PREDICATE) {
+        low_change.flip = operand->inverted;
+    } else if (type == TYPE_INTEGER) {
+        /* A negated pair is only inverted here: its definition adds the 1, which may carry. */
+        low_change.flip = high_change.flip = operand->negated || operand->inverted ? UINT32_MAX : 0;
+        low_change.add = operand->negated && !pair;
+    } else {
+        Transform *signed_word = pair ? &high_change : &low_change;
+        uint32_t signs = type == TYPE_HALVES ? SIGN_BIT | SIGN_BIT >> 16 : SIGN_BIT;
+
+        signed_word->keep = operand->absolute ? ~signs : UINT32_MAX;
+        signed_word->flip = operand->negated ? signs : 0;
+    }
+    *input = words[0];
+    set_transform(input, low_change);
+    if (pair) {
+        *high = words[1];
+        set_transform(high, high_change);
+    }
+    return type != TYPE_INTEGER || !operand->absolute;
+}
+
+static bool
+is_predicate(const Operand *operand)
+{
+    return operand->kind == OPERAND_PREDICATE || operand->kind == OPERAND_UNIFORM_PREDICATE;
+}
+
+static bool
+decode_results(Step *step, unsigned n_results)
+{
+    unsigned n_predicates = 0;
+
+    for (unsigned i = 0; i < n_results; i++) {
+        const Operand *operand = &step->instruction->operands[i];
+        int id = operand_register_id(operand);
+
+        if (!is_predicate(operand)) {
+            step->out[OUT_LOW] = id;
+            step->out[OUT_HIGH] = id >= 0 && operand_width(step->instruction, i) == 2 ? id + 1 : -1;
+        } else if (OUT_P + n_predicates < N_OUTPUTS) {
+            step->out[OUT_P + n_predicates++] = id;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+decode_operands(Program *program, Step *step, OperandType type)
+{
+    const Instruction *instruction = step->instruction;
+    unsigned n_results = instruction_n_results(instruction), n_values = 0, n_predicates = 0;
+
+    for (unsigned i = n_results; i < instruction->n_operands; i++) {
+        const Operand *operand = &instruction->operands[i];
+        unsigned name = is_predicate(operand) ? IN_P + n_predicates++ : IN_A + n_values++;
+        Input *high = name <= IN_C ? &step->in[IN_A_HIGH + name] : NULL;
+
+        if (name >= (is_predicate(operand) ? N_INPUTS : IN_A_HIGH) ||
+            !decode_input(program, step, i, type, &step->in[name], high))
+            return false;
+        step->inputs_used |= 1 << name;
+        if (high && operand_width(instruction, i) == 2)
+            step->inputs_used |= 1 << (IN_A_HIGH + name);
+        if (high && operand->negated)
+            step->mode.negated |= 1 << name;
+        /* Two numbers in a row are the halves of one immediate. */
+        if (type == TYPE_HALVES && operand->kind == OPERAND_REAL)
+            i++;
+    }
+    step->mode.n_values = n_values;
+    return decode_results(step, n_results);
+}
+
+bool
+decode_address(Program *program, const Step *step, unsigned index, Address *address)
+{
+    const Operand *operand = &step->instruction->operands[index];
+    int base = operand->index == RZ ? -1 : FIRST_REGISTER + operand->index;
+    int uniform = operand->uniform == URZ ? -1 : FIRST_UNIFORM + operand->uniform;
+
+    address->wide = operand->kind == OPERAND_ADDRESS && operand_width(step->instruction, index) == 2;
+    address->scale = operand->scale;
+    address->base[0] = register_input(program, base, 0);
+    address->base[1] = register_input(program, address->wide && !operand->narrow ? base : -1, 1);
+    address->uniform[0] = register_input(program, uniform, 0);
+    address->uniform[1] = register_input(program, address->wide ? uniform : -1, 1);
+    return resolve(program, operand, &address->offset);
+}
+
+bool
+modifiers_are_among(const Instruction *instruction, const char *known)
+{
+    g_auto(GStrv) parts = g_strsplit(instruction->mnemonic, ".", -1);
+
+    for (unsigned i = 1; parts[0] && parts[i]; i++)
+        if (!word_is_among(parts[i], known))
+            return false;
+    return true;
+}
+
+static void
+step_free(Step *step)
+{
+    if (!step)
+        return;
+    g_free(step->written);
+    g_free(step->access);
+    g_free(step);
+}
+
+static Step *
+step_new(Program *program, uint32_t index, bool used[N_REGISTER_IDS])
+{
+    static bool (*const families[])(Program *, Step *) = {
+        control_decode, access_decode, collective_decode, arithmetic_decode,
+    };
+    const Instruction *instruction = &program->world->listing->instructions[index];
+    RegisterList read, written;
+
+    instruction_registers(instruction, &read, &written);
+    for (unsigned i = 0; i < read.n; i++)
+        used[read.ids[i]] = true;
+    for (unsigned i = 0; i < written.n; i++)
+        used[written.ids[i]] = true;
+
+    bool never_runs = instruction->guard.index == PT && instruction->guard.inverted;
+    Step blank = {
+        .instruction = instruction,
+        .index = index,
+        .is_control = is_control(instruction),
+        .guard = operand_register_id(&instruction->guard),
+        .guard_inverted = instruction->guard.inverted,
+        .out = { -1, -1, -1, -1 },
+    };
+
+    if (never_runs)
+        return NULL;
+    blank.n_written = written.n;
+    blank.written = g_memdup2(written.ids, written.n * sizeof *written.ids);
+
+    Step *step = g_memdup2(&blank, sizeof blank);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+        if (families[i](program, step))
+            return step;
+        g_free(step->access);
+        *step = blank;
+    }
+    undefined_decode(step);
+    return step;
+}
+
+Program *
+program_decode(const World *world)
+{
+    Program *program = g_new0(Program, 1);
+    uint32_t n = world->listing->n_instructions;
+    bool used[N_REGISTER_IDS] = { false };
+
+    program->world = world;
+    program->flow = flow_new(world->listing);
+    program->slice = slice_find(program->flow, world_has_global_contents(world));
+    program->steps = g_new0(Step *, n);
+    program->next_run = g_new(uint32_t, n + 1);
+    program->used_ids = g_array_new(FALSE, FALSE, sizeof(uint16_t));
+    program->constants = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    program->unknown_constants = g_ptr_array_new_with_free_func(g_free);
+    program->next_run[n] = n;
+    for (uint32_t i = n; i-- > 0;) {
+        if (program->slice.needs[i] != NEED_NOTHING)
+            program->steps[i] = step_new(program, i, used);
+        program->next_run[i] = program->steps[i] ? i : program->next_run[i + 1];
+    }
+    for (unsigned i = 0; i < N_REGISTER_IDS; i++)
+        if (used[i])
+            g_array_append_val(program->used_ids, (uint16_t){ i });
+    return program;
+}
+
+void
+program_release(Program *program)
+{
+    if (!program)
+        return;
+    for (uint32_t i = 0; i < program->flow->n; i++)
+        step_free(program->steps[i]);
+    g_free(program->steps);
+    g_free(program->next_run);
+    g_free(program->slice.needs);
+    g_array_unref(program->used_ids);
+    g_hash_table_unref(program->constants);
+    g_ptr_array_unref(program->unknown_constants);
+    flow_free(program->flow);
+    g_free(program);
+}

@@ -1,0 +1,137 @@
+/* A listing decoded for one launch: a Step for each instruction that has to run. */
+#pragma once
+
+#include "sass/run/slice.h"
+#include "sass/run/world.h"
+
+/* How an operand's sign, bars or suffix change its bits, in the order of the fields. */
+typedef struct {
+    uint8_t shift;
+    bool spread; /* the low half fills both */
+    uint32_t keep, flip, add;
+} Transform;
+
+typedef struct {
+    const Value *constant; /* NULL for a register */
+    uint16_t id;
+    bool transformed;
+    Transform transform;
+} Input;
+
+typedef enum {
+    IN_A,
+    IN_B,
+    IN_C,
+    IN_D,
+    IN_A_HIGH, /* the upper words of pairs */
+    IN_B_HIGH,
+    IN_C_HIGH,
+    IN_P, /* predicates */
+    IN_Q,
+    IN_R,
+    N_INPUTS,
+} InputName;
+
+typedef enum {
+    OUT_LOW,
+    OUT_HIGH,
+    OUT_P,
+    OUT_Q,
+    N_OUTPUTS,
+} OutputName;
+
+typedef enum {
+    TYPE_INTEGER,
+    TYPE_REAL,   /* a float, or a double where the operand is a pair */
+    TYPE_HALVES, /* two 16-bit reals */
+} OperandType;
+
+/* register * scale + uniform + offset, in one word or two. */
+typedef struct {
+    Input base[2], uniform[2];
+    uint64_t offset;
+    uint8_t scale;
+    bool wide;
+} Address;
+
+typedef struct {
+    Space space;
+    Address address, source; /* the second is cp.async's global one */
+    Op op;
+    bool priced;    /* `op` is valid */
+    bool moves;     /* the data matters */
+    bool is_signed; /* of 1 or 2 bytes */
+    bool read_only;
+    uint8_t bank, size_bytes;
+    int16_t data[2]; /* the first register of each data operand, or -1 for RZ */
+    uint32_t (*combine)(uint32_t old, uint32_t operand, uint32_t replacement); /* of an atomic */
+    bool order_matters;                                                        /* for what it leaves in memory */
+} Access;
+
+/* What the modifiers of an arithmetic instruction say. */
+typedef struct {
+    uint64_t flags;  /* Flag */
+    uint8_t relation; /* a bit for each of less, equal, greater and unordered that compares as true */
+    uint8_t logic;    /* a truth table for a comparison and the predicate that it is combined with */
+    uint8_t negated;  /* a bit for each of a, b and c */
+    uint8_t variant;  /* the definition's own */
+    uint8_t n_values;
+    int rounding; /* as fesetround() takes it */
+} Mode;
+
+typedef struct Issue Issue;
+typedef struct Definition Definition;
+
+typedef struct {
+    void (*run)(const Issue *issue);
+    const Instruction *instruction;
+    uint32_t index;
+    bool is_control;
+    int16_t guard;   /* a register id, or -1 */
+    bool guard_inverted;
+    uint16_t n_written;
+    uint16_t *written;
+
+    uint16_t inputs_used; /* a bit for each InputName */
+    Input in[N_INPUTS];
+    int16_t out[N_OUTPUTS]; /* register ids, or -1 */
+    const Definition *definition;
+    Mode mode;
+    Access *access;
+    uint64_t target; /* a pc, or what a register is added to */
+} Step;
+
+typedef struct {
+    const World *world;
+    Flow *flow;
+    Slice slice;
+    Step **steps;       /* NULL for those that never run */
+    uint32_t *next_run; /* the first index from this one on that has a step, or flow->n */
+    GArray *used_ids;   /* uint16_t: the registers that steps touch */
+    GHashTable *constants; /* number -> Value */
+    GPtrArray *unknown_constants;
+} Program;
+
+/* The world must outlive it. */
+Program *program_decode(const World *world);
+void program_release(Program *program);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_release)
+
+/* For the decoders. Each is false for an operand that it has no definition for. */
+
+Input constant_input(Program *program, uint32_t number);
+/* Sets `input`, and for a pair `high`, from one of the step's operands. */
+bool decode_input(Program *program, const Step *step, unsigned operand, OperandType type, Input *input, Input *high);
+/* Fills in[] and out[] from the operands in their order: values from IN_A, predicates from IN_P. */
+bool decode_operands(Program *program, Step *step, OperandType type);
+bool decode_address(Program *program, const Step *step, unsigned operand, Address *address);
+/* Whether every modifier is among the space-separated ones. */
+bool modifiers_are_among(const Instruction *instruction, const char *known);
+
+/* The families of instruction. Each sets `run` and is true, if it defines the step's instruction. */
+bool control_decode(Program *program, Step *step);
+bool access_decode(Program *program, Step *step);
+bool collective_decode(Program *program, Step *step);
+bool arithmetic_decode(Program *program, Step *step);
+/* For an instruction that none of them defines. */
+void undefined_decode(Step *step);

@@ -1,0 +1,294 @@
+#include "sass/run/results.h"
+
+#include "sass/roles.h"
+#include "sass/run/block.h"
+#include "sass/traffic.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_BLOCK_ROWS = 1 << 22, /* in a grid with more, the floor does without the cycles of each block */
+};
+
+struct Results {
+    const Program *program;
+    const Listing *listing;
+    Stream *stream;
+    const Site **sites; /* by instruction */
+    bool *noted;
+};
+
+typedef struct {
+    uint64_t first;
+    BlockRun run;
+} Row;
+
+Results *
+results_new(const Program *program, Stream *stream)
+{
+    Results *results = g_new(Results, 1);
+    uint32_t n = program->flow->n;
+
+    *results = (Results){ program, program->world->listing, stream, g_new0(const Site *, n), g_new0(bool, n) };
+    return results;
+}
+
+void
+results_free(Results *results)
+{
+    g_free(results->sites);
+    g_free(results->noted);
+    g_free(results);
+}
+
+static gboolean
+add_note(Results *results, NoteKind kind, const Site *site, const char *text, uint64_t count, GError **error)
+{
+    return stream_add_note(results->stream, &(Note){ kind, site, text, count }, error);
+}
+
+gboolean
+results_begin(Results *results, bool sampled, GError **error)
+{
+    const World *world = results->program->world;
+    const Function *kernel = results->listing->function;
+    Launch launch = {
+        .name = kernel->name,
+        .grid = world->grid,
+        .block = world->block,
+        .registers = kernel->registers,
+        .shared_bytes = kernel->shared_bytes + world->dynamic_shared_bytes,
+        .sampled = sampled,
+    };
+
+    if (!stream_begin_launch(results->stream, &launch, error))
+        return FALSE;
+    for (guint i = 0; i < kernel->arrays->len; i++)
+        if (!stream_add_array(results->stream, &g_array_index(kernel->arrays, Array, i), error))
+            return FALSE;
+    if (cubin_is_debug(results->listing->cubin))
+        return add_note(results, NOTE_REMARK, NULL,
+                        "this is a debug build (-G), whose accesses differ from an optimised build's; use -lineinfo", 0,
+                        error);
+    return TRUE;
+}
+
+static bool
+is_priced(const Results *results, uint32_t index)
+{
+    const Step *step = results->program->steps[index];
+
+    return step && step->access && step->access->priced;
+}
+
+static const Site *
+site_of(Results *results, uint32_t index, GError **error)
+{
+    const Instruction *instruction = &results->listing->instructions[index];
+
+    if (!results->sites[index]) {
+        Site site = {
+            .op = results->program->steps[index]->access->op,
+            .pc = instruction->pc,
+            .at = instruction->at,
+            .frames = instruction->frames,
+        };
+
+        results->sites[index] = stream_add_site(results->stream, &site, error);
+    }
+    return results->sites[index];
+}
+
+gboolean
+results_add_requests(Results *results, Ledger *ledger, GError **error)
+{
+    Request request = { .count = 0 };
+    gboolean done = TRUE;
+
+    for (guint i = 0; i < ledger->entries->len && done; i++) {
+        const Entry *entry = ledger->entries->pdata[i];
+
+        if (entry->count == 0)
+            continue;
+
+        const Site *site = site_of(results, entry->key.instruction, error);
+
+        entry_lanes(entry, &request.lanes);
+        request.count = entry->count;
+        done = site && stream_add_request(results->stream, site, &request, error);
+    }
+    ledger_drop_requests(ledger);
+    return done;
+}
+
+static char *
+describe_load(const Buffer *buffer, const char *place)
+{
+    if (buffer->contents)
+        return g_strdup_printf("the load at %s, which reads outside the file given for %s", place, buffer->name);
+    return g_strdup_printf("the load at %s from %s; supply its contents with %s%s@FILE in --args", place, buffer->name,
+                           buffer->is_variable ? buffer->name : "", buffer->is_variable ? "=" : "");
+}
+
+/* Completes "depends on ...". */
+static char *
+describe_cause(const Results *results, Cause cause)
+{
+    if (cause.instruction == NO_INSTRUCTION)
+        return g_strdup("the order in which threads reach an atomic");
+
+    const Instruction *instruction = &results->listing->instructions[cause.instruction];
+    g_autofree char *place = instruction_place(instruction);
+
+    switch ((CauseKind) cause.kind) {
+    case CAUSE_UNWRITTEN:
+        return g_strdup_printf("the load at %s, which reads memory that the block has not written", place);
+    case CAUSE_ARGUMENT:
+        return g_strdup_printf("argument %u; supply its value in --args", cause.detail + 1);
+    case CAUSE_BUFFER:
+        return describe_load(&g_array_index(results->program->world->buffers, Buffer, cause.detail), place);
+    case CAUSE_STRAY:
+        return g_strdup_printf("the load at %s, which reads no buffer of --args", place);
+    case CAUSE_UNDEFINED:
+        return g_strdup_printf("`%s` at %s, which has no definition", instruction->text, place);
+    case CAUSE_DRIVER:
+        return g_strdup_printf("constant 0x%x, read at %s, which the driver sets", cause.detail, place);
+    case CAUSE_ORDER:
+        return g_strdup_printf("the order in which threads reach the atomic at %s", place);
+    case CAUSE_ASYNCHRONOUS:
+        return g_strdup_printf("shared memory after the %s at %s, when its writers are not followed", instruction->opcode, place);
+    case CAUSE_ABSENT_LANE:
+        return g_strdup_printf("the %s at %s, which reads a lane that takes no part", instruction->opcode, place);
+    default:
+        return g_strdup("a register that was never written");
+    }
+}
+
+static gboolean
+note_unmodelled(Results *results, uint32_t index, Gap gap, GError **error)
+{
+    const Instruction *instruction = &results->listing->instructions[index];
+    const UnpricedTraffic *traffic = unpriced_traffic(instruction);
+    g_autofree char *place = instruction_place(instruction);
+    g_autofree char *text =
+        gap.cause.kind == CAUSE_ASYNCHRONOUS
+            ? g_strdup_printf("%s at %s reaches the shared memory of another block", instruction->mnemonic, place)
+            : g_strdup_printf("`%s` at %s has no definition", instruction->text, place);
+
+    return add_note(results, traffic ? traffic->kind : NOTE_UNMODELLED, NULL, traffic ? traffic->text : text, gap.count, error);
+}
+
+static gboolean
+note_site(Results *results, uint32_t index, const char *text, uint64_t count, GError **error)
+{
+    const Instruction *instruction = &results->listing->instructions[index];
+
+    if (results->noted[index])
+        return TRUE;
+    results->noted[index] = true;
+    if (is_priced(results, index)) {
+        const Site *site = site_of(results, index, error);
+
+        return site && add_note(results, NOTE_UNKNOWN, site, text, count, error);
+    }
+    if (may_make_request(instruction) || unpriced_traffic(instruction) || has_unknown_effect(instruction))
+        return note_unmodelled(results, index, (Gap){ .count = count }, error);
+    return TRUE;
+}
+
+static gboolean
+note_unknown(Results *results, uint32_t index, Gap gap, GError **error)
+{
+    g_autofree char *cause = describe_cause(results, gap.cause);
+
+    if (!results->program->steps[index]->is_control) {
+        g_autofree char *text = g_strconcat("its addresses depend on ", cause, NULL);
+
+        return note_site(results, index, text, gap.count, error);
+    }
+
+    g_autofree char *text = g_strconcat("whether it runs depends on ", cause, NULL);
+    g_autoptr(Detour) detour = detour_new(results->program->flow, index);
+
+    for (guint i = 0; i < detour->instructions->len; i++)
+        if (!note_site(results, g_array_index(detour->instructions, uint32_t, i), text, 0, error))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean
+remark_on_size(Results *results, const Ledger *ledger, GError **error)
+{
+    const Function *kernel = results->listing->function;
+    uint32_t start = cubin_shared_start(results->listing->cubin);
+    uint32_t size = kernel->shared_bytes + results->program->world->dynamic_shared_bytes;
+
+    if (ledger->shared_end_bytes <= start + size)
+        return TRUE;
+
+    g_autofree char *text = g_strdup_printf("the kernel reaches %u B of shared memory and has %u B; is --smem missing or too small?",
+                                            ledger->shared_end_bytes - start, size);
+
+    return add_note(results, NOTE_REMARK, NULL, text, 0, error);
+}
+
+gboolean
+results_finish(Results *results, const Ledger *ledger, GError **error)
+{
+    for (uint32_t i = 0; i < ledger->n_instructions; i++) {
+        Gap unmodelled = ledger->gaps[GAP_UNMODELLED][i], unknown = ledger->gaps[GAP_UNKNOWN][i];
+
+        if ((unmodelled.count && !note_unmodelled(results, i, unmodelled, error)) ||
+            (unknown.count && !note_unknown(results, i, unknown, error)) ||
+            (ledger->executed[i] &&
+             !stream_add_instructions(results->stream, results->listing->instructions[i].mnemonic, ledger->executed[i], error)))
+            return FALSE;
+    }
+    return remark_on_size(results, ledger, error);
+}
+
+/* Cuts a box into stretches of consecutive blocks; false if there are too many. */
+static bool
+add_rows(GArray *rows, const BoxCycles *part, Dim3 grid)
+{
+    const Box *box = &part->box;
+    uint32_t rows_together = box->extent[0] == grid.x ? box->extent[1] : 1;
+
+    for (uint64_t z = box->origin[2]; z < box->origin[2] + box->extent[2]; z++) {
+        for (uint64_t y = box->origin[1]; y < box->origin[1] + box->extent[1]; y += rows_together) {
+            Row row = { (z * grid.y + y) * grid.x + box->origin[0], { (uint64_t) box->extent[0] * rows_together, part->cycles_each } };
+
+            if (rows->len == MAX_BLOCK_ROWS)
+                return false;
+            g_array_append_val(rows, row);
+        }
+    }
+    return true;
+}
+
+static int
+compare_rows(const void *a, const void *b)
+{
+    uint64_t first = ((const Row *) a)->first, second = ((const Row *) b)->first;
+
+    return (first > second) - (first < second);
+}
+
+gboolean
+results_add_blocks(Results *results, const GArray *boxes, GError **error)
+{
+    const BoxCycles *parts = (const BoxCycles *) boxes->data;
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
+    bool differ = false;
+
+    for (guint i = 1; i < boxes->len; i++)
+        differ |= parts[i].cycles_each != parts[0].cycles_each;
+    for (guint i = 0; i < boxes->len && differ; i++)
+        if (!add_rows(rows, &parts[i], results->program->world->grid))
+            return TRUE;
+    g_array_sort(rows, compare_rows);
+    for (guint i = 0; i < rows->len; i++)
+        if (!stream_add_blocks(results->stream, g_array_index(rows, Row, i).run, error))
+            return FALSE;
+    return TRUE;
+}

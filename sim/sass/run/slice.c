@@ -1,0 +1,187 @@
+#include "sass/run/slice.h"
+
+#include "sass/roles.h"
+#include "sass/traffic.h"
+
+#include <string.h>
+
+enum {
+    SET_WORDS = (N_REGISTER_IDS + 63) / 64,
+};
+
+typedef struct {
+    uint64_t words[SET_WORDS];
+} RegisterSet;
+
+typedef struct {
+    RegisterSet read, read_for_request, written;
+    RegisterSet live; /* needed on entry */
+    uint8_t least_need, spaces_read, spaces_written;
+    bool always_runs, calls, returns;
+} Node;
+
+typedef struct {
+    const Flow *flow;
+    Node *nodes;
+    Slice slice;
+    unsigned spaces_possible;
+    RegisterSet after_calls; /* needed after any call, and so at every RET */
+    bool changed;
+} Slicer;
+
+static bool
+set_join(RegisterSet *set, const RegisterSet *more)
+{
+    uint64_t added = 0;
+
+    for (unsigned i = 0; i < SET_WORDS; i++) {
+        added |= more->words[i] & ~set->words[i];
+        set->words[i] |= more->words[i];
+    }
+    return added != 0;
+}
+
+static bool
+sets_meet(const RegisterSet *a, const RegisterSet *b)
+{
+    uint64_t common = 0;
+
+    for (unsigned i = 0; i < SET_WORDS; i++)
+        common |= a->words[i] & b->words[i];
+    return common != 0;
+}
+
+static RegisterSet
+set_of(const RegisterList *list)
+{
+    RegisterSet set = { { 0 } };
+
+    for (unsigned i = 0; i < list->n; i++)
+        set.words[list->ids[i] / 64] |= UINT64_C(1) << list->ids[i] % 64;
+    return set;
+}
+
+bool
+has_unknown_effect(const Instruction *instruction)
+{
+    static const char harmless[] =
+        "NOP YIELD DEPBAR LDGDEPBAR MEMBAR FENCE ERRBAR CGAERRBAR CCTL CCTLL CCTLT UCCTL NANOSLEEP PMTRIG "
+        "ENDCOLLECTIVE WARPGROUP WARPGROUPSET USETMAXREG USETSHMSZ ACQBULK ACQSHMINIT PREEXIT UCGABAR_ARV UTMAPF "
+        "UBLKPF UTMACCTL UTMACMDFLUSH UTCBAR UTCSHIFT UVIRTCOUNT STTM SUST SURED QSPC ATOMG R2P UR2UP";
+    bool has_address = false;
+
+    if (is_control(instruction) || spaces_read(instruction) || spaces_written(instruction) ||
+        unpriced_traffic(instruction) || instruction_is(instruction, harmless) ||
+        instruction_is(instruction, "SULD SUATOM LDGMC"))
+        return false;
+    for (unsigned i = 0; i < instruction->n_operands; i++)
+        has_address |= instruction->operands[i].kind == OPERAND_ADDRESS;
+    return has_address || instruction_n_results(instruction) == 0;
+}
+
+/* The guard, the addresses, and the predicate that turns a cp.async into a fill. */
+static RegisterSet
+read_for_request(const Instruction *instruction)
+{
+    Operand operands[MAX_OPERANDS];
+    Instruction reduced = *instruction;
+    RegisterList read, written;
+    bool priced = may_make_request(instruction);
+
+    for (unsigned i = 0; i < instruction->n_operands; i++) {
+        operands[i] = instruction->operands[i];
+        if (!priced || (operands[i].kind != OPERAND_ADDRESS && operands[i].kind != OPERAND_PREDICATE))
+            operands[i].kind = OPERAND_OTHER;
+    }
+    reduced.operands = operands;
+    instruction_registers(&reduced, &read, &written);
+    return set_of(&read);
+}
+
+static void
+describe(Node *node, const Instruction *instruction)
+{
+    RegisterList read, written;
+
+    instruction_registers(instruction, &read, &written);
+    node->read = set_of(&read);
+    node->written = set_of(&written);
+    node->spaces_read = spaces_read(instruction);
+    node->spaces_written = spaces_written(instruction);
+    node->always_runs = instruction->guard.index == PT && !instruction->guard.inverted;
+    node->calls = is_call(instruction);
+    node->returns = instruction_is(instruction, "RET");
+    if (is_control(instruction)) {
+        node->least_need = NEED_ALL;
+    } else if (may_make_request(instruction) || unpriced_traffic(instruction) || has_unknown_effect(instruction)) {
+        node->least_need = NEED_REQUEST;
+        node->read_for_request = read_for_request(instruction);
+    }
+}
+
+static RegisterSet
+live_after(Slicer *slicer, uint32_t index)
+{
+    const Flow *flow = slicer->flow;
+    const Node *node = &slicer->nodes[index];
+    RegisterSet live = { { 0 } };
+
+    for (uint32_t edge = flow->first_successor[index]; edge < flow->first_successor[index + 1]; edge++)
+        if (flow->successors[edge] != flow->n)
+            set_join(&live, &slicer->nodes[flow->successors[edge]].live);
+    if (node->returns)
+        set_join(&live, &slicer->after_calls);
+    if (node->calls) {
+        uint32_t only;
+        unsigned n_callees;
+        const uint32_t *callees = flow_callees(flow, index, &only, &n_callees);
+
+        slicer->changed |= set_join(&slicer->after_calls, &live);
+        for (unsigned i = 0; i < n_callees; i++)
+            set_join(&live, &slicer->nodes[callees[i]].live);
+    }
+    return live;
+}
+
+static void
+update(Slicer *slicer, uint32_t index)
+{
+    Node *node = &slicer->nodes[index];
+    RegisterSet live = live_after(slicer, index);
+    Need need = node->least_need;
+
+    if (sets_meet(&live, &node->written) || (node->spaces_written & slicer->slice.spaces_kept)) {
+        unsigned spaces = node->spaces_read & slicer->spaces_possible;
+
+        need = NEED_ALL;
+        slicer->changed |= (spaces & ~slicer->slice.spaces_kept) != 0;
+        slicer->slice.spaces_kept |= spaces;
+    }
+    for (unsigned i = 0; i < SET_WORDS && node->always_runs; i++)
+        live.words[i] &= ~node->written.words[i];
+    if (need != NEED_NOTHING)
+        set_join(&live, need == NEED_ALL ? &node->read : &node->read_for_request);
+    slicer->slice.needs[index] = need;
+    slicer->changed |= set_join(&node->live, &live);
+}
+
+Slice
+slice_find(const Flow *flow, bool global_memory_given)
+{
+    g_autofree Node *nodes = g_new0(Node, flow->n);
+    Slicer slicer = {
+        .flow = flow,
+        .nodes = nodes,
+        .slice.needs = g_new0(uint8_t, flow->n),
+        .spaces_possible = SPACE_SHARED | SPACE_LOCAL | (global_memory_given ? SPACE_GLOBAL : 0),
+    };
+
+    for (uint32_t i = 0; i < flow->n; i++)
+        describe(&nodes[i], &flow->listing->instructions[i]);
+    do {
+        slicer.changed = false;
+        for (uint32_t i = flow->n; i-- > 0;)
+            update(&slicer, i);
+    } while (slicer.changed);
+    return slicer.slice;
+}

@@ -1,0 +1,21 @@
+/* Which instructions can reach a shared address or a branch. The rest, such as arithmetic on data, never run. */
+#pragma once
+
+#include "sass/run/flow.h"
+
+typedef enum {
+    NEED_NOTHING,
+    NEED_REQUEST, /* its guard and address, but not the data that it moves */
+    NEED_ALL,
+} Need;
+
+typedef struct {
+    uint8_t *needs;       /* a Need for each instruction */
+    unsigned spaces_kept; /* those whose contents matter */
+} Slice;
+
+/* Stores to global memory matter only if some of it is given. */
+Slice slice_find(const Flow *flow, bool global_memory_given);
+
+/* Whether an instruction that has no result and no definition might matter all the same. */
+bool has_unknown_effect(const Instruction *instruction);

@@ -1,0 +1,41 @@
+/* An instruction with no definition gives unknowns, and is reported if it may do more than that. */
+#include "sass/roles.h"
+#include "sass/run/block.h"
+#include "sass/traffic.h"
+
+enum {
+    IS_REPORTED = 1 << 0,
+    ORDERS_SHARED = 1 << 1,
+};
+
+static void
+run_undefined(const Issue *issue)
+{
+    const Step *step = issue->step;
+    Block *block = issue->block;
+    Cause cause = issue_cause(issue, CAUSE_UNDEFINED);
+
+    if (step->mode.variant & IS_REPORTED)
+        ledger_gap(block->ledger, GAP_UNMODELLED, step->index, cause);
+    if (step->mode.variant & ORDERS_SHARED) {
+        block->shared_is_foreign = true;
+        block->foreign_cause = issue_cause(issue, CAUSE_ASYNCHRONOUS);
+    }
+    memory_forget(&block->memory, step->target, issue->warp->number, cause);
+    issue_forget(issue, issue->lanes, cause);
+}
+
+void
+undefined_decode(Step *step)
+{
+    const Instruction *instruction = step->instruction;
+    const UnpricedTraffic *traffic = unpriced_traffic(instruction);
+
+    step->run = run_undefined;
+    step->target = spaces_written(instruction);
+    if (traffic || may_make_request(instruction) || has_unknown_effect(instruction))
+        step->mode.variant |= IS_REPORTED;
+    /* Waits on an mbarrier are not followed, so neither is the order of the stores and loads that they guard. */
+    if (traffic && (traffic->writes_shared || instruction_has_modifier(instruction, "PHASECHK")))
+        step->mode.variant |= ORDERS_SHARED;
+}

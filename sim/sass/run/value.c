@@ -1,0 +1,146 @@
+#include "sass/run/value.h"
+
+#include <stdlib.h>
+
+Trend
+value_trend(const Value *value, uint32_t lanes, const Box *box)
+{
+    Trend trend = { .taint = 0 };
+
+    lanes &= ~value->unknown;
+    if (!value_varies(value, lanes))
+        return trend;
+    if (value->sloped & lanes)
+        memcpy(trend.slope, value->trend.slope, sizeof trend.slope);
+    if (value->tainted & lanes)
+        trend.taint = value->trend.taint;
+    for (unsigned axis = 0; axis < N_AXES; axis++) {
+        if (box->extent[axis] == 1) {
+            trend.slope[axis] = 0;
+            trend.taint &= ~(1 << axis);
+        }
+    }
+    return (value->sloped & lanes) == lanes ? trend : (Trend){ .taint = trend_taint(trend) };
+}
+
+Taint
+value_taint(const Value *value, uint32_t lanes, const Box *box)
+{
+    return value_varies(value, lanes) ? trend_taint(value_trend(value, lanes, box)) : 0;
+}
+
+bool
+value_is_uniform(const Value *value, uint32_t lanes)
+{
+    FOR_EACH_LANE (lane, lanes)
+        if (value->lanes[lane] != value->lanes[first_lane(lanes)])
+            return false;
+    return true;
+}
+
+static void
+clear_marks(Value *value, uint32_t lanes)
+{
+    value->unknown &= ~lanes;
+    value->sloped &= ~lanes;
+    value->tainted &= ~lanes;
+}
+
+void
+value_write(Value *value, uint32_t lanes, const uint32_t *numbers)
+{
+    if (lanes == ALL_LANES)
+        memcpy(value->lanes, numbers, sizeof value->lanes);
+    else
+        FOR_EACH_LANE (lane, lanes)
+            value->lanes[lane] = numbers[lane];
+    clear_marks(value, lanes);
+}
+
+static void
+add_taint(Value *value, uint32_t lanes, Taint taint)
+{
+    value->trend.taint = (value->tainted ? value->trend.taint : 0) | taint;
+    value->tainted |= lanes;
+}
+
+void
+value_set_trend(Value *value, uint32_t lanes, Trend trend)
+{
+    value->sloped &= ~lanes;
+    value->tainted &= ~lanes;
+    if (lanes == 0 || trend_taint(trend) == 0)
+        return;
+    if (trend.taint) {
+        add_taint(value, lanes, trend_taint(trend));
+        return;
+    }
+    /* A value has room for one slope, so lanes with another become tainted. */
+    if (value->sloped && memcmp(value->trend.slope, trend.slope, sizeof trend.slope) != 0) {
+        Trend old = { { value->trend.slope[0], value->trend.slope[1], value->trend.slope[2] } };
+
+        add_taint(value, value->sloped, trend_taint(old));
+        value->sloped = 0;
+    }
+    memcpy(value->trend.slope, trend.slope, sizeof trend.slope);
+    value->sloped |= lanes;
+}
+
+void
+value_forget(Value *value, uint32_t lanes, Cause cause)
+{
+    if (lanes == 0)
+        return;
+    clear_marks(value, lanes);
+    value->unknown |= lanes;
+    value->cause = cause;
+}
+
+void
+value_fill(Value *value, uint32_t number)
+{
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        value->lanes[lane] = number;
+    value->truth = number ? ALL_LANES : 0;
+    clear_marks(value, ALL_LANES);
+}
+
+void
+value_refresh_truth(Value *value)
+{
+    /* A table in place of a shift lets the loop vectorise on any x86-64. */
+#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+    static const uint32_t bits[WARP_LANES] = {
+        FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+        FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28),
+    };
+    uint32_t truth = 0;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        truth |= bits[lane] & -(value->lanes[lane] & 1);
+    value->truth = truth;
+}
+
+void
+box_pin(Box *box, Taint taint)
+{
+    for (unsigned axis = 0; axis < N_AXES; axis++)
+        if (taint >> axis & 1)
+            box->extent[axis] = 1;
+}
+
+void
+box_limit(Box *box, const int64_t slope[N_AXES], uint64_t room_below, uint64_t room_above)
+{
+    for (unsigned axis = 0; axis < N_AXES; axis++) {
+        if (slope[axis] == 0)
+            continue;
+
+        uint64_t *room = slope[axis] < 0 ? &room_below : &room_above;
+        uint64_t stride = llabs(slope[axis]);
+        uint64_t steps = MIN(box->extent[axis] - 1, *room / stride);
+
+        box->extent[axis] = steps + 1;
+        *room -= steps * stride;
+    }
+}

@@ -1,0 +1,118 @@
+/* What the interpreter computes with. Beside its 32 lanes a value says which of them are unknown and why, and how
+ * they would differ in the other blocks that the running block stands for. */
+#pragma once
+
+#include "model/op.h"
+
+#include <string.h>
+
+#define ALL_LANES UINT32_MAX
+#define FOR_EACH_LANE(lane, mask)                                                                            \
+    for (uint32_t lane##_left = (mask), lane = 0; lane##_left && (lane = __builtin_ctz(lane##_left), true);  \
+         lane##_left &= lane##_left - 1)
+
+enum {
+    N_AXES = 3,
+};
+
+typedef enum {
+    CAUSE_UNSET,        /* a register that was never written */
+    CAUSE_UNWRITTEN,    /* a load of shared or local memory that was never written */
+    CAUSE_ARGUMENT,     /* `detail` is the parameter */
+    CAUSE_BUFFER,       /* a load; `detail` is the buffer */
+    CAUSE_STRAY,        /* a load outside every buffer */
+    CAUSE_UNDEFINED,    /* an instruction with no definition */
+    CAUSE_DRIVER,       /* a constant that the driver sets; `detail` is its offset */
+    CAUSE_ORDER,        /* the order in which threads or blocks get somewhere */
+    CAUSE_ASYNCHRONOUS, /* memory that is written behind the block's back */
+    CAUSE_ABSENT_LANE,  /* a shuffle from a lane that takes no part */
+} CauseKind;
+
+typedef struct {
+    uint32_t instruction; /* its index in the listing */
+    uint16_t detail;
+    uint8_t kind;
+} Cause;
+
+/* Bits 0 to 2 say that a value depends on blockIdx.x, .y or .z in a way that is not followed. */
+typedef uint8_t Taint;
+
+enum {
+    TAINT_BLOCK = (1 << N_AXES) - 1,
+    TAINT_ORDER = 1 << N_AXES, /* it is one of the results that an atomic could have given */
+};
+
+/* How a value changes from block to block: by `slope` for each step along an axis, unless it is tainted. */
+typedef struct {
+    int32_t slope[N_AXES];
+    Taint taint;
+} Trend;
+
+typedef struct {
+    uint32_t lanes[WARP_LANES];
+    uint32_t unknown; /* a mask of lanes, like the next three */
+    uint32_t truth;   /* of a predicate, whose lanes are 0 or 1 */
+    uint32_t sloped;  /* follow trend.slope */
+    uint32_t tainted; /* carry trend.taint */
+    Cause cause;
+    Trend trend;
+} Value;
+
+/* Blocks that behave alike. The one at `origin` is run, and the box shrinks whenever another could differ. */
+typedef struct {
+    uint32_t origin[N_AXES];
+    uint32_t extent[N_AXES];
+} Box;
+
+static inline uint64_t
+box_volume(const Box *box)
+{
+    return (uint64_t) box->extent[0] * box->extent[1] * box->extent[2];
+}
+
+static inline bool
+value_varies(const Value *value, uint32_t lanes)
+{
+    return ((value->sloped | value->tainted) & lanes) != 0;
+}
+
+/* Everything that the trend depends on, slopes included. */
+static inline Taint
+trend_taint(Trend trend)
+{
+    return trend.taint | (trend.slope[0] != 0) | (trend.slope[1] != 0) << 1 | (trend.slope[2] != 0) << 2;
+}
+
+static inline uint32_t
+lane_bit(unsigned lane)
+{
+    return UINT32_C(1) << lane;
+}
+
+static inline unsigned
+first_lane(uint32_t lanes)
+{
+    return __builtin_ctz(lanes);
+}
+
+/* The trend that the known ones among these lanes share. Axes on which the box is flat are left out. */
+Trend value_trend(const Value *value, uint32_t lanes, const Box *box);
+Taint value_taint(const Value *value, uint32_t lanes, const Box *box);
+/* Whether the lanes all hold the same number. */
+bool value_is_uniform(const Value *value, uint32_t lanes);
+
+/* Each sets some lanes and leaves the others. */
+void value_write(Value *value, uint32_t lanes, const uint32_t *numbers);
+void value_set_trend(Value *value, uint32_t lanes, Trend trend);
+void value_forget(Value *value, uint32_t lanes, Cause cause);
+
+/* Sets every lane to a known number. */
+void value_fill(Value *value, uint32_t number);
+/* Brings `truth` up to date with the lanes. */
+void value_refresh_truth(Value *value);
+
+/* Flattens the box along the axes of the taint. */
+void box_pin(Box *box, Taint taint);
+/* Shrinks the box until a number with this slope falls by at most `room_below` and rises by at most `room_above`.
+ */
+void box_limit(Box *box, const int64_t slope[N_AXES], uint64_t room_below, uint64_t room_above);

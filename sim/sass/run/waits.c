@@ -1,0 +1,173 @@
+/* When groups of lanes that wait may go on. */
+#include "sass/run/block.h"
+
+void
+warp_add_group(Warp *warp, Group group)
+{
+    if (group.lanes)
+        warp->groups[warp->n_groups++] = group;
+}
+
+static bool
+waits_alike(const Group *a, const Group *b)
+{
+    return a->wait == b->wait && (a->wait == WAIT_WARP || a->awaited == b->awaited);
+}
+
+static uint32_t
+lanes_waiting_like(const Warp *warp, const Group *like)
+{
+    uint32_t lanes = 0;
+
+    for (unsigned i = 0; i < warp->n_groups; i++)
+        if (waits_alike(&warp->groups[i], like))
+            lanes |= warp->groups[i].lanes;
+    return lanes;
+}
+
+/* Groups that are let go together, and are at the same instruction, become one. */
+static void
+release_like(Warp *warp, Group like)
+{
+    Group released[WARP_LANES];
+    unsigned n_released = 0, n_kept = 0;
+
+    for (unsigned i = 0; i < warp->n_groups; i++) {
+        Group group = warp->groups[i];
+        unsigned same = 0;
+
+        if (!waits_alike(&group, &like)) {
+            warp->groups[n_kept++] = group;
+            continue;
+        }
+        while (same < n_released && released[same].next != group.next)
+            same++;
+        if (same == n_released)
+            released[n_released++] = (Group){ .next = group.next };
+        released[same].lanes |= group.lanes;
+    }
+    memcpy(warp->groups + n_kept, released, n_released * sizeof *released);
+    warp->n_groups = n_kept + n_released;
+}
+
+static void
+give_reduction(Warp *warp, const BlockBarrier *barrier, const Step *step)
+{
+    uint32_t results[] = { barrier->n_true, barrier->n_false == 0, barrier->n_true != 0 };
+
+    value_fill(&warp->reduction, results[step->mode.variant]);
+    if (barrier->unknown)
+        value_forget(&warp->reduction, ALL_LANES, barrier->cause);
+}
+
+static void
+open_barrier(Block *block, unsigned number)
+{
+    for (Warp *warp = block->warps; warp < block->warps + block->n_warps; warp++) {
+        if (warp->n_groups == 0 || warp->groups[0].wait != WAIT_BLOCK || warp->groups[0].awaited != number)
+            continue;
+
+        const Step *step = block->program->steps[warp->groups[0].next - 1];
+
+        if (step->inputs_used & 1 << IN_P)
+            give_reduction(warp, &block->barriers[number], step);
+        release_like(warp, warp->groups[0]);
+    }
+    block->barriers[number] = (BlockBarrier){ 0 };
+}
+
+static void
+open_barrier_if_full(Block *block, unsigned number)
+{
+    const BlockBarrier *barrier = &block->barriers[number];
+    unsigned n_expected = barrier->n_expected ? barrier->n_expected : block->n_warps_alive;
+
+    if (barrier->n_arrived > 0 && barrier->n_arrived >= n_expected)
+        open_barrier(block, number);
+}
+
+void
+barrier_arrive(Block *block, unsigned number)
+{
+    block->barriers[number].n_arrived++;
+    open_barrier_if_full(block, number);
+}
+
+static void
+join_block_barrier(Block *block, Warp *warp)
+{
+    unsigned number = warp->groups[0].awaited;
+
+    for (unsigned i = 0; i < warp->n_groups; i++) {
+        warp->groups[i].wait = WAIT_BLOCK;
+        warp->groups[i].awaited = number;
+    }
+    barrier_arrive(block, number);
+}
+
+static uint32_t
+lanes_awaited(const Warp *warp, const Group *group)
+{
+    if (group->wait == WAIT_CONVERGENCE)
+        return warp->convergence[group->awaited];
+    return group->wait == WAIT_LANES ? group->awaited : ALL_LANES;
+}
+
+void
+warp_release(Block *block, Warp *warp)
+{
+    for (unsigned i = 0; i < warp->n_groups; i++) {
+        Group group = warp->groups[i];
+
+        if (group.wait == WAIT_NONE || group.wait == WAIT_BLOCK ||
+            (lanes_awaited(warp, &group) & warp->alive & ~lanes_waiting_like(warp, &group)))
+            continue;
+        if (group.wait == WAIT_WARP) {
+            join_block_barrier(block, warp);
+            return;
+        }
+        release_like(warp, group);
+        i = -1U;
+    }
+}
+
+void
+warp_exit(Block *block, Warp *warp, uint32_t lanes)
+{
+    if (lanes == 0)
+        return;
+    warp->alive &= ~lanes;
+    if (warp->alive)
+        return;
+    block->n_warps_alive--;
+    for (unsigned number = 0; number < N_BLOCK_BARRIERS; number++)
+        open_barrier_if_full(block, number);
+}
+
+static bool
+break_waits_of_kind(Block *block, Wait wait)
+{
+    for (Warp *warp = block->warps; warp < block->warps + block->n_warps; warp++) {
+        for (unsigned i = 0; i < warp->n_groups; i++) {
+            if (warp->groups[i].wait != wait)
+                continue;
+            if (wait == WAIT_BLOCK)
+                open_barrier(block, warp->groups[i].awaited);
+            else
+                release_like(warp, warp->groups[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A convergence barrier is only for speed: the GPU lets its lanes go when the others block elsewhere. Any other wait
+ * is broken only if lanes have passed over code that might have ended it. */
+bool
+block_break_wait(Block *block)
+{
+    if (break_waits_of_kind(block, WAIT_CONVERGENCE))
+        return true;
+    return block->skipped_code && (break_waits_of_kind(block, WAIT_LANES) || break_waits_of_kind(block, WAIT_WARP) ||
+                                   break_waits_of_kind(block, WAIT_BLOCK));
+}

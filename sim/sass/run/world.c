@@ -1,0 +1,406 @@
+#include "sass/run/world.h"
+
+#include "model/error.h"
+#include "sass/names.h"
+
+#include <stdlib.h>
+
+enum {
+    BUFFER_SPACING_BITS = 38,
+    MAX_BUFFERS = UINT16_MAX,
+    RELOCATION_32 = 1,
+    RELOCATION_64 = 2,
+    RELOCATION_GENERIC_64 = 4,
+    RELOCATION_FUNCTION_64 = 35,
+    FIRST_SM_WITH_NEW_BANK = 100,
+};
+
+#define FIRST_BUFFER_ADDRESS (UINT64_C(1) << 56)
+
+/* Where the driver puts things in constant bank 0, as seen in what nvcc emits to read them. 0 is "not known". */
+typedef struct {
+    uint32_t block, grid, stack_top, dynamic_shared, shared_window, local_window, constant_window;
+} DriverBank;
+
+static DriverBank
+driver_bank(unsigned sm)
+{
+    if (sm >= FIRST_SM_WITH_NEW_BANK)
+        return (DriverBank){
+            .block = 0x360, .grid = 0x370, .stack_top = 0x37c, .local_window = 0x2f8, .constant_window = 0x120,
+        };
+    return (DriverBank){
+        .block = 0,
+        .grid = 0xc,
+        .shared_window = 0x18,
+        .local_window = 0x20,
+        .stack_top = 0x28,
+        .dynamic_shared = 0x2c,
+        .constant_window = sm >= 90 ? 0xd0 : sm >= 80 ? 0x50 : 0x40,
+    };
+}
+
+static Cell *
+bank_cell(World *world, unsigned bank, uint32_t address)
+{
+    if (!world->banks[bank])
+        world->banks[bank] = g_array_new(FALSE, FALSE, sizeof(Cell));
+    while (world->banks[bank]->len <= address / 4) {
+        Cell cell = unknown_cell((Cause){ .detail = world->banks[bank]->len * 4, .kind = CAUSE_DRIVER });
+
+        g_array_append_val(world->banks[bank], cell);
+    }
+    return &g_array_index(world->banks[bank], Cell, address / 4);
+}
+
+/* NULL `bytes` makes them unknown, for the given cause. */
+static void
+set_bank_bytes(World *world, unsigned bank, uint64_t start, const void *bytes, uint64_t size, Cause cause)
+{
+    for (uint64_t i = 0; i < size && start + i < BANK_LIMIT_BYTES; i++) {
+        Cell *cell = bank_cell(world, bank, start + i);
+        unsigned byte = (start + i) % 4;
+
+        if (bytes) {
+            cell->number = (cell->number & ~(0xffU << 8 * byte)) | (uint32_t) ((const uint8_t *) bytes)[i] << 8 * byte;
+            cell->unknown_bytes &= ~(1 << byte);
+        } else {
+            cell->unknown_bytes |= 1 << byte;
+            cell->cause = cause;
+        }
+    }
+}
+
+static void
+set_driver_words(World *world, uint32_t address, const uint32_t *words, unsigned n_words)
+{
+    set_bank_bytes(world, 0, address, words, n_words * sizeof *words, (Cause){ 0 });
+}
+
+static void
+fill_driver_bank(World *world)
+{
+    const Function *kernel = world->listing->function;
+    DriverBank at = driver_bank(cubin_sm(world->listing->cubin));
+
+    set_driver_words(world, at.block, (uint32_t[]){ world->block.x, world->block.y, world->block.z }, N_AXES);
+    set_driver_words(world, at.grid, (uint32_t[]){ world->grid.x, world->grid.y, world->grid.z }, N_AXES);
+    set_driver_words(world, at.stack_top, (uint32_t[]){ STACK_TOP_BYTES }, 1);
+    set_driver_words(world, at.local_window, (uint32_t[]){ 0, WINDOW_LOCAL }, 2);
+    set_driver_words(world, at.constant_window, (uint32_t[]){ 0, WINDOW_CONSTANT }, 2);
+    set_driver_words(world, at.shared_window, (uint32_t[]){ 0, WINDOW_SHARED }, at.shared_window ? 2 : 0);
+    set_driver_words(world, at.dynamic_shared, &world->dynamic_shared_bytes, at.dynamic_shared ? 1 : 0);
+    for (guint i = 0; i < kernel->parameters->len; i++) {
+        Parameter parameter = g_array_index(kernel->parameters, Parameter, i);
+
+        set_bank_bytes(world, 0, kernel->first_parameter + parameter.offset_bytes, NULL, parameter.size_bytes,
+                       (Cause){ .kind = CAUSE_ARGUMENT, .detail = i });
+    }
+}
+
+/* The bank that a section such as ".nv.constant3" or ".nv.constant2.KERNEL" fills for this kernel, or 0. */
+static unsigned
+bank_of_section(const World *world, const ElfSection *section)
+{
+    char *end;
+
+    if (!g_str_has_prefix(section->name, ".nv.constant"))
+        return 0;
+
+    guint64 bank = g_ascii_strtoull(section->name + strlen(".nv.constant"), &end, 10);
+    bool ours = *end == '\0' || (*end == '.' && strcmp(end + 1, world->listing->function->symbol) == 0);
+
+    return ours && bank < N_CONSTANT_BANKS ? bank : 0;
+}
+
+static uint64_t
+buffer_address(unsigned index)
+{
+    return FIRST_BUFFER_ADDRESS + ((uint64_t) index << BUFFER_SPACING_BITS);
+}
+
+static bool
+symbol_address(const World *world, uint32_t index, uint64_t *address)
+{
+    const ElfImage *image = cubin_image(world->listing->cubin);
+    const ElfSymbol *symbol = &image->symbols[index];
+    const ElfSection *section = &image->sections[symbol->section];
+
+    if (symbol->type == STT_FUNC) {
+        *address = listing_start_of(world->listing, symbol->name);
+        if (*address == NO_PC)
+            *address = (uint64_t) WINDOW_OUTSIDE_CODE << 32 | index;
+        return true;
+    }
+    if (world->symbol_buffers[index] && !bank_of_section(world, section)) {
+        *address = buffer_address(world->symbol_buffers[index] - 1);
+        return true;
+    }
+    *address = symbol->value;
+    return bank_of_section(world, section) || strstr(section->name, ".shared");
+}
+
+/* The section's bytes as the loader leaves them; NULL if they hold an address that cannot be worked out. */
+static GBytes *
+relocated_section(const World *world, uint32_t index)
+{
+    const ElfImage *image = cubin_image(world->listing->cubin);
+    const ElfSection *section = &image->sections[index];
+    g_autofree uint8_t *bytes = g_memdup2(section->bytes, section->size_bytes);
+
+    for (guint i = 0; i < image->relocations->len; i++) {
+        const ElfRelocation *entry = &g_array_index(image->relocations, ElfRelocation, i);
+        size_t size = entry->type == RELOCATION_32 ? 4 : 8;
+        uint64_t address, addend = 0;
+
+        if (entry->section != index)
+            continue;
+        if ((entry->type != RELOCATION_32 && entry->type != RELOCATION_64 && entry->type != RELOCATION_GENERIC_64 &&
+             entry->type != RELOCATION_FUNCTION_64) ||
+            entry->offset_bytes > section->size_bytes || size > section->size_bytes - entry->offset_bytes ||
+            !symbol_address(world, entry->symbol, &address))
+            return NULL;
+        if (entry->type == RELOCATION_GENERIC_64 &&
+            bank_of_section(world, &image->sections[image->symbols[entry->symbol].section]))
+            address |= (uint64_t) WINDOW_CONSTANT << 32;
+        memcpy(&addend, bytes + entry->offset_bytes, size);
+        address += entry->has_addend ? (uint64_t) entry->addend : addend;
+        memcpy(bytes + entry->offset_bytes, &address, size);
+    }
+    return g_bytes_new_take(g_steal_pointer(&bytes), section->size_bytes);
+}
+
+static bool
+holds_variables(const World *world, const ElfSection *section)
+{
+    return g_str_has_prefix(section->name, ".nv.global") || bank_of_section(world, section) == USER_CONSTANT_BANK;
+}
+
+static void
+declare_variables(World *world)
+{
+    const ElfImage *image = cubin_image(world->listing->cubin);
+
+    for (size_t i = 0; i < image->n_symbols; i++) {
+        const ElfSymbol *symbol = &image->symbols[i];
+
+        g_hash_table_insert(world->variables, (char *) symbol->name, GSIZE_TO_POINTER(i + 1));
+        if (symbol->type == STT_SECTION || symbol->size_bytes == 0 || world->buffers->len >= MAX_BUFFERS / 2 ||
+            !holds_variables(world, &image->sections[symbol->section]))
+            continue;
+
+        g_autofree char *qualified = name_demangle(symbol->name);
+        Buffer buffer = { .name = name_plain(qualified), .is_variable = true };
+
+        g_array_append_val(world->buffers, buffer);
+        world->symbol_buffers[i] = world->buffers->len;
+    }
+}
+
+/* NULL `contents` makes the variable unknown. */
+static void
+fill_variable(World *world, uint32_t index, GBytes *contents)
+{
+    const ElfImage *image = cubin_image(world->listing->cubin);
+    const ElfSymbol *symbol = &image->symbols[index];
+    unsigned bank = bank_of_section(world, &image->sections[symbol->section]);
+    Cause cause = { .kind = CAUSE_BUFFER, .detail = world->symbol_buffers[index] - 1 };
+    Buffer *buffer = &g_array_index(world->buffers, Buffer, cause.detail);
+
+    if (bank) {
+        set_bank_bytes(world, bank, symbol->value, NULL, symbol->size_bytes, cause);
+        if (contents)
+            set_bank_bytes(world, bank, symbol->value, g_bytes_get_data(contents, NULL), g_bytes_get_size(contents), cause);
+    } else {
+        g_clear_pointer(&buffer->contents, g_bytes_unref);
+        buffer->contents = contents ? g_bytes_ref(contents) : NULL;
+    }
+}
+
+/* A variable that starts as all zeros is nearly always filled in by the host, so it counts as unknown. */
+static GBytes *
+initial_contents(GBytes *section, const ElfSymbol *symbol)
+{
+    size_t size = 0;
+    const uint8_t *bytes = section ? g_bytes_get_data(section, &size) : NULL;
+
+    if (symbol->value > size || symbol->size_bytes > size - symbol->value)
+        return NULL;
+    for (uint64_t i = 0; bytes && i < symbol->size_bytes; i++)
+        if (bytes[symbol->value + i] != 0)
+            return g_bytes_new_from_bytes(section, symbol->value, symbol->size_bytes);
+    return NULL;
+}
+
+static void
+load_section(World *world, uint32_t index)
+{
+    const ElfImage *image = cubin_image(world->listing->cubin);
+    const ElfSection *section = &image->sections[index];
+    unsigned bank = bank_of_section(world, section);
+
+    if (!bank && !holds_variables(world, section))
+        return;
+
+    g_autoptr(GBytes) bytes = section->bytes ? relocated_section(world, index) : NULL;
+
+    if (bank && bytes)
+        set_bank_bytes(world, bank, 0, g_bytes_get_data(bytes, NULL), section->size_bytes, (Cause){ 0 });
+    for (size_t i = 0; i < image->n_symbols; i++) {
+        if (image->symbols[i].section == index && world->symbol_buffers[i]) {
+            g_autoptr(GBytes) contents = initial_contents(bytes, &image->symbols[i]);
+
+            fill_variable(world, i, contents);
+        }
+    }
+}
+
+static void
+buffer_clear(void *data)
+{
+    Buffer *buffer = data;
+
+    g_free(buffer->name);
+    g_clear_pointer(&buffer->contents, g_bytes_unref);
+}
+
+World *
+world_new(const Listing *listing, Dim3 grid, Dim3 block, uint32_t dynamic_shared_bytes)
+{
+    const ElfImage *image = cubin_image(listing->cubin);
+    World *world = g_new0(World, 1);
+
+    *world = (World){
+        .listing = listing,
+        .grid = grid,
+        .block = block,
+        .dynamic_shared_bytes = dynamic_shared_bytes,
+        .buffers = g_array_new(FALSE, FALSE, sizeof(Buffer)),
+        .variables = g_hash_table_new(g_str_hash, g_str_equal),
+        .symbol_buffers = g_new0(uint32_t, image->n_symbols),
+    };
+    g_array_set_clear_func(world->buffers, buffer_clear);
+    fill_driver_bank(world);
+    declare_variables(world);
+    for (size_t i = 0; i < image->n_sections; i++)
+        load_section(world, i);
+    return world;
+}
+
+void
+world_free(World *world)
+{
+    if (!world)
+        return;
+    for (unsigned bank = 0; bank < N_CONSTANT_BANKS; bank++)
+        g_clear_pointer(&world->banks[bank], g_array_unref);
+    g_array_unref(world->buffers);
+    g_hash_table_unref(world->variables);
+    g_free(world->symbol_buffers);
+    g_free(world);
+}
+
+void
+world_set_parameter_bytes(World *world, uint32_t offset_bytes, const void *bytes, size_t size)
+{
+    set_bank_bytes(world, 0, world->listing->function->first_parameter + offset_bytes, bytes, size, (Cause){ 0 });
+}
+
+uint64_t
+world_add_buffer(World *world, char *name, GBytes *contents)
+{
+    Buffer buffer = { .name = name, .contents = contents };
+
+    g_array_append_val(world->buffers, buffer);
+    return buffer_address(world->buffers->len - 1);
+}
+
+gboolean
+world_set_variable(World *world, const char *name, GBytes *contents, GError **error)
+{
+    const ElfImage *image = cubin_image(world->listing->cubin);
+
+    for (size_t i = 0; i < image->n_symbols; i++) {
+        const ElfSymbol *symbol = &image->symbols[i];
+
+        if (!world->symbol_buffers[i] ||
+            (strcmp(name, symbol->name) != 0 &&
+             strcmp(name, g_array_index(world->buffers, Buffer, world->symbol_buffers[i] - 1).name) != 0))
+            continue;
+        if (g_bytes_get_size(contents) > symbol->size_bytes)
+            return fail_input(error, "the file has %zu bytes, and %s only %" G_GUINT64_FORMAT, g_bytes_get_size(contents),
+                              name, symbol->size_bytes);
+        fill_variable(world, i, contents);
+        return TRUE;
+    }
+    return fail_input(error, "there is no __device__ or __constant__ variable '%s'", name);
+}
+
+bool
+world_has_global_contents(const World *world)
+{
+    for (guint i = 0; i < world->buffers->len; i++)
+        if (g_array_index(world->buffers, Buffer, i).contents)
+            return true;
+    return false;
+}
+
+bool
+world_symbol_address(const World *world, const char *symbol, uint64_t *address)
+{
+    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(world->variables, symbol));
+
+    return place != 0 && symbol_address(world, place - 1, address);
+}
+
+Cell
+world_constant(const World *world, unsigned bank, uint32_t address, uint32_t load)
+{
+    const GArray *cells = bank < N_CONSTANT_BANKS ? world->banks[bank] : NULL;
+
+    if (!cells || address / 4 >= cells->len)
+        return unknown_cell((Cause){ load, address, bank == 0 ? CAUSE_DRIVER : CAUSE_STRAY });
+
+    Cell cell = g_array_index(cells, Cell, address / 4);
+
+    cell.cause.instruction = load;
+    return cell;
+}
+
+/* The nearest buffer, so that a load just before one is still blamed on it. */
+static uint64_t
+buffer_index(uint64_t address)
+{
+    return (address - FIRST_BUFFER_ADDRESS + (UINT64_C(1) << (BUFFER_SPACING_BITS - 1))) >> BUFFER_SPACING_BITS;
+}
+
+bool
+world_global_is_given(const World *world, uint64_t address)
+{
+    uint64_t index = buffer_index(address);
+
+    return index < world->buffers->len && g_array_index(world->buffers, Buffer, index).contents;
+}
+
+Cell
+world_global(const World *world, uint64_t address, uint32_t load)
+{
+    uint64_t index = buffer_index(address);
+
+    if (index >= world->buffers->len)
+        return unknown_cell((Cause){ load, 0, CAUSE_STRAY });
+
+    GBytes *contents = g_array_index(world->buffers, Buffer, index).contents;
+    uint64_t offset = (address & ~UINT64_C(3)) - buffer_address(index);
+    Cell cell = unknown_cell((Cause){ load, index, CAUSE_BUFFER });
+    size_t size = 0;
+    const uint8_t *bytes = contents ? g_bytes_get_data(contents, &size) : NULL;
+
+    if (offset < size) {
+        size_t n_bytes = MIN(size - offset, 4);
+
+        memcpy(&cell.number, bytes + offset, n_bytes);
+        cell.unknown_bytes = WHOLE_WORD << n_bytes & WHOLE_WORD;
+    }
+    return cell;
+}
