@@ -5,9 +5,9 @@
 
 /* Measured: H100, a chain of dependent loads, traces/timing/h100-latency.txt. */
 enum {
-    L1_HIT_CYCLES = 33,
-    L2_HIT_CYCLES = 260,
-    DRAM_CYCLES = 560,
+    L1_HIT_CYCLES = 32,
+    L2_HIT_CYCLES = 281,
+    DRAM_CYCLES = 685,
 };
 
 /* Measured: the same file, for 4, 8 and 16 B loads at 18 strides. */

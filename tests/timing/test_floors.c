@@ -1,6 +1,8 @@
 #include "analysis/floors.h"
+#include "model/latency.h"
 #include "support/support.h"
 
+#include <math.h>
 #include <string.h>
 
 #define ZEROS_8 " 0 0 0 0 0 0 0 0"
@@ -105,13 +107,46 @@ test_occupancy(G_GNUC_UNUSED void **state)
     }
 }
 
+static unsigned
+predict_latency(const char *load, const char *stride)
+{
+    Lanes lanes = { .active = UINT32_MAX };
+    Service service;
+    Op op;
+
+    if (!op_parse(load, &op, NULL))
+        return g_str_equal(load, "L1")   ? L1_HIT_CYCLES
+               : g_str_equal(load, "L2") ? L2_HIT_CYCLES
+                                         : DRAM_CYCLES;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        lanes.shared[lane] = lane * g_ascii_strtoull(stride, NULL, 10);
+    service_of(arch_default(), &op, &lanes, &service);
+    return shared_load_latency(&service);
+}
+
+static void
+test_measured_latencies(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *text = read_file("traces/timing/h100-latency.txt", NULL);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+
+    assert_int_equal(g_strv_length(lines), 22);
+    for (char **line = lines + 1; *line != NULL; line++) {
+        g_auto(GStrv) words = g_regex_split_simple(" +", *line, 0, 0);
+        unsigned predicted = predict_latency(words[0], words[1]);
+
+        if (fabs(predicted - g_ascii_strtod(words[2], NULL)) > 0.5)
+            fail_msg("%s: predicted %u", *line, predicted);
+    }
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_busiest_sm),        cmocka_unit_test(test_no_shape_gives_no_floor),
         cmocka_unit_test(test_which_floor_binds), cmocka_unit_test(test_sgemm),
-        cmocka_unit_test(test_occupancy),
+        cmocka_unit_test(test_occupancy),         cmocka_unit_test(test_measured_latencies),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
