@@ -7,7 +7,6 @@
 #include "capture/selection.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -224,11 +223,6 @@ static void
 on_event(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void *data)
 {
     (void) unused;
-    if (getenv("BANKSIM_X_DEBUG") && (domain != 3 || id == 9 || id == 10 || id == 4 || id >= 24))
-        fprintf(stderr, "[%.3f t%d] %d/%d %s %d\n", monotonic_ns() % 1000000000000 / 1e9, gettid(), domain,
-                id, domain == 5 ? ((const Sanitizer_LaunchData *) data)->functionName : "",
-                domain == 10 && id == 4 ? (int) ((const Sanitizer_GraphNodeLaunchData *) data)->nodeType
-                                        : -1); // EXPERIMENT
     if (domain == SANITIZER_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
     else if (domain == SANITIZER_CB_DOMAIN_LAUNCH)

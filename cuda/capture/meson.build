@@ -18,7 +18,8 @@ if cc.has_header('sanitizer.h', dependencies: cuda_headers)
   injected = {'gnu_symbol_visibility': 'hidden', 'install': true, 'install_dir': gpu_parts_dir}
 
   capture_library = shared_module('banksim-capture',
-    'inject.c', 'log.c', 'modules.c', 'parameters.c', 'recorder.c', 'sanitizer_api.c', 'selection.c',
+    'cubin_scan.c', 'inject.c', 'log.c', 'modules.c', 'parameters.c', 'recorder.c', 'sanitizer_api.c',
+    'selection.c',
     include_directories: capture_includes,
     dependencies: [cuda_headers, dependency('threads'), cc.find_library('dl'), cc.find_library('stdc++')],
     kwargs: injected)

@@ -1,20 +1,17 @@
 #include "capture/modules.h"
 
+#include "capture/cubin_scan.h"
 #include "capture/log.h"
 #include "capture/selection.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    SYMBOL_IS_KERNEL = 0x10, /* in st_other; nvdisasm prints it as STO_CUDA_ENTRY */
-};
 
 struct Module {
     Module *next;
     CUmodule handle;
     Kernel *kernels;
+    bool sees_shuffles;
     uint64_t cubin_id; /* 0 until it is saved */
     size_t cubin_bytes;
     _Alignas(Elf64_Ehdr) char cubin[]; /* the driver's copy lasts only for the callback */
@@ -34,70 +31,31 @@ static const struct {
     { SANITIZER_INSTRUCTION_WARPGROUP_MMA_ASYNC, "banksim_on_warpgroup" },
 };
 
-typedef struct {
-    const Elf64_Sym *next, *end;
-    const char *names;
-} Symbols;
-
-/* The driver has loaded this cubin, so its tables are sound. */
-static Symbols
-symbols_of(const Module *module)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *) module->cubin;
-
-    if (module->cubin_bytes < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-        return (Symbols){ 0 };
-
-    const Elf64_Shdr *sections = (const Elf64_Shdr *) (module->cubin + header->e_shoff);
-    for (size_t i = 0; i < (header->e_shnum != 0 ? header->e_shnum : sections[0].sh_size); i++) {
-        const Elf64_Sym *first = (const Elf64_Sym *) (module->cubin + sections[i].sh_offset);
-
-        if (sections[i].sh_type == SHT_SYMTAB)
-            return (Symbols){ first, first + sections[i].sh_size / sizeof *first,
-                              module->cubin + sections[sections[i].sh_link].sh_offset };
-    }
-    return (Symbols){ 0 };
-}
-
-/* The next kernel, or the next other function that has a section of its own; NULL at the end. */
-static const char *
-next_function(Symbols *symbols, bool is_kernel)
-{
-    while (symbols->next != symbols->end) {
-        const Elf64_Sym *symbol = symbols->next++;
-
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-            symbol->st_value == 0 && ((symbol->st_other & SYMBOL_IS_KERNEL) != 0) == is_kernel)
-            return symbols->names + symbol->st_name;
-    }
-    return NULL;
-}
-
 static bool
 has_wanted_kernel(const Module *module)
 {
-    Symbols symbols = symbols_of(module);
+    Symbols symbols = cubin_symbols(module->cubin, module->cubin_bytes);
 
-    for (const char *name; (name = next_function(&symbols, true)) != NULL;)
+    for (const char *name; (name = symbols_next_function(&symbols, true)) != NULL;)
         if (selection_takes_kernel(name))
             return true;
     return false;
 }
 
 static void
-patch_module(Modules *modules, const Sanitizer_ResourceModuleData *loaded)
+patch_module(Modules *modules, Module *module, const Sanitizer_ResourceModuleData *loaded)
 {
     if (!modules->has_patches)
         modules->has_patches = sanitizer_did(
             "load the patches", sanitizer.AddPatchesFromFile(getenv(CAPTURE_ENV_PATCHES), loaded->context));
     if (!modules->has_patches)
         return;
+    module->sees_shuffles = !cubin_has_collective_shuffle(module->cubin, module->cubin_bytes);
     for (size_t i = 0; i < sizeof patches / sizeof *patches; i++)
-        sanitizer_did("choose the instructions to patch",
-                      sanitizer.PatchInstructions(patches[i].instruction, loaded->module,
-                                                  i == 4 && getenv("BANKSIM_X")
-                                                      ? getenv("BANKSIM_X")
-                                                      : patches[i].function) /* EXPERIMENT */);
+        if (patches[i].instruction != SANITIZER_INSTRUCTION_SHFL || module->sees_shuffles)
+            sanitizer_did(
+                "choose the instructions to patch",
+                sanitizer.PatchInstructions(patches[i].instruction, module->handle, patches[i].function));
     sanitizer_did("patch a module", sanitizer.PatchModule(loaded->module));
 }
 
@@ -115,7 +73,7 @@ modules_add(Modules *modules, const Sanitizer_ResourceModuleData *loaded)
     modules->first = module;
     /* Patched code is slow even when it records nothing. */
     if (has_wanted_kernel(module))
-        patch_module(modules, loaded);
+        patch_module(modules, module, loaded);
 }
 
 static Module **
@@ -194,11 +152,11 @@ modules_log_kernel(Modules *modules, Kernel *kernel, const Sanitizer_LaunchData 
     kernel->is_logged = true;
     kernel->index = modules->n_kernels_logged++;
 
-    KernelChunk chunk = { .cubin_id = module->cubin_id };
+    KernelChunk chunk = { .cubin_id = module->cubin_id, .sees_shuffles = module->sees_shuffles };
     log_write(log, CHUNK_KERNEL, &chunk, sizeof chunk, launch->functionName, strlen(launch->functionName));
     log_function(module, launch->functionName, log);
 
-    Symbols symbols = symbols_of(module);
-    for (const char *name; (name = next_function(&symbols, false)) != NULL;)
+    Symbols symbols = cubin_symbols(module->cubin, module->cubin_bytes);
+    for (const char *name; (name = symbols_next_function(&symbols, false)) != NULL;)
         log_function(module, name, log);
 }

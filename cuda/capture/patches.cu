@@ -13,8 +13,9 @@ constexpr uint32_t SLOT_ABANDONED = UINT32_MAX - 1;
 constexpr unsigned MAX_PROBES = 6;
 constexpr unsigned MAX_WAITS = 200;
 constexpr uint32_t SITE_QUOTA = 1024;
-constexpr uint32_t BLOCK_WINDOW_MASK = (1 << 24) - 1; /* the bits above give the block's rank in its cluster */
-constexpr uint64_t SOURCE_ALIGNMENT_BYTES = 1024;     /* the stream's GLOBAL_BASE_ALIGNMENT_BYTES */
+constexpr uint32_t BLOCK_WINDOW_MASK =
+    (1 << 24) - 1;                                /* the bits above give the block's rank in its cluster */
+constexpr uint64_t SOURCE_ALIGNMENT_BYTES = 1024; /* the stream's GLOBAL_BASE_ALIGNMENT_BYTES */
 
 /* One lane's view of a request. */
 struct Lane {
@@ -24,8 +25,7 @@ struct Lane {
     uint32_t shared;
     int64_t global;
 
-    /* A request without addresses is recorded by its leader alone. That is a must for a shuffle, which may lie
-     * within a WARPSYNC.COLLECTIVE, where the other instructions that join lanes are illegal. */
+    /* A request without addresses is recorded by its leader alone. */
     __device__ bool works_alone() const
     {
         return kind != RECORD_ACCESS && kind != RECORD_COPY;
@@ -334,6 +334,3 @@ banksim_on_warpgroup(void *data, uint64_t pc, uint32_t, uint32_t, uint32_t, uint
 {
     return record_request(data, RECORD_WARPGROUP, pc);
 }
-
-PATCH banksim_on_shuffle_empty(void *, uint64_t) { return SANITIZER_PATCH_SUCCESS; } // EXPERIMENT
-PATCH banksim_on_shuffle_flat(void *data, uint64_t pc) { unsigned m = __activemask(), l; asm("mov.u32 %0, %%laneid;" : "=r"(l)); asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p red.global.add.u32 [%0], 1;}" :: "l"(&static_cast<Fold *>(data)->table.unused[pc / 16 % 4]), "r"((unsigned) (data != nullptr && l == __ffs(m) - 1))); return SANITIZER_PATCH_SUCCESS; } // EXPERIMENT

@@ -50,6 +50,7 @@ typedef struct {
 
 typedef struct {
     uint64_t cubin_id;
+    uint64_t sees_shuffles;
 } KernelChunk;
 
 typedef struct {

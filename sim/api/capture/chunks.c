@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static int
 compare_paths(const void *a, const void *b)
@@ -25,6 +26,9 @@ map_log(const char *path, GError **error)
     }
 
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+
+    /* It can be huge, and is now gone even if we are killed. */
+    unlink(path);
     return file != NULL ? g_mapped_file_get_bytes(file) : NULL;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     size_t size;
 } Chunk;
 
-/* The folder's logs as GBytes, oldest first. It fails if the library could not write one to its end. */
+/* Takes the logs out of the folder, as GBytes, oldest first. It fails if one was not written to its end. */
 GPtrArray *chunks_map_logs(const char *folder, GError **error);
 
 /* Steps `offset` past a chunk. False at the end of the log, and at a chunk that a crash cut short. */

@@ -36,22 +36,58 @@ launches_kernel(const Instruction *instruction)
     return false;
 }
 
+static bool
+is_generic_access(const Instruction *instruction)
+{
+    return instruction_is(instruction, "LD ST ATOM RED");
+}
+
 /* Compute Sanitizer shows few of these as they run, so we go by the code. */
+static GPtrArray *
+find_unseen(const Listing *listing, bool sees_shuffles)
+{
+    GPtrArray *unseen = g_ptr_array_new();
+
+    for (size_t i = 0; i < listing->n_instructions; i++) {
+        const Instruction *instruction = &listing->instructions[i];
+
+        if (unpriced_traffic(instruction) != NULL || is_generic_access(instruction) ||
+            launches_kernel(instruction) || (!sees_shuffles && instruction_is(instruction, "SHFL")))
+            g_ptr_array_add(unseen, (void *) instruction);
+    }
+    return unseen;
+}
+
 static void
-add_gaps_in_code(Gaps *gaps, const LoggedLaunch *launch, const Instruction *instruction, uint64_t count)
+add_unseen(Gaps *gaps, const LoggedLaunch *launch, const Instruction *instruction)
 {
     const UnpricedTraffic *traffic = unpriced_traffic(instruction);
 
-    if (traffic != NULL) {
-        add_gap(gaps, traffic->kind, traffic->text, count);
-    } else if (launch->cluster_blocks > 1 && instruction_is(instruction, "LD ST ATOM RED")) {
-        add_gap(gaps, NOTE_UNMODELLED, "generic accesses may reach other blocks of the cluster", count);
-    } else if (launches_kernel(instruction)) {
+    if (traffic != NULL)
+        add_gap(gaps, traffic->kind, traffic->text, 0);
+    else if (launches_kernel(instruction))
         add_gap(gaps, NOTE_UNMODELLED, "it can launch kernels from the GPU, which are not captured", 0);
-    } else if (count > 0) {
+    else if (instruction_is(instruction, "SHFL"))
+        add_gap(gaps, NOTE_REMARK,
+                "its shuffles cannot be captured; they would add to cycles, and to no other figure", 0);
+    else if (launch->cluster_blocks > 1)
+        add_gap(gaps, NOTE_UNMODELLED, "generic accesses may reach other blocks of the cluster", 0);
+}
+
+static void
+add_unpriced(void *key, void *count, void *gaps)
+{
+    const Instruction *instruction = key;
+    const UnpricedTraffic *traffic = instruction != NULL ? unpriced_traffic(instruction) : NULL;
+
+    if (instruction == NULL) {
+        add_gap(gaps, NOTE_UNMODELLED, "requests came from code outside the kernel", GPOINTER_TO_SIZE(count));
+    } else if (traffic != NULL) {
+        add_gap(gaps, traffic->kind, traffic->text, GPOINTER_TO_SIZE(count));
+    } else {
         g_autofree char *text = g_strdup_printf("%s is not modelled", instruction->mnemonic);
 
-        add_gap(gaps, NOTE_UNMODELLED, text, count);
+        add_gap(gaps, NOTE_UNMODELLED, text, GPOINTER_TO_SIZE(count));
     }
 }
 
@@ -62,18 +98,13 @@ add_gap_notes(const LoggedLaunch *launch, const Listing *listing, GHashTable *un
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(Note));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
     Gaps gaps = { notes, texts };
+    LoggedKernel *kernel = launch->kernel;
 
-    for (size_t i = 0; i < listing->n_instructions; i++) {
-        void *count = NULL;
-
-        g_hash_table_steal_extended(unmodelled, &listing->instructions[i], NULL, &count);
-        add_gaps_in_code(&gaps, launch, &listing->instructions[i], GPOINTER_TO_SIZE(count));
-    }
-
-    g_autoptr(GList) elsewhere = g_hash_table_get_values(unmodelled);
-    for (GList *link = elsewhere; link != NULL; link = link->next)
-        add_gap(&gaps, NOTE_UNMODELLED, "requests came from code outside the kernel",
-                GPOINTER_TO_SIZE(link->data));
+    if (kernel->unseen == NULL)
+        kernel->unseen = find_unseen(listing, kernel->sees_shuffles);
+    for (guint i = 0; i < kernel->unseen->len; i++)
+        add_unseen(&gaps, launch, kernel->unseen->pdata[i]);
+    g_hash_table_foreach(unmodelled, add_unpriced, &gaps);
     if (launch->n_blocks_seen == 0)
         add_gap(&gaps, NOTE_UNMODELLED, "a launch ran without the patches, and is left out", 0);
     if (cubin_is_debug(listing->cubin))

@@ -30,6 +30,7 @@ logged_kernel_free(void *data)
     LoggedKernel *kernel = data;
 
     g_array_unref(kernel->code);
+    g_clear_pointer(&kernel->unseen, g_ptr_array_unref);
     g_free(kernel);
 }
 
@@ -82,7 +83,8 @@ read_kernel(Indexer *indexer, Chunk *chunk, GError **error)
         return fail_damaged_log(error);
 
     LoggedKernel *kernel = g_new(LoggedKernel, 1);
-    *kernel = (LoggedKernel){ cubin, function, g_array_new(FALSE, FALSE, sizeof(CodeRange)) };
+    *kernel =
+        (LoggedKernel){ cubin, function, head.sees_shuffles, g_array_new(FALSE, FALSE, sizeof(CodeRange)) };
     g_ptr_array_add(indexer->state->kernels, kernel);
     g_ptr_array_add(indexer->kernels, kernel);
     return TRUE;
@@ -116,7 +118,7 @@ read_launch(Indexer *indexer, Chunk *chunk, GError **error)
     if (head.kernel >= indexer->kernels->len)
         return fail_damaged_log(error);
 
-    const LoggedKernel *kernel = indexer->kernels->pdata[head.kernel];
+    LoggedKernel *kernel = indexer->kernels->pdata[head.kernel];
     g_autofree char *arch_name = g_strdup_printf("sm_%u", cubin_sm(kernel->cubin->cubin));
     const Arch *arch = arch_find(arch_name, error);
     if (arch == NULL)

@@ -24,12 +24,14 @@ typedef struct {
 typedef struct {
     LoggedCubin *cubin;
     const Function *function;
-    GArray *code; /* CodeRange */
+    bool sees_shuffles;
+    GArray *code;      /* CodeRange */
+    GPtrArray *unseen; /* Instruction: those that may have traffic without records; made when first needed */
 } LoggedKernel;
 
 typedef struct {
     CapturedLaunch public;
-    const LoggedKernel *kernel;
+    LoggedKernel *kernel;
     uint64_t started_ns;
     uint64_t ordinal;
     uint32_t cluster_blocks;

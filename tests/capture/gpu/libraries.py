@@ -28,7 +28,7 @@ def attention():
 
 
 def sort():
-    torch.sort(random(64, 2048))
+    torch.sort(random(8, 2048))
 
 
 @triton.jit

@@ -125,6 +125,25 @@ fault(int *nowhere)
     *nowhere = tile[0];
 }
 
+__device__ int (*volatile loader)(const volatile int *) = load_generic;
+
+__global__ void
+through_pointer()
+{
+    __shared__ int tile[64];
+
+    tile[threadIdx.x] = 1;
+    sink[threadIdx.x] = loader(&tile[threadIdx.x * 2]);
+}
+
+#ifdef __CUDACC_RDC__
+__global__ void
+parent()
+{
+    column<2><<<4, 32>>>();
+}
+#endif
+
 __global__ void
 count_down(cudaGraphConditionalHandle again)
 {
@@ -242,6 +261,10 @@ main(int argc, char **argv)
         { "diverged", [] { diverged<<<4, 32>>>(5); } },
         { "scatter", [] { scatter<<<256, 256>>>(1000); } },
         { "cluster", [] { neighbours<<<4, 32>>>(); } },
+        { "pointer", [] { through_pointer<<<4, 32>>>(); } },
+#ifdef __CUDACC_RDC__
+        { "nested", [] { parent<<<1, 1>>>(); } },
+#endif
         { "threads", run_threads },
         { "graph", run_graph },
         { "loop", run_graph_loop },

@@ -1,0 +1,105 @@
+#!/bin/bash
+# Writes the files of traces/captures/ anew. It needs an sm_90 GPU, Nsight Compute with access to counters,
+# and PyTorch with Triton.
+#
+#     ninja -C build capture-programs
+#     tests/capture/gpu/record.sh build/banksim build/tests/capture traces/captures [PART...]
+set -u
+
+banksim=${1:?the banksim to run}
+programs=${2:?the folder that holds the programs}
+out=${3:?the folder to write to}
+shift 3
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+release=("$programs/examples-release" --launches 1 all)
+debug=("$programs/examples-debug" --launches 1 transpose_{plain,padded,swizzled} reduction_{strided,sequential}
+    histogram histogram_weighted)
+for kernel in sgemm{_unpadded,,_skewed,_merged,_merged_skewed} hgemm{,_swizzled}; do
+    debug+=("$kernel" 256)
+done
+libraries=(python3 "$(dirname "$0")/libraries.py" sgemm attention sort matmul wgmma)
+sgemm=("$programs/examples-release" --launches 1 sgemm 2048)
+
+# nsight NAME PROGRAM...: the source page, cut down to each table's first row and its shared accesses.
+nsight() {
+    local name=$1
+    shift
+    ncu --clock-control none --metrics memory_l1_wavefronts_shared -o "$work/$name" "$@" >/dev/null
+    ncu --import "$work/$name.ncu-rep" --page source --print-source sass --csv |
+        awk -F '","' '/^"Kernel Name/ { row = 0 } ++row <= 3 || $2 ~ /(LDS|STS|ATOM|SHFL|LD\.|ST\.)/ || $3 != "0\""' \
+            >"$out/$name.ncu.csv"
+}
+
+# both NAME PROGRAM...
+both() {
+    "$banksim" capture -o "$out/$1.bst" -- "${@:2}" >/dev/null &
+    nsight "$@"
+    wait
+}
+
+against_nsight() {
+    both examples "${release[@]}" &
+    both examples-debug "${debug[@]}" &
+    both libraries "${libraries[@]}" &
+    nsight scatter "$programs/scenarios" scatter &
+    "$banksim" capture -o "$work/scatter.bst" -- "$programs/scenarios" scatter &&
+        "$banksim" predict --json "$work/scatter.bst" >"$out/scatter.json"
+    wait
+}
+
+# keep_logs NAME COMMAND FLAGS... -- PROGRAM...: saves what the injected libraries wrote, for tests to replay.
+keep_logs() {
+    local folder=$out/logs/$1 command=()
+    shift
+    while [ "$1" != -- ]; do
+        command+=("$1")
+        shift
+    done
+    shift
+    rm -rf "$folder"
+    # shellcheck disable=SC2016
+    "$banksim" "${command[@]}" -- sh -c '"$@"; status=$?; to=$0/$(basename "$CUDA_INJECTION64_PATH" .so)
+        mkdir -p "$to"; cp "$BANKSIM_CAPTURE_FOLDER"/*.* "$to"; exit $status' "$folder" "$@"
+}
+
+logs() {
+    local capture=(capture -o /dev/null)
+    keep_logs release "${capture[@]}" -- "$programs/scenarios" ops diverged pointer cluster threads graph loop \
+        jit child reset plain fault &
+    keep_logs debug "${capture[@]}" -- "$programs/scenarios-debug" plain ops diverged pointer nested crash &
+    keep_logs sampled "${capture[@]}" --sample-blocks 2 --launches 2..5 -- "$programs/scenarios" graph &
+    wait
+}
+
+# Nothing else may use the GPU from here on.
+counters() {
+    keep_logs counted validate -- "$programs/scenarios" ops graph jit child reset plain
+    "$banksim" validate --json -- "${release[@]}" >"$out/examples.counters.json"
+    "$banksim" validate --json -- "${debug[@]}" >"$out/examples-debug.counters.json"
+    "$banksim" validate --json -- "${libraries[@]}" >"$out/libraries.counters.json"
+}
+
+speed() {
+    TIMEFORMAT=%R
+    for run in 1 2 3; do
+        export XDG_CACHE_HOME=$work/cache-$run # so that nvdisasm runs each time
+        printf 'alone '
+        time "${sgemm[@]}" &>/dev/null
+        printf 'banksim '
+        time { "$banksim" capture -o "$work/sgemm.bst" -- "${sgemm[@]}" && "$banksim" predict "$work/sgemm.bst"; } &>/dev/null
+        printf 'ncu '
+        time ncu --clock-control none --metrics memory_l1_wavefronts_shared "${sgemm[@]}" &>/dev/null
+    done >"$out/sgemm-seconds.txt" 2>&1
+    cp "$work/sgemm.bst" "$out/sgemm.bst"
+}
+
+mkdir -p "$out/logs"
+[ $# -gt 0 ] || set -- against_nsight logs counters speed
+for part; do
+    case $part in
+    against_nsight | logs | counters | speed) "$part" ;;
+    *) echo "unknown part '$part'" >&2 && exit 2 ;;
+    esac
+done
