@@ -8,7 +8,8 @@
     X(cuInit)                                                                                                \
     X(cuGetErrorString)                                                                                      \
     X(cuDriverGetVersion)                                                                                    \
-    X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) \
+    X(cuDeviceGet)                                                                                           \
+    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                \
         X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)                  \
             X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD)               \
                 X(cuMemcpyDtoH)

@@ -1,6 +1,8 @@
 stand_in_probe = executable('banksim-probe', 'stand_in_probe.c', dependencies: support)
 
-test('recorded', executable('test_recorded', 'test_recorded.c', dependencies: support), kwargs: from_root)
+foreach name : ['recorded', 'copy', 'accuracy']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: support), kwargs: from_root)
+endforeach
 test('replay', executable('test_replay', 'test_replay.c', dependencies: support),
   args: meson.current_build_dir(), depends: stand_in_probe, kwargs: from_root)
 
