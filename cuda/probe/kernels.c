@@ -185,3 +185,25 @@ replay_kernel_ptx(const Recipe *recipe, unsigned sm)
     g_string_append(ptx, epilogue);
     return g_string_free(ptx, FALSE);
 }
+
+/* A jump table, since CUPTI counts nothing for a .cg copy that is guarded by predicate P0. Each case has its
+ * own offset, taken off the address beforehand, so that the compiler cannot merge the cases. */
+char *
+table_kernel_ptx(const Recipe *const *cases, unsigned n_requests, unsigned sm)
+{
+    GString *ptx = g_string_new(NULL);
+
+    g_string_append_printf(ptx, "%s\n%s", ptx_target(sm, false), prologue);
+    g_string_append(ptx, "mad.lo.s32 a, block, -16, a; add.u32 left, block, 1;\ntable: .branchtargets ");
+    for (unsigned i = 0; i < n_requests; i++)
+        g_string_append_printf(ptx, "case%u, ", i);
+    g_string_append(ptx, "next;\nround: .pragma \"nounroll\"; brx.idx.uni block, table;\n");
+    for (unsigned i = 0; i < n_requests; i++) {
+        g_auto(GStrv) around = g_strsplit(cases[i]->ptx, "[a]", 2);
+
+        g_string_append_printf(ptx, "case%u: %s[a + %u]%s bra next;\n", i, around[0], 16 * i, around[1]);
+    }
+    g_string_append(ptx, "next: sub.u32 left, left, 1; setp.ne.u32 test, left, 0; @test bra.uni round;\n"
+                         "cp.async.wait_all;\n}\n");
+    return g_string_free(ptx, FALSE);
+}

@@ -29,3 +29,7 @@ const Recipe *recipe_for(const Op *op);
 /* replay(const DeviceRequest *requests, char *global, uint32_t *cycles, uint32_t rounds, uint32_t zero):
  * every warp of block b issues request b, `rounds` times ACCESSES_PER_ROUND, which takes cycles[b]. */
 char *replay_kernel_ptx(const Recipe *recipe, unsigned sm);
+
+/* The same for copies, with an instruction of its own for each request: block b issues cases[b], b + 1 times,
+ * and nothing is timed. */
+char *table_kernel_ptx(const Recipe *const *cases, unsigned n_requests, unsigned sm);

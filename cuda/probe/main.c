@@ -1,5 +1,6 @@
 /* banksim-probe: measures single requests on a GPU. It knows nothing of the model. See protocol.h. */
 #include "cupti_library.h"
+#include "instrument.h"
 #include "model/error.h"
 #include "protocol.h"
 #include "replay.h"
@@ -10,9 +11,9 @@
 /* The requests of one recipe that this GPU can replay. */
 typedef struct {
     const Recipe *recipe;
-    const Counting *counting; /* NULL for a shuffle, which is no memory access */
-    GArray *placed;           /* DeviceRequest */
-    GArray *indices;          /* their places in the file */
+    bool is_countable; /* not a shuffle, which is no memory access, nor a copy */
+    GArray *placed;    /* DeviceRequest */
+    GArray *indices;   /* their places in the file */
 } Group;
 
 static void
@@ -34,7 +35,7 @@ group_for(GPtrArray *groups, const Recipe *recipe, const Op *op)
 
     Group *group = g_new0(Group, 1);
     group->recipe = recipe;
-    group->counting = op_is_copy(op) ? &copy_counting : op->kind != OP_SHUFFLE ? &access_counting : NULL;
+    group->is_countable = !op_is_copy(op) && op->kind != OP_SHUFFLE;
     group->placed = g_array_new(FALSE, FALSE, sizeof(DeviceRequest));
     group->indices = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_ptr_array_add(groups, group);
@@ -99,7 +100,7 @@ measure_group(const Driver *driver, Counters *counters, const Group *group, GErr
     g_autofree Measurement *results = g_new0(Measurement, group->placed->len);
 
     if (replay == NULL || !replay_time(replay, results, error) ||
-        (counters != NULL && !replay_count(replay, group->counting, counters, results, error))) {
+        (counters != NULL && group->is_countable && !replay_count(replay, counters, results, error))) {
         g_prefix_error(error, "replaying %s: ", group->recipe->mnemonic);
         return FALSE;
     }
@@ -107,27 +108,52 @@ measure_group(const Driver *driver, Counters *counters, const Group *group, GErr
     return TRUE;
 }
 
-/* CUPTI holds one set of metrics at a time, so the groups go in one pass for each. */
 static gboolean
-measure_pass(const Driver *driver, const GPtrArray *groups, const Counting *counting, bool wants_counters,
-             GError **error)
+measure_groups(const Driver *driver, const GPtrArray *groups, bool wants_counters, GError **error)
 {
     g_autoptr(Counters) counters = NULL;
     g_autoptr(GError) refusal = NULL;
 
+    if (wants_counters)
+        counters =
+            counters_open(driver->context, driver->device, replay_metrics, LAUNCHES_PER_COUNT, &refusal);
+    if (refusal != NULL)
+        printf("refused\t%s\n", refusal->message);
+    for (unsigned i = 0; i < groups->len; i++)
+        if (!measure_group(driver, counters, groups->pdata[i], error))
+            return FALSE;
+    return TRUE;
+}
+
+/* All the groups go into one kernel. */
+static gboolean
+instrument_groups(const Driver *driver, const GPtrArray *groups, GError **error)
+{
+    g_autoptr(GPtrArray) cases = g_ptr_array_new();
+    g_autoptr(GArray) placed = g_array_new(FALSE, FALSE, sizeof(DeviceRequest));
+    g_autoptr(Instrumenter) instrumenter = instrumenter_open(driver, error);
+
+    if (instrumenter == NULL)
+        return FALSE;
     for (unsigned i = 0; i < groups->len; i++) {
         const Group *group = groups->pdata[i];
 
-        if (group->counting != counting)
-            continue;
-        if (wants_counters && counters == NULL && refusal == NULL)
-            counters = counters_open(driver->context, driver->device, counting->metrics, LAUNCHES_PER_COUNT,
-                                     &refusal);
-        if (!measure_group(driver, counters, group, error))
-            return FALSE;
+        g_array_append_vals(placed, group->placed->data, group->placed->len);
+        while (cases->len < placed->len)
+            g_ptr_array_add(cases, (void *) group->recipe);
     }
-    if (refusal != NULL)
-        printf("refused\t%s\n", refusal->message);
+
+    g_autofree char *ptx = table_kernel_ptx((const Recipe *const *) cases->pdata, cases->len, driver->sm);
+    g_autoptr(Replay) replay = replay_new(driver, ptx, placed, error);
+    g_autofree Measurement *results = g_new0(Measurement, placed->len);
+    if (replay == NULL || !instrumenter_run(instrumenter, replay, results, error))
+        return FALSE;
+    for (unsigned i = 0, first = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+
+        print_results(group, results + first);
+        first += group->placed->len;
+    }
     return TRUE;
 }
 
@@ -141,36 +167,37 @@ require_cupti(GError **error)
 }
 
 static gboolean
-measure(Driver *driver, const char *path, bool wants_counters, GError **error)
+measure(Driver *driver, const char *verb, const char *path, GError **error)
 {
+    bool only_times = strcmp(verb, "time") == 0;
     g_autofree char *bytes = NULL;
     size_t size;
 
-    if (!g_file_get_contents(path, &bytes, &size, error) || (wants_counters && !require_cupti(error)) ||
+    if (!g_file_get_contents(path, &bytes, &size, error) || (!only_times && !require_cupti(error)) ||
         !driver_enter(driver, error))
         return FALSE;
 
     g_autoptr(GPtrArray) groups = group_requests(driver, (ProbeRequest *) bytes, size / sizeof(ProbeRequest));
-    return measure_pass(driver, groups, NULL, false, error) &&
-           measure_pass(driver, groups, &access_counting, wants_counters, error) &&
-           measure_pass(driver, groups, &copy_counting, wants_counters, error);
+    return strcmp(verb, "instrument") == 0 ? instrument_groups(driver, groups, error)
+                                           : measure_groups(driver, groups, !only_times, error);
 }
 
 int
 main(int argc, char **argv)
 {
     bool describes = argc == 2 && strcmp(argv[1], "describe") == 0;
-    bool counts = argc == 3 && strcmp(argv[1], "count") == 0;
+    bool measures =
+        argc == 3 && g_strv_contains((const char *[]){ "count", "time", "instrument", NULL }, argv[1]);
     g_autoptr(GError) error = NULL;
     Driver driver = { 0 };
 
-    if (!describes && !counts && (argc != 3 || strcmp(argv[1], "time") != 0)) {
+    if (!describes && !measures) {
         fputs("This program is a part of banksim. Run: banksim validate --help\n", stderr);
         return 2;
     }
     if (driver_open(&driver, &error)) {
         printf("gpu\t%s\t%u\t%u\t%d\n", driver.name, driver.sm, driver.shared_bytes, driver.cuda_version);
-        if (describes || measure(&driver, argv[2], counts, &error))
+        if (describes || measure(&driver, argv[1], argv[2], &error))
             return 0;
     }
     printf("failed\t%s\n", error->message);

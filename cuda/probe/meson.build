@@ -19,7 +19,7 @@ counters = declare_dependency(
 
 probe_kernels = declare_dependency(sources: 'kernels.c', include_directories: '..')
 
-probe = executable('banksim-probe', 'main.c', 'driver.c', 'replay.c',
+probe = executable('banksim-probe', 'main.c', 'driver.c', 'instrument.c', 'replay.c',
   dependencies: [sim, counters, probe_kernels],
   install: true,
   install_dir: gpu_parts_dir)

@@ -1,8 +1,9 @@
 /* How banksim and its probe, a separate program, talk.
  *
- *   banksim-probe describe         prints the "gpu" line
- *   banksim-probe count FILE       measures with counters and by timing
- *   banksim-probe time FILE        measures by timing alone
+ *   banksim-probe describe           prints the "gpu" line
+ *   banksim-probe count FILE         times every request, and counts all but copies and shuffles
+ *   banksim-probe time FILE          only times them
+ *   banksim-probe instrument FILE    takes the profiler's figures for up to MAX_INSTRUMENTED copies
  *
  * FILE is an array of ProbeRequest. The probe answers in lines of tab-separated fields:
  *
@@ -15,6 +16,10 @@
 #pragma once
 
 #include "model/op.h"
+
+enum {
+    MAX_INSTRUMENTED = 2048,
+};
 
 typedef struct {
     Op op;

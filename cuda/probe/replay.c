@@ -10,23 +10,17 @@ enum {
     SHORT_ROUNDS = 8,
     LONG_ROUNDS = 136,
     TIMING_TRIES = 3,
+    COUNTING_ROUNDS = 32,
     COUNTING_TRIES = 3,
 };
 
 /* What a launch adds to a count once, spread over its requests, stays far below this. */
 #define COUNT_TOLERANCE 0.05
 
-const Counting access_counting = {
-    { "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
-      "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum" },
-    .rounds = 32,
-};
-
-/* No hardware counter sees all of cp.async. This is the figure that Nsight Compute shows for the instruction,
- * which CUPTI gets by instrumenting the kernel. */
-const Counting copy_counting = {
-    { "sm__sass_l1tex_data_pipe_lsu_wavefronts_mem_shared_op_ldgsts.sum" },
-    .rounds = 1,
+const char *const replay_metrics[] = {
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
+    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
+    NULL,
 };
 
 const char *
@@ -104,9 +98,9 @@ replay_free(Replay *replay)
     g_free(replay);
 }
 
-static gboolean
-launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned n_threads, unsigned rounds,
-       GError **error)
+gboolean
+replay_launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned n_threads, unsigned rounds,
+              GError **error)
 {
     CUdeviceptr requests = replay->requests + first * sizeof(DeviceRequest), global = replay->global;
     CUdeviceptr cycles = replay->cycles + first * sizeof(uint32_t);
@@ -127,7 +121,7 @@ least_cycles(const Replay *replay, unsigned rounds, uint32_t *least, GError **er
     for (unsigned try = 0; try < TIMING_TRIES; try++) {
         /* One block to an SM, so that no two requests share a pipe. */
         for (unsigned first = 0; first < n; first += n_sms)
-            if (!launch(replay, first, MIN(n_sms, n - first), TIMING_THREADS, rounds, error))
+            if (!replay_launch(replay, first, MIN(n_sms, n - first), TIMING_THREADS, rounds, error))
                 return FALSE;
         if (!DRIVER_CALL(replay->driver, error, cuMemcpyDtoH, cycles, replay->cycles, n * sizeof *cycles))
             return FALSE;
@@ -164,9 +158,9 @@ replay_time(const Replay *replay, Measurement *results, GError **error)
 
 /* A count that is not near a whole number keeps its fraction, for the user to see. */
 static double
-per_request(const Counting *counting, double total)
+per_request(double total)
 {
-    double each = total / (counting->rounds * ACCESSES_PER_ROUND);
+    double each = total / (COUNTING_ROUNDS * ACCESSES_PER_ROUND);
 
     return fabs(each - round(each)) <= COUNT_TOLERANCE ? round(each) : to_hundredths(each);
 }
@@ -180,15 +174,15 @@ is_counted(const Measurement *result)
 
 /* One launch of one warp for each request, since the counters add up all SMs. */
 static gboolean
-count_some(const Replay *replay, const Counting *counting, Counters *counters, const unsigned *which,
-           unsigned n, Measurement *results, GError **error)
+count_some(const Replay *replay, Counters *counters, const unsigned *which, unsigned n, Measurement *results,
+           GError **error)
 {
     unsigned n_counted;
 
     if (!counters_start(counters, error))
         return FALSE;
     for (unsigned i = 0; i < n; i++)
-        if (!launch(replay, which[i], 1, WARP_LANES, counting->rounds, error))
+        if (!replay_launch(replay, which[i], 1, WARP_LANES, COUNTING_ROUNDS, error))
             return FALSE;
     if (!DRIVER_CALL(replay->driver, error, cuStreamSynchronize, NULL) ||
         !counters_stop(counters, &n_counted, error))
@@ -197,21 +191,20 @@ count_some(const Replay *replay, const Counting *counting, Counters *counters, c
         return fail_missing(error, "CUPTI counted %u of %u launches", n_counted, n);
     for (unsigned i = 0; i < n; i++) {
         Measurement *result = &results[which[i]];
-        double totals[G_N_ELEMENTS(counting->metrics)] = { 0 };
+        double totals[G_N_ELEMENTS(replay_metrics)] = { 0 };
 
         if (!counters_read(counters, i, totals, error))
             return FALSE;
         result->has_wavefronts = true;
-        result->has_conflicts = counting->metrics[1] != NULL;
-        result->wavefronts = per_request(counting, totals[0]);
-        result->conflicts = per_request(counting, totals[1]);
+        result->has_conflicts = true;
+        result->wavefronts = per_request(totals[0]);
+        result->conflicts = per_request(totals[1]);
     }
     return TRUE;
 }
 
 gboolean
-replay_count(const Replay *replay, const Counting *counting, Counters *counters, Measurement *results,
-             GError **error)
+replay_count(const Replay *replay, Counters *counters, Measurement *results, GError **error)
 {
     g_autofree unsigned *which = g_new(unsigned, replay->n_requests);
 
@@ -222,8 +215,8 @@ replay_count(const Replay *replay, const Counting *counting, Counters *counters,
             if (!is_counted(&results[i]))
                 which[n++] = i;
         for (unsigned first = 0; first < n; first += LAUNCHES_PER_COUNT)
-            if (!count_some(replay, counting, counters, which + first, MIN(LAUNCHES_PER_COUNT, n - first),
-                            results, error))
+            if (!count_some(replay, counters, which + first, MIN(LAUNCHES_PER_COUNT, n - first), results,
+                            error))
                 return FALSE;
     }
     return TRUE;

@@ -10,7 +10,7 @@ enum {
     LAUNCHES_PER_COUNT = 128,
 };
 
-/* The requests of one recipe, with its kernel, ready on the GPU. */
+/* Requests with their kernel, ready on the GPU. */
 typedef struct {
     const Driver *driver;
     unsigned n_requests;
@@ -19,13 +19,8 @@ typedef struct {
     CUdeviceptr requests, global, cycles;
 } Replay;
 
-/* What to count: wavefronts, then conflicts if they can be had. */
-typedef struct {
-    const char *metrics[3]; /* for counters_open() */
-    unsigned rounds;
-} Counting;
-
-extern const Counting access_counting, copy_counting;
+/* For counters_open(). */
+extern const char *const replay_metrics[];
 
 /* Lays a request out for the kernel. Returns why it cannot be replayed on this GPU, or NULL. */
 const char *replay_place(const Driver *driver, const Op *op, const Lanes *lanes, DeviceRequest *placed);
@@ -34,7 +29,9 @@ Replay *replay_new(const Driver *driver, const char *ptx, const GArray *requests
 void replay_free(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 
+gboolean replay_launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned n_threads,
+                       unsigned rounds, GError **error);
+
 /* Each fills in its own figures of `results`, which has an entry for every request. */
 gboolean replay_time(const Replay *replay, Measurement *results, GError **error);
-gboolean replay_count(const Replay *replay, const Counting *counting, Counters *counters,
-                      Measurement *results, GError **error);
+gboolean replay_count(const Replay *replay, Counters *counters, Measurement *results, GError **error);

@@ -142,8 +142,8 @@ probe_describe(ProbedGpu *gpu, GError **error)
     return TRUE;
 }
 
-ProbeResult *
-probe_measure(const GArray *requests, bool timing_only, char **refusal, GError **error)
+static ProbeResult *
+ask(const char *verb, const GArray *requests, char **refusal, GError **error)
 {
     g_autoptr(Scratch) scratch = scratch_new(error);
 
@@ -154,7 +154,46 @@ probe_measure(const GArray *requests, bool timing_only, char **refusal, GError *
     g_autofree ProbeResult *results = g_new0(ProbeResult, requests->len);
     Answers answers = { .results = results, .n_requests = requests->len, .refusal = refusal };
     if (!g_file_set_contents(path, requests->data, requests->len * sizeof(ProbeRequest), error) ||
-        !run_probe(timing_only ? "time" : "count", path, &answers, error))
+        !run_probe(verb, path, &answers, error))
         return NULL;
     return g_steal_pointer(&results);
+}
+
+/* Adds the counts of as many copies as one run of the probe takes, from `*next` on. */
+static gboolean
+instrument_some(const GArray *requests, unsigned *next, ProbeResult *results, GError **error)
+{
+    g_autoptr(GArray) copies = g_array_new(FALSE, FALSE, sizeof(ProbeRequest));
+    Measurement *targets[MAX_INSTRUMENTED];
+
+    for (; *next < requests->len && copies->len < MAX_INSTRUMENTED; ++*next) {
+        const ProbeRequest *request = &g_array_index(requests, ProbeRequest, *next);
+
+        if (op_is_copy(&request->op) && results[*next].obstacle == NULL) {
+            targets[copies->len] = &results[*next].measured;
+            g_array_append_vals(copies, request, 1);
+        }
+    }
+    if (copies->len == 0)
+        return TRUE;
+
+    g_autofree ProbeResult *counts = ask("instrument", copies, NULL, error);
+    for (unsigned i = 0; counts != NULL && i < copies->len; i++) {
+        counts[i].measured.has_cycles = targets[i]->has_cycles;
+        counts[i].measured.cycles = targets[i]->cycles;
+        *targets[i] = counts[i].measured;
+    }
+    return counts != NULL;
+}
+
+ProbeResult *
+probe_measure(const GArray *requests, bool timing_only, char **refusal, GError **error)
+{
+    ProbeResult *results = ask(timing_only ? "time" : "count", requests, refusal, error);
+    g_autoptr(GError) failure = NULL;
+
+    for (unsigned next = 0; results != NULL && !timing_only && *refusal == NULL && next < requests->len;)
+        if (!instrument_some(requests, &next, results, &failure))
+            *refusal = g_strdup(failure->message);
+    return results;
 }

@@ -13,20 +13,24 @@ acts(const char *fault)
 }
 
 static void
-answer(const ProbeRequest *request, unsigned index, bool counts)
+answer(const ProbeRequest *request, unsigned index, const char *verb)
 {
     Cost cost = cost_of(arch_default(), &request->op, &request->lanes);
+    bool is_copy = op_is_copy(&request->op);
 
     if (acts("no-stores") && request->op.kind == OP_STORE) {
         printf("skipped\t%u\tthis GPU lacks the instruction\n", index);
         return;
     }
     printf("measured\t%u\t", index);
-    if (counts)
+    if (strcmp(verb, is_copy ? "instrument" : "count") == 0 && !acts("refused"))
         printf("%u\t%u", cost.wavefronts + (acts("miscounts") && cost.conflicts > 0), cost.conflicts);
     else
         printf("-\t-");
-    printf("\t%.2f\n", cost.cycles * (acts("slow") ? 2 : 1.004));
+    if (strcmp(verb, "instrument") == 0)
+        printf("\t-\n");
+    else
+        printf("\t%.2f\n", cost.cycles * (acts("slow") ? 2 : acts("fast") ? 0.5 : 1.004));
 }
 
 int
@@ -48,7 +52,7 @@ main(int argc, char **argv)
            acts("pascal") ? 49152 : 232448);
     if (argc < 3 || acts("silent"))
         return 0;
-    if (acts("killed"))
+    if (acts("killed") || (acts("no-instruments") && strcmp(argv[1], "instrument") == 0))
         raise(SIGKILL);
     if (acts("garbled"))
         puts("measured\t99999999\t1\t0\t1");
@@ -58,6 +62,6 @@ main(int argc, char **argv)
         return 2;
     /* Backwards, since answers may come in any order. */
     for (unsigned i = size / sizeof(ProbeRequest); i-- > 0;)
-        answer((ProbeRequest *) bytes + i, i, strcmp(argv[1], "count") == 0 && !acts("refused"));
+        answer((ProbeRequest *) bytes + i, i, argv[1]);
     return 0;
 }

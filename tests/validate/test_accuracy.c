@@ -5,6 +5,7 @@
 #include "trace/wording.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define PAGE "docs/accuracy.md"

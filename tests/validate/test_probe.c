@@ -151,21 +151,26 @@ count_instructions(const char *listing, const Recipe *recipe)
     return count;
 }
 
+static GBytes *
+disassembled(const char *ptx, const char *arch_name)
+{
+    const char *cubin = scratch_path("replay.cubin");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) compiled = tool_run(
+        STRINGS("ptxas", "-arch", arch_name, "-o", cubin, scratch_file("replay.ptx", ptx)), NULL, &error);
+    GBytes *listing = compiled != NULL ? tool_run(STRINGS("nvdisasm", "-c", cubin), NULL, &error) : NULL;
+
+    if (listing == NULL)
+        fail_msg("%s", error->message);
+    return listing;
+}
+
 static void
 check_compiled_kernels(const char *arch_name)
 {
     g_autoptr(GPtrArray) recipes = g_ptr_array_new();
     g_autofree char *ptx = module_for(arch_find(arch_name, NULL), recipes);
-    const char *cubin = scratch_path("replay.cubin");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) compiled = tool_run(
-        STRINGS("ptxas", "-arch", arch_name, "-o", cubin, scratch_file("replay.ptx", ptx)), NULL, &error);
-    g_autoptr(GBytes) listing =
-        compiled != NULL ? tool_run(STRINGS("nvdisasm", "-c", cubin), NULL, &error) : NULL;
-
-    if (listing == NULL)
-        fail_msg("%s", error->message);
-
+    g_autoptr(GBytes) listing = disassembled(ptx, arch_name);
     g_auto(GStrv) kernels = g_strsplit(g_bytes_get_data(listing, NULL), "\n.text.replay_", 0);
     assert_int_equal(g_strv_length(kernels), recipes->len + 1);
     for (char **kernel = kernels + 1; *kernel != NULL; kernel++) {
@@ -185,6 +190,24 @@ test_each_recipe_compiles_to_its_instruction(G_GNUC_UNUSED void **state)
     check_compiled_kernels("sm_120");
 }
 
+static void
+test_the_table_keeps_its_cases_apart(G_GNUC_UNUSED void **state)
+{
+    const Recipe *cases[40];
+    Op op;
+
+    assert_true(op_parse("LDGSTS.E.BYPASS.128", &op, NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        cases[i] = recipe_for(&op);
+    for (unsigned n = 1; n <= G_N_ELEMENTS(cases); n += n < 3 ? 1 : 37) {
+        g_autofree char *ptx = table_kernel_ptx(cases, n, 90);
+        g_autoptr(GBytes) listing = disassembled(ptx, "sm_90");
+
+        /* A guarded instruction is not counted. */
+        assert_int_equal(count_instructions(g_bytes_get_data(listing, NULL), cases[0]), n);
+    }
+}
+
 int
 main(G_GNUC_UNUSED int argc, char **argv)
 {
@@ -195,6 +218,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_what_cannot_be_replayed_is_named),
         cmocka_unit_test(test_spellings_find_their_recipe),
         cmocka_unit_test(test_each_recipe_compiles_to_its_instruction),
+        cmocka_unit_test(test_the_table_keeps_its_cases_apart),
     };
 
     stand_in_driver = argv[1];

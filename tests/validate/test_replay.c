@@ -81,6 +81,25 @@ test_timing_alone_finds_a_slow_gpu(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_copies_are_counted_apart(G_GNUC_UNUSED void **state)
+{
+    /* More than one run of the probe can instrument. */
+    g_autoptr(Run) slow = validate("slow", "--suite", "--only", "LDGSTS", "--max-requests", "5000", "--json");
+    g_autoptr(Run) fast = validate("fast", "--suite", "--only", "LDGSTS", "--max-requests", "20");
+    g_autoptr(Run) timed = validate("no-instruments", "--suite", "--max-requests", "500");
+    g_autoptr(JsonNode) report = parse_json(slow->out);
+
+    assert_status(slow, 0);
+    assert_true(json_int_at(report, "sites.0.measured.conflicts") > 0);
+    assert_true(json_int_at(report, "sites.7.measured.conflicts") > 0);
+    assert_true(json_node_get_boolean(json_at(report, "sites.7.cycles_are_least")));
+    assert_status(fast, 1);
+    assert_contains(fast->out, "not a hardware count");
+    assert_status(timed, 0);
+    assert_contains(timed->out, "Only cycles were checked for some instructions");
+}
+
+static void
 test_saved_measurements_give_the_same_verdict(G_GNUC_UNUSED void **state)
 {
     for (const char *const *name = STRINGS("saved.trace", "saved.bst"); *name != NULL; name++) {
@@ -200,6 +219,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_what_the_probe_says_decides_the_status),
         cmocka_unit_test(test_replaying_nothing_is_no_pass),
         cmocka_unit_test(test_timing_alone_finds_a_slow_gpu),
+        cmocka_unit_test(test_copies_are_counted_apart),
         cmocka_unit_test(test_saved_measurements_give_the_same_verdict),
         cmocka_unit_test(test_a_failed_run_saves_nothing),
         cmocka_unit_test(test_a_large_source_is_sampled_by_seed),
