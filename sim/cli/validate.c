@@ -1,12 +1,17 @@
 /* banksim validate: checks predictions against a GPU, or against what one measured earlier. */
 #include "cli/cli.h"
 #include "cli/output.h"
+#include "cli/validate_ncu.h"
+#include "cli/validate_program.h"
 #include "cli/validate_report.h"
+#include "cli/validate_time.h"
 #include "model/error.h"
 
+#include <string.h>
+
 typedef struct {
-    gboolean json, recorded, suite, timing_only;
-    char *output, *max_requests, *only;
+    gboolean json, recorded, suite, timing_only, time;
+    char *output, *max_requests, *only, *ncu, *ncu_kernel, *launches;
 } Flags;
 
 static void
@@ -15,6 +20,9 @@ flags_clear(Flags *flags)
     g_free(flags->output);
     g_free(flags->max_requests);
     g_free(flags->only);
+    g_free(flags->ncu);
+    g_free(flags->ncu_kernel);
+    g_free(flags->launches);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 
@@ -23,12 +31,23 @@ typedef enum {
     MODE_REPLAY = 1 << 0,
     MODE_SUITE = 1 << 1,
     MODE_RECORDED = 1 << 2,
+    MODE_NCU = 1 << 3,
+    MODE_PROGRAM = 1 << 4,
+    MODE_TIME = 1 << 5,
 } Mode;
 
 static Mode
-mode_of(const Flags *flags)
+mode_of(const Flags *flags, const Arguments *arguments)
 {
-    return flags->suite ? MODE_SUITE : flags->recorded ? MODE_RECORDED : MODE_REPLAY;
+    if (flags->time)
+        return MODE_TIME;
+    if (arguments->program != NULL)
+        return MODE_PROGRAM;
+    if (flags->suite)
+        return MODE_SUITE;
+    if (flags->ncu != NULL)
+        return MODE_NCU;
+    return flags->recorded ? MODE_RECORDED : MODE_REPLAY;
 }
 
 static const char *
@@ -39,6 +58,12 @@ mode_name(Mode mode)
         return "--suite";
     case MODE_RECORDED:
         return "--recorded";
+    case MODE_NCU:
+        return "--ncu";
+    case MODE_PROGRAM:
+        return "-- PROGRAM";
+    case MODE_TIME:
+        return "--time";
     default:
         return "replaying a SOURCE";
     }
@@ -53,9 +78,14 @@ check_flags(const Flags *flags, const Arguments *arguments, Mode mode, GError **
         bool given;
         unsigned modes;
     } uses[] = {
-        { "a SOURCE", arguments->source.path != NULL || arguments->source.text != NULL, ~MODE_SUITE },
+        { "a SOURCE", arguments->source.path != NULL || arguments->source.text != NULL,
+          MODE_REPLAY | MODE_RECORDED | MODE_NCU },
+        { "--suite", flags->suite, MODE_SUITE },
+        { "--ncu", flags->ncu != NULL, MODE_NCU },
+        { "--ncu-kernel", flags->ncu_kernel != NULL, MODE_NCU },
+        { "--launches", flags->launches != NULL, MODE_PROGRAM | MODE_TIME },
         { "--recorded", flags->recorded, MODE_RECORDED },
-        { "-o", flags->output != NULL, MODE_REPLAY | MODE_SUITE },
+        { "-o", flags->output != NULL, MODE_REPLAY | MODE_SUITE | MODE_TIME },
         { "--timing-only", flags->timing_only, MODE_REPLAY | MODE_SUITE },
         { "--max-requests", flags->max_requests != NULL, MODE_REPLAY | MODE_SUITE },
         { "--only", flags->only != NULL, MODE_SUITE },
@@ -64,6 +94,8 @@ check_flags(const Flags *flags, const Arguments *arguments, Mode mode, GError **
     for (size_t i = 0; i < G_N_ELEMENTS(uses); i++)
         if (uses[i].given && (uses[i].modes & mode) == 0)
             return fail_input(error, "%s does not go with %s", uses[i].name, mode_name(mode));
+    if (mode == MODE_TIME && arguments->program == NULL)
+        return fail_input(error, "--time needs a program to run: banksim validate --time -- ./app");
     if (flags->output != NULL && strcmp(flags->output, "-") == 0)
         return fail_input(error, "-o needs a file's name, since the report goes to standard output");
     return TRUE;
@@ -136,20 +168,42 @@ validate_on_gpu(Source *source, const Flags *flags, uint64_t seed)
 }
 
 static int
+time_program(const Flags *flags, const Arguments *arguments)
+{
+    CaptureOptions options = {
+        .program = arguments->program,
+        .kernel = arguments->source.kernel,
+        .sample_blocks = MIN(arguments->source.sample_blocks, UINT32_MAX),
+        .spare_standard_output = flags->json,
+    };
+    g_autoptr(GError) error = NULL;
+
+    if (!capture_parse_launches(flags->launches, &options, &error))
+        return cli_fail(error);
+    return validate_time(&options, flags->json, flags->output);
+}
+
+static int
 dispatch(const Flags *flags, Arguments *arguments)
 {
     g_autoptr(GError) error = NULL;
-    Mode mode = mode_of(flags);
+    Mode mode = mode_of(flags, arguments);
 
     if (!check_flags(flags, arguments, mode, &error))
         return cli_fail(error);
+    if (mode == MODE_TIME)
+        return time_program(flags, arguments);
+    if (mode == MODE_PROGRAM)
+        return validate_program(arguments, flags->launches, flags->json);
     if (mode == MODE_SUITE)
         return validate_on_gpu(NULL, flags, arguments->source.seed);
 
-    arguments->source.read_once = true;
+    arguments->source.read_once = mode != MODE_NCU;
     g_autoptr(Source) source = source_open(&arguments->source, &error);
     if (source == NULL)
         return cli_fail(error);
+    if (mode == MODE_NCU)
+        return validate_ncu(source, flags->ncu, flags->ncu_kernel, flags->json);
     if (mode == MODE_RECORDED)
         return validate_recorded(source, flags);
     return validate_on_gpu(source, flags, arguments->source.seed);
@@ -166,23 +220,34 @@ command_validate(int argc, char **argv)
         { "suite", 0, 0, G_OPTION_ARG_NONE, &flags.suite, "Check this GPU on requests of every kind", NULL },
         { "only", 0, 0, G_OPTION_ARG_FILENAME, &flags.only, "Keep the suite to instructions that begin so",
           "MNEMONIC" },
-        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output, "Save the measurements as a trace",
-          "FILE" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
+          "Save the measurements as a trace; with --time, a picture", "FILE" },
         { "max-requests", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_requests,
           "Replay at most this many (default 2000; 12000 for --suite)", "N" },
         { "timing-only", 0, 0, G_OPTION_ARG_NONE, &flags.timing_only,
           "Check cycles alone, with no counters or CUPTI", NULL },
+        { "ncu", 0, 0, G_OPTION_ARG_FILENAME, &flags.ncu,
+          "Compare with an Nsight Compute source-page export; needs no GPU", "FILE.csv" },
+        { "ncu-kernel", 0, 0, G_OPTION_ARG_FILENAME, &flags.ncu_kernel,
+          "The kernel of that export, if not named as the source's", "NAME" },
+        { "time", 0, 0, G_OPTION_ARG_NONE, &flags.time, "Compare a program's kernel times with their floors",
+          NULL },
+        { "launches", 0, 0, G_OPTION_ARG_FILENAME, &flags.launches, LAUNCHES_HELP, "A..B" },
         { NULL },
     };
     const Usage usage = {
-        .operands = "SOURCE | --suite",
+        .operands = "SOURCE | --suite | -- PROGRAM ARGS...",
         .summary =
-            "Replay each distinct request on this machine's GPU, and print predicted against measured.",
+            "Print predicted against measured: for each distinct request of a source, replayed on this "
+            "machine's GPU, or for each kernel of a program.",
         .example = "banksim validate transpose.layout -o measured.trace\n"
                    "banksim validate measured.trace --recorded\n"
-                   "banksim validate --suite",
+                   "banksim validate --suite\n"
+                   "banksim validate -- ./app\n"
+                   "banksim validate --time -- ./app",
         .entries = entries,
         .takes_source = true,
+        .takes_program = true,
     };
     g_auto(Arguments) arguments = { 0 };
     g_autoptr(GError) error = NULL;
