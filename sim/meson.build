@@ -1,4 +1,4 @@
-sim_sources = files(run_command('find', 'model', 'trace', 'layout', 'sass', 'analysis', 'api', 'pending.c',
+sim_sources = files(run_command('find', 'model', 'trace', 'layout', 'sass', 'analysis', 'api',
   '-name', '*.c', check: true).stdout().split())
 
 sim_include = include_directories('.')

@@ -89,6 +89,7 @@ print_profile(const Source *source, const Profile *profile, const Flags *flags, 
 {
     const ReportOptions options = {
         .source_name = source_name(source),
+        .layout_text = source_text(source),
         .gpu = source_options(source)->gpu,
         .by_pc = flags->by_pc,
         .show_all = flags->all,

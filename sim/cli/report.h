@@ -8,7 +8,8 @@
 
 typedef struct {
     const char *source_name;
-    const Gpu *gpu; /* or NULL */
+    const char *layout_text; /* or NULL */
+    const Gpu *gpu;          /* or NULL */
     bool by_pc;
     bool show_all; /* the table otherwise stops after the costliest kernels and sites */
 } ReportOptions;

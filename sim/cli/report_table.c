@@ -2,6 +2,8 @@
 #include "cli/report.h"
 #include "cli/table.h"
 
+#include <string.h>
+
 enum {
     SHOWN_KERNELS = 10,
     SHOWN_SITES = 12,
@@ -74,50 +76,94 @@ print_launch(const KernelProfile *kernel)
            limit_name(occupancy.limit), launch->registers == 0 ? "; registers are not known" : "");
 }
 
+/* The columns that only some kernels need. */
+typedef struct {
+    bool pc, cycles, spread, basis;
+    GStrv layout_lines;
+} Extras;
+
+/* The name and brackets at a layout's "file:line:column". */
+static char *
+access_text(GStrv lines, const char *at)
+{
+    g_autoptr(GRegex) place = g_regex_new(":(\\d+):(\\d+)$", 0, 0, NULL);
+    g_auto(GStrv) parts = g_regex_split(place, at, 0);
+
+    if (lines == NULL || g_strv_length(parts) < 3)
+        return g_strdup("");
+    guint64 line = g_ascii_strtoull(parts[1], NULL, 10), column = g_ascii_strtoull(parts[2], NULL, 10);
+
+    if (line == 0 || line > g_strv_length(lines) || column == 0 ||
+        !g_utf8_validate(lines[line - 1], -1, NULL) || column > (guint64) g_utf8_strlen(lines[line - 1], -1))
+        return g_strdup("");
+    const char *start = g_utf8_offset_to_pointer(lines[line - 1], column - 1), *end = start;
+
+    for (int depth = 0; *end != '\0' && (depth > 0 || strchr(" \t;,=)]+-", *end) == NULL); end++)
+        depth += (strchr("([", *end) != NULL) - (strchr(")]", *end) != NULL);
+    return g_strndup(start, end - start);
+}
+
 static void
-add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const ReportOptions *options,
-             bool show_basis)
+add_figures(Table *table, const SiteProfile *row, const Profile *profile, const Extras *extras)
 {
     const Totals *total = &row->total;
-    bool has_requests = total->requests > 0;
 
-    table_add(table, STYLE_PLAIN, "%s", row->site->at);
-    if (options->by_pc && row->site->pc != NO_PC)
-        table_add(table, STYLE_PLAIN, "0x%" G_GINT64_MODIFIER "x", row->site->pc);
-    else
-        table_add(table, STYLE_PLAIN, "%s", "");
-    table_add(table, STYLE_PLAIN, "%s", row->site->op.mnemonic);
+    table_add(table, conflict_style(total), "%.2f / %.3g", ratio(total->wavefronts, total->requests),
+              ratio(total->wavefronts - total->conflicts, total->requests));
+    table_add(table, STYLE_PLAIN, extras->spread ? "%.2f" : "", site_spread(row));
+    table_add(table, STYLE_PLAIN, extras->spread ? "%u" : "", row->most_wavefronts);
+    table_add(table, conflict_style(total), "%s", grouped(total->conflicts).text);
+    table_add(table, STYLE_PLAIN, "%.0f%%", 100 * ratio(total->conflicts, profile->total.conflicts));
+    table_add(table, STYLE_PLAIN, "%.0f B", ratio(total->bytes_used, total->wavefronts));
+}
+
+static void
+add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const Extras *extras)
+{
+    const Site *site = row->site;
+    g_autofree char *access = access_text(extras->layout_lines, site->at);
+
+    table_add(table, STYLE_PLAIN, "%s", site->at);
+    table_add(table, STYLE_PLAIN, "%s", access);
+    table_add(table, STYLE_PLAIN, extras->pc && site->pc != NO_PC ? "0x%" G_GINT64_MODIFIER "x" : "",
+              site->pc);
+    table_add(table, STYLE_PLAIN, "%s", site->op.mnemonic);
     table_add(table, STYLE_PLAIN, "%s",
-              grouped(row->site->op.kind == OP_SHUFFLE ? total->cycles : total->requests).text);
-    if (has_requests) {
-        table_add(table, conflict_style(total), "%.2f / %.3g", ratio(total->wavefronts, total->requests),
-                  ratio(total->wavefronts - total->conflicts, total->requests));
-        table_add(table, conflict_style(total), "%s", grouped(total->conflicts).text);
-        table_add(table, STYLE_PLAIN, "%.0f%%", 100 * ratio(total->conflicts, profile->total.conflicts));
-        table_add(table, STYLE_PLAIN, "%.0f B", ratio(total->bytes_used, total->wavefronts));
-    }
-    for (int i = 0; !has_requests && i < 4; i++)
-        table_add(table, STYLE_DIM, "-");
+              grouped(site->op.kind == OP_SHUFFLE ? row->total.cycles : row->total.requests).text);
+    if (row->total.requests > 0)
+        add_figures(table, row, profile, extras);
+    for (int i = 0; row->total.requests == 0 && i < 6; i++)
+        table_add(table, STYLE_DIM, "%s", i == 0 ? "-" : "");
+    table_add(table, STYLE_PLAIN, "%s", extras->cycles ? grouped(row->total.cycles).text : "");
     table_add(table, row->basis >= BASIS_ESTIMATE ? STYLE_WARNING : STYLE_PLAIN, "%s",
-              show_basis ? basis_name(row->basis) : "");
+              extras->basis ? basis_name(row->basis) : "");
 }
 
 static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options)
 {
-    static const char *const headings[] = { "<site",     "pc",     "<instruction", "requests", "each / ideal",
-                                            "conflicts", "?share", "?used",        "<basis",   NULL };
+    static const char *const headings[] = {
+        "<site", "?<access",  "pc",      "<instruction", "requests", "each / ideal", "spread",
+        "worst", "conflicts", "??share", "???used",      "??cycles", "<basis",       NULL
+    };
     g_autoptr(Table) table = table_new(headings);
+    g_auto(GStrv) layout_lines =
+        options->layout_text != NULL ? g_strsplit(options->layout_text, "\n", -1) : NULL;
     guint n_shown = options->show_all ? kernel->sites->len : MIN(kernel->sites->len, SHOWN_SITES);
     uint64_t hidden_conflicts = kernel->total.conflicts;
-    bool all_measured = true;
+    Extras extras = { .pc = options->by_pc, .layout_lines = layout_lines };
 
-    for (guint i = 0; i < kernel->sites->len; i++)
-        all_measured &= ((const SiteProfile *) kernel->sites->pdata[i])->basis == BASIS_MEASURED;
+    for (guint i = 0; i < kernel->sites->len; i++) {
+        const SiteProfile *row = kernel->sites->pdata[i];
+
+        extras.cycles |= row->total.requests > 0 && row->total.cycles != row->total.wavefronts;
+        extras.spread |= row->random;
+        extras.basis |= row->basis != BASIS_MEASURED;
+    }
     for (guint i = 0; i < n_shown; i++) {
         const SiteProfile *row = kernel->sites->pdata[i];
 
-        add_site_row(table, row, profile, options, !all_measured);
+        add_site_row(table, row, profile, &extras);
         hidden_conflicts -= row->total.conflicts;
     }
     if (n_shown > 0)
@@ -152,32 +198,40 @@ print_floors(const KernelProfile *kernel, const Gpu *gpu)
 static void
 print_note(const ProfileNote *note)
 {
+    const char *label = note->kind == NOTE_UNKNOWN    ? "not known"
+                        : note_leaves_gap(note->kind) ? "not counted"
+                                                      : "note";
     g_autofree char *text = describe_note(NULL, note);
-    g_autoptr(GString) line = g_string_new(note->kind == NOTE_UNKNOWN    ? "not known: "
-                                           : note_leaves_gap(note->kind) ? "not counted: "
-                                                                         : "note: ");
+    g_autofree char *line = g_strdup_printf("%s: %s", label, text);
 
-    g_string_append(line, text);
-    if (note->kind == NOTE_RANDOM && note->site != NULL)
-        g_string_append_printf(line, "; wavefronts per request: mean %.2f, spread %.2f, worst %u",
-                               ratio(note->site->total.wavefronts, note->site->total.requests),
-                               site_spread(note->site), note->site->most_wavefronts);
     fputs(style(note_leaves_gap(note->kind) ? STYLE_WARNING : STYLE_PLAIN), stdout);
-    print_wrapped(2, line->str);
+    print_wrapped(2, line);
     fputs(style(STYLE_PLAIN), stdout);
 }
 
 static void
 print_notes(const KernelProfile *kernel, bool show_all)
 {
-    guint n_shown = show_all ? kernel->notes->len : MIN(kernel->notes->len, SHOWN_NOTES);
+    const char *random_text = NULL;
+    guint n_notes = 0;
 
     if (kernel->launch->sampled)
         print_wrapped(2, "note: only a sample of the blocks was run, so these figures are estimates");
-    for (guint i = 0; i < n_shown; i++)
-        print_note(kernel->notes->pdata[i]);
-    if (n_shown < kernel->notes->len)
-        printf("  and %s (--all lists them)\n", counted(kernel->notes->len - n_shown, "more note").text);
+    for (guint i = 0; i < kernel->notes->len; i++) {
+        ProfileNote note = *(const ProfileNote *) kernel->notes->pdata[i];
+
+        /* The table marks the random sites, so what they share is said once. */
+        if (note.kind == NOTE_RANDOM) {
+            if (g_strcmp0(note.text, random_text) == 0)
+                continue;
+            random_text = note.text;
+            note = (ProfileNote){ .kind = NOTE_RANDOM, .text = note.text };
+        }
+        if (n_notes++ < SHOWN_NOTES || show_all)
+            print_note(&note);
+    }
+    if (n_notes > SHOWN_NOTES && !show_all)
+        printf("  and %s (--all lists them)\n", counted(n_notes - SHOWN_NOTES, "more note").text);
 }
 
 static int
@@ -213,7 +267,8 @@ report_print_table(const Profile *profile, const ReportOptions *options)
     if (n_shown < ranked->len)
         printf("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
     if (profile->total.requests > 0)
-        printf("\n%seach / ideal: wavefronts per request; share: of all conflicts; used: of a wavefront's "
-               "128 B%s\n",
-               style(STYLE_DIM), style(STYLE_PLAIN));
+        printf(
+            "\n%seach / ideal: mean wavefronts per request; share: of all conflicts; used: of a wavefront's "
+            "128 B%s\n",
+            style(STYLE_DIM), style(STYLE_PLAIN));
 }

@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     GAP_COLUMNS = 2,
@@ -34,7 +35,7 @@ table_new(const char *const *headings)
     table->cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_array_set_clear_func(table->cells, cell_clear);
     for (; *headings != NULL; headings++, table->n_columns++)
-        table_add(table, STYLE_DIM, "%s", *headings + (**headings == '<' || **headings == '?'));
+        table_add(table, STYLE_DIM, "%s", *headings + strspn(*headings, "?<"));
     return table;
 }
 
@@ -74,25 +75,37 @@ natural_width(const Table *table, unsigned column)
     return width > 0 ? MAX(width, text_columns(cell_at(table, 0, column)->text)) : 0;
 }
 
-/* Narrows the widest column of text by one step or, if none can give, leaves out the last that may go. */
+static size_t
+dispensability(const Table *table, unsigned column)
+{
+    return strspn(table->headings[column], "?");
+}
+
+static bool
+holds_text(const Table *table, unsigned column)
+{
+    return table->headings[column][dispensability(table, column)] == '<';
+}
+
+/* Narrows the widest column of text by one step or, if none can give, leaves out one that may go. */
 static bool
 give_way(const Table *table, unsigned *widths)
 {
-    unsigned widest = 0;
+    unsigned widest = 0, spare = 0;
 
-    for (unsigned column = 1; column < table->n_columns; column++)
-        widest = *table->headings[column] == '<' && widths[column] > widths[widest] ? column : widest;
-    if (widths[widest] > NARROWEST_COLUMNS) {
+    for (unsigned column = 1; column < table->n_columns; column++) {
+        if (holds_text(table, column) && widths[column] > widths[widest])
+            widest = column;
+        if (widths[column] > 0 && dispensability(table, column) > dispensability(table, spare))
+            spare = column;
+    }
+    if (widths[widest] > NARROWEST_COLUMNS)
         widths[widest]--;
-        return true;
-    }
-    for (unsigned column = table->n_columns; column-- > 0;) {
-        if (*table->headings[column] == '?' && widths[column] > 0) {
-            widths[column] = 0;
-            return true;
-        }
-    }
-    return false;
+    else if (spare > 0)
+        widths[spare] = 0;
+    else
+        return false;
+    return true;
 }
 
 static void
@@ -125,7 +138,7 @@ table_print(const Table *table, unsigned indent)
                 continue;
             g_autofree char *text = g_strchomp(fitted(cell->text, widths[column]));
             unsigned slack = widths[column] - text_columns(text);
-            bool is_figure = *table->headings[column] != '<';
+            bool is_figure = !holds_text(table, column);
 
             spaces += is_figure ? slack : 0;
             if (*text != '\0') {

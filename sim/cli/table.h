@@ -5,8 +5,8 @@
 
 typedef struct Table Table;
 
-/* A heading that starts with '<' is that of a column of text; the others are figures, aligned right. One
- * that starts with '?' is of figures that may be left out for want of room. */
+/* Columns hold figures, aligned right, unless the heading has a '<' before it. One with a '?' before that may
+ * be left out for want of room; the more of them, the sooner. */
 Table *table_new(const char *const *headings);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)

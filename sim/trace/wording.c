@@ -1,6 +1,7 @@
 #include "trace/wording.h"
 
 #include <math.h>
+#include <string.h>
 
 Figure
 grouped(uint64_t number)
@@ -83,8 +84,11 @@ fitted(const char *text, unsigned columns)
     unsigned used = 0, left = text_columns(shown);
 
     if (left > columns && columns > 0) {
-        /* The end gets most room, because a path's file and line are there. */
-        for (; used + character_columns(rest) <= columns / 3; rest = g_utf8_next_char(rest))
+        /* All that matters of a path is at its end. */
+        unsigned head_columns =
+            strchr(shown, '/') != NULL && strchr(shown, ' ') == NULL ? 0 : columns * 2 / 3;
+
+        for (; used + character_columns(rest) < head_columns; rest = g_utf8_next_char(rest))
             used += character_columns(rest);
         g_string_append_len(result, shown, rest - shown);
         g_string_append(result, "…");

@@ -18,7 +18,7 @@ Figure microseconds(double time);
 /* A user's text with its control characters made visible. */
 char *printable(const char *text);
 
-/* printable(), padded to `columns` or shortened in the middle to fit them. */
+/* printable(), padded to `columns` or shortened to fit them: a path at its start, else in the middle. */
 char *fitted(const char *text, unsigned columns);
 
 /* The columns that a terminal gives valid UTF-8. */
