@@ -98,6 +98,18 @@ add_panel(Panels *panels, GArray *points, FigureKind figure, const char *unit)
     add_table(panels, points);
 }
 
+static bool
+any_cycles_are_least(const Validation *validation)
+{
+    for (unsigned i = 0; i < validation->requests->len; i++) {
+        const CheckedRequest *request = &g_array_index(validation->requests, CheckedRequest, i);
+
+        if (request->predicted.cycles_are_least && request->measured.has_cycles)
+            return true;
+    }
+    return false;
+}
+
 Chart *
 agreement_chart(const Validation *validation, const char *subject, const char *origin)
 {
@@ -127,6 +139,9 @@ agreement_chart(const Validation *validation, const char *subject, const char *o
         add_panel(&panels, of_requests, figure, "request");
         add_panel(&panels, of_launches, figure, "launch");
     }
+    if (any_cycles_are_least(validation))
+        chart_add_note(panels.chart,
+                       "The cycles of cp.async are predicted as a floor, so any higher figure agrees.");
     chart_set_texts(panels.chart, "figure", figures, TEXT_COLUMNS);
     chart_set_texts(panels.chart, "caption", captions, TEXT_COLUMNS);
     chart_set_texts(panels.chart, "agreement", agreements, TEXT_COLUMNS);

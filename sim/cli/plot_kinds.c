@@ -1,6 +1,7 @@
 #include "cli/plot_kinds.h"
 
 #include "api/fix.h"
+#include "cli/validate_gpu.h"
 #include "model/error.h"
 #include "plots/agreement.h"
 #include "plots/banks.h"
@@ -197,16 +198,40 @@ plot_page(Source *source, const PlotOptions *options, GError **error)
     return page_html(page, source_text(source));
 }
 
+static Chart *
+measure_agreement(Source *source, const char *subject, GError **error)
+{
+    g_autoptr(GpuRun) run =
+        gpu_run_of_source(source, &(GpuRunOptions){ .seed = source_options(source)->seed }, error);
+    g_autoptr(Validation) validation = validation_new();
+
+    if (run == NULL) {
+        g_prefix_error(error, "%s records no measurements, and measuring it failed: ", subject);
+        return NULL;
+    }
+    if (!gpu_run_play(run, &validation->sink, error))
+        return NULL;
+    if (validation->requests->len == 0) {
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s has no request that the GPU can replay", subject);
+        return NULL;
+    }
+
+    Chart *chart = agreement_chart(validation, subject, run->gpu.name);
+
+    for (unsigned i = 0; i < run->notes->len; i++)
+        chart_add_note(chart, run->notes->pdata[i]);
+    return chart;
+}
+
 Chart *
 plot_validation(Source *source, G_GNUC_UNUSED const PlotOptions *options, GError **error)
 {
-    g_autoptr(Validation) validation = validation_new();
+    g_autoptr(Validation) recorded = validation_new();
     g_autofree char *subject = g_path_get_basename(source_name(source));
 
-    if (!source_read(source, &validation->sink, error))
+    if (!source_read(source, &recorded->sink, error))
         return NULL;
-    if (validation->requests->len + validation->launches->len > 0)
-        return agreement_chart(validation, subject, "the measurements recorded in the trace");
-    g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s records no measurements", source_name(source));
-    return NULL;
+    if (recorded->requests->len + recorded->launches->len == 0)
+        return measure_agreement(source, subject, error);
+    return agreement_chart(recorded, subject, "the measurements recorded in the trace");
 }
