@@ -26,18 +26,18 @@ blame_bank(const Op *op, const Lanes *lanes, uint32_t phase_lanes, unsigned bank
     blame->colliding_lanes |= users;
 }
 
-/* A cp.async can lose a wavefront to its global addresses, with no bank that deep. The lanes that it
- * serves late then pay. */
+/* A cp.async can lose a wavefront to its global addresses, with no bank that deep. The lanes that it serves
+ * after the first `n_timely` wavefronts of their phase then pay. */
 static void
-blame_late_lanes(const Op *op, const Lanes *lanes, uint32_t phase_lanes, double lost, Blame *blame)
+blame_late_lanes(const Op *op, const Lanes *lanes, unsigned n_timely, double lost, Blame *blame)
 {
     uint32_t late = 0;
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        if (lane_is_in(phase_lanes, lane) && blame->service.lane_wavefront[lane] > 0)
+        if (lane_is_in(lanes->active, lane) && blame->service.lane_wavefront[lane] >= n_timely)
             late |= 1U << lane;
     if (late == 0)
-        late = phase_lanes;
+        late = lanes->active;
     for (uint32_t rest = late; rest != 0; rest &= rest - 1) {
         unsigned lane = __builtin_ctz(rest);
         double share = lost / __builtin_popcount(late);
@@ -78,6 +78,7 @@ void
 blame_request(const Arch *arch, const Op *op, const Lanes *lanes, Blame *blame)
 {
     uint32_t used = op_used_lanes(op, lanes->active);
+    const Cost *cost = &blame->service.cost;
     unsigned n_shared_out = 0;
 
     *blame = (Blame){ 0 };
@@ -86,10 +87,15 @@ blame_request(const Arch *arch, const Op *op, const Lanes *lanes, Blame *blame)
         return;
     for (uint32_t rest = used; rest != 0; rest &= rest - 1)
         blame->used_banks |= banks_of_lane(op, lanes, __builtin_ctz(rest));
-    if (blame->service.cost.conflicts == 0)
+    if (cost->conflicts == 0)
         return;
+    /* cp.async.cg has one phase, which at best takes several wavefronts, so a deep bank is no sign of loss. */
+    if (op->kind == OP_COPY_BYPASS) {
+        blame_late_lanes(op, lanes, cost->wavefronts - cost->conflicts, cost->conflicts, blame);
+        return;
+    }
     for (unsigned phase = 0; phase < blame->service.n_phases; phase++)
         n_shared_out += blame_phase(op, lanes, phase, blame);
-    if (n_shared_out < blame->service.cost.conflicts)
-        blame_late_lanes(op, lanes, used, blame->service.cost.conflicts - n_shared_out, blame);
+    if (n_shared_out < cost->conflicts)
+        blame_late_lanes(op, lanes, 1, cost->conflicts - n_shared_out, blame);
 }

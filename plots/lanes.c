@@ -32,8 +32,9 @@ add_lanes(Chart *chart, const SurveySite *site, const Lanes *lanes, const Blame 
 }
 
 static void
-add_phases(Chart *chart, const Service *service)
+add_phases(Chart *chart, const Blame *blame)
 {
+    const Service *service = &blame->service;
     g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
 
     chart_begin_table(chart, "crowded", "bank first_lane last_lane wavefronts");
@@ -42,7 +43,7 @@ add_phases(Chart *chart, const Service *service)
 
         g_ptr_array_add(costs, g_strdup(counted(service->phase_wavefronts[phase], "wavefront").text));
         for (unsigned bank = 0; bank < N_BANKS; bank++)
-            if (service->bank_depth[phase][bank] > 1)
+            if (service->bank_depth[phase][bank] > 1 && blame->bank_share[bank] > 0)
                 chart_add_row(chart, bank, first_lane, first_lane + service->lanes_per_phase - 1,
                               service->bank_depth[phase][bank]);
     }
@@ -70,7 +71,7 @@ lanes_chart(const Survey *survey, const SurveySite *site, const Lanes *lanes)
     Chart *chart = chart_new("lanes.gp", title, subtitle);
 
     add_lanes(chart, site, lanes, &blame);
-    add_phases(chart, &blame.service);
+    add_phases(chart, &blame);
     if (op->kind == OP_ATOMIC_CAS)
         chart_add_note(chart, "Every wavefront of a compare-and-swap counts twice.");
     if (op_is_copy(op))
