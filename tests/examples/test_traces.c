@@ -98,7 +98,7 @@ test_a_full_buffer_accounts_for_every_request(G_GNUC_UNUSED void **state)
     g_autoptr(Run) gate = banksim("predict", "traces/examples/header-full.trace", "--max-conflicts", "0");
 
     assert_int_equal(json_int_at(report, "total.requests"), 64 * 10);
-    assert_int_equal(json_int_at(report, "unmodelled.0.count"), 64 * 990);
+    assert_contains(json_text_at(report, "unmodelled.0"), "63,360");
     assert_status(gate, 1);
 }
 
