@@ -37,7 +37,6 @@ shared_then_work(float *out, int stride, int rounds)
         shared_then_work<steps>(out, stride, rounds);                                                        \
     }
 
-SHARED_LOAD(0)
 SHARED_LOAD(4)
 SHARED_LOAD(8)
 SHARED_LOAD(16)
@@ -186,7 +185,6 @@ main()
 {
     printf("# %s: cycles per round\n", require_gpu().name);
     printf("%-20s %6d %6d %6d %6d\n", "wavefronts", 1, 8, 16, 32);
-    measure_shared(0, shared_load_0);
     measure_shared(4, shared_load_4);
     measure_shared(8, shared_load_8);
     measure_shared(16, shared_load_16);

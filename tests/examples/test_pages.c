@@ -12,13 +12,14 @@ static const char *root = ".";
 static bool has_nvcc, has_pages_nvcc;
 
 static Run *
-run_in_root(const char *command)
+run_beside_pages(const char *command)
 {
     g_autofree char *program = g_canonicalize_filename(banksim_path(), NULL);
     g_autofree char *folder = g_path_get_dirname(program);
     g_autofree char *path = g_strconcat("PATH=", folder, ":", g_getenv("PATH"), NULL);
+    g_autofree char *pages = g_build_filename(root, "docs/examples", NULL);
 
-    return run_program(STRINGS("env", "-C", root, "bash", "-o", "pipefail", "-c", command), NULL,
+    return run_program(STRINGS("env", "-C", pages, "bash", "-o", "pipefail", "-c", command), NULL,
                        STRINGS(path, "LC_ALL=C.UTF-8"));
 }
 
@@ -27,7 +28,7 @@ static void
 append_output(GString *page, const char *command, const char *shown)
 {
     bool compiles = strstr(command, ".cu ") != NULL;
-    g_autoptr(Run) run = compiles && !has_nvcc ? NULL : run_in_root(command);
+    g_autoptr(Run) run = compiles && !has_nvcc ? NULL : run_beside_pages(command);
 
     if (run != NULL && run->status != 0)
         fail_msg("%s\nended with %d:\n%s%s", command, run->status, run->out, run->err);
