@@ -47,9 +47,9 @@ test_transposes(G_GNUC_UNUSED void **state)
 
     for (size_t i = 0; i < G_N_ELEMENTS(types) * G_N_ELEMENTS(sides); i++) {
         g_autofree char *layout =
-            g_strdup_printf("#define N %u\nblock(N, 4); __shared__ %s t[N][N];\n"
-                            "for (int j = 0; j < N; j += 4) store(t[threadIdx.y + j][threadIdx.x]);\n"
-                            "for (int j = 0; j < N; j += 4) load(t[threadIdx.x][threadIdx.y + j]);\n",
+            g_strdup_printf("#define N %u\nblock(min(N, 32), 4); __shared__ %s t[N][N];\n"
+            "for (int y = threadIdx.y; y < N; y += 4) for (int x = threadIdx.x; x < N; x += 32) {\n"
+            "    store(t[y][x]); load(t[x][y]); }\n",
                             sides[i % G_N_ELEMENTS(sides)], types[i / G_N_ELEMENTS(sides)]);
 
         assert_cured(layout);
@@ -136,6 +136,7 @@ test_solves_what_no_swizzle_can(G_GNUC_UNUSED void **state)
     assert_int_equal(top_fix(fixture)->kind, FIX_XOR);
     assert_int_equal(top_fix(fixture)->bytes_added, 0);
     assert_true(fix_of_kind(fixture, FIX_SWIZZLE)->after.conflicts > 0);
+assert_contains(fix_of_kind(fixture, FIX_SKEW)->code.c, "cube[(plane) * 1057 + (row) * 33 + (col)]");
 }
 
 /* A longer row would leave the flat store where it was, and so change which elements it writes. */
@@ -205,7 +206,7 @@ static void
 test_random_indices(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Fixture) rows =
-        fix_text("__shared__ half a[256][32]; a[tid][0] = a[rand(256)][0];"
+        fix_text("__shared__ half a[256][32]; a[rand(256)][0] = 0;"
                  "for (int i = 0; i < 8; i++) ldmatrix_x4(a[perm(256, i * 32 + lane, 1)][0]);");
     g_autoptr(Fixture) own =
         fix_text("block(64); __shared__ uint8_t t[64 * 200]; t[tid * 200 + rand(200)] += 1;");

@@ -40,6 +40,25 @@ count_operations(const IndexMap *map)
 }
 
 bool
+candidate_only_pads_axes(const Workload *workload, const Candidate *candidate)
+{
+    const Array *array = workload->region->array;
+    unsigned n_on_axes = 0;
+
+    if (candidate->kind != FIX_SKEW || workload->row_bytes == 0 || workload->rows_are_fixed ||
+        candidate->row_bytes != workload->row_bytes || candidate->unit_bytes != array->element_bytes)
+        return false;
+    for (unsigned i = 0; i < candidate->map.n_terms; i++) {
+        unsigned axis = 0;
+
+        while (axis + 1 < array->rank && axis_stride(array, axis) != candidate->map.skew[i].every)
+            axis++;
+        n_on_axes += axis + 1 < array->rank;
+    }
+    return n_on_axes == candidate->map.n_terms;
+}
+
+bool
 candidate_measure(const Workload *workload, Candidate *candidate)
 {
     const Array *array = workload->region->array;
@@ -52,6 +71,8 @@ candidate_measure(const Workload *workload, Candidate *candidate)
     candidate->bytes_added = (int32_t) size_bytes - (int32_t) array->size_bytes;
     candidate->index_operations = count_operations(&candidate->map) + (splits_elements ? 1 : 0) +
                                   (candidate_has_boxes(candidate) ? 3 : 0);
+    if (candidate_only_pads_axes(workload, candidate))
+        candidate->index_operations = 0;
     return true;
 }
 
@@ -121,12 +142,9 @@ boxed_strides(const Array *array, unsigned box_bytes)
     g_autoptr(GString) strides = g_string_new(NULL);
 
     for (unsigned axis = 0; axis + 2 < array->rank; axis++) {
-        uint32_t stride = 1;
-
-        for (unsigned inner = axis + 1; inner < array->rank; inner++)
-            stride *= array->shape[inner];
+        
         g_string_append_printf(shape, "%u,", array->shape[axis]);
-        g_string_append_printf(strides, "%u,", stride);
+        g_string_append_printf(strides, "%u,", axis_stride(array, axis));
     }
     return g_strdup_printf("(%s%u,(%u,%u)):(%s%u,(1,%u))", shape->str, rows_per_plane(array), box,
                            columns / box, strides->str, box, box * rows_per_plane(array));

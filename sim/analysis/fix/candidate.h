@@ -44,10 +44,24 @@ with_new_rows(const Workload *workload, uint32_t row_bytes, uint32_t flat_bytes)
     return flat_bytes / workload->row_bytes * row_bytes + flat_bytes % workload->row_bytes;
 }
 
+/* In elements, of the plain row-major array. */
+static inline uint32_t
+axis_stride(const Array *array, unsigned axis)
+{
+    uint32_t stride = 1;
+
+    for (unsigned inner = axis + 1; inner < array->rank; inner++)
+        stride *= array->shape[inner];
+    return stride;
+}
+
 void add_candidate(GArray *candidates, FixKind kind, View view, IndexMap map);
 
 /* The size of the flat array with rows of this length. */
 uint32_t flat_size_bytes(const Workload *workload, uint32_t row_bytes);
+
+/* Whether it is a skew that only lengthens the strides of rows and planes, as padding does. */
+bool candidate_only_pads_axes(const Workload *workload, const Candidate *candidate);
 
 /* Fills in what it costs in bytes and arithmetic. False when shared memory has no room for it. */
 bool candidate_measure(const Workload *workload, Candidate *candidate);

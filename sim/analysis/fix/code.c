@@ -15,7 +15,8 @@ typedef struct {
     /* The map, on elements where it moves whole ones: */
     IndexMap map;
     uint32_t unit_bytes;
-    bool is_swizzle;
+    bool pads_axes;
+bool is_swizzle;
     CuteSwizzle swizzle;
 } Recipe;
 
@@ -252,6 +253,14 @@ append_row_swizzle(GString *code, const Recipe *recipe, RowSwizzle swizzle)
     g_string_append(code, ")]\n");
 }
 
+static uint32_t
+stride_of(const Recipe *recipe, unsigned axis)
+{
+    uint32_t stride = axis_stride(recipe->array, axis);
+
+    return recipe->pads_axes ? index_map_apply(&recipe->map, stride, 0) : stride;
+}
+
 /* The row-major index; in TMA's boxes, that within them. */
 static void
 append_flat_index(GString *code, const Recipe *recipe)
@@ -262,10 +271,7 @@ append_flat_index(GString *code, const Recipe *recipe)
 
     for (unsigned axis = 0; axis < array->rank; axis++) {
         const char *subscript = subscript_name(array->rank, axis);
-        uint32_t stride = 1;
-
-        for (unsigned inner = axis + 1; inner < array->rank; inner++)
-            stride *= array->shape[inner];
+        uint32_t stride = stride_of(recipe, axis);
         g_string_append_printf(code, "%s(%s)", axis > 0 ? " + " : "", subscript);
         if (box != 0 && axis + 1 == array->rank)
             g_string_append_printf(code, " / %uu * %u + (%s) %% %uu", box, box * array->shape[axis - 1],
@@ -291,6 +297,15 @@ append_element_macros(GString *code, const Recipe *recipe)
     g_string_append_printf(code, "[%s_index(", recipe->name);
     append_flat_index(code, recipe);
     g_string_append_printf(code, "%s)]\n", copy);
+}
+
+static void
+append_strided_macro(GString *code, const Recipe *recipe)
+{
+    append_macro_head(code, recipe, "");
+    g_string_append_c(code, '[');
+    append_flat_index(code, recipe);
+    g_string_append(code, "]\n");
 }
 
 static void
@@ -327,8 +342,10 @@ write_c(const Recipe *recipe)
         append_row_swizzle(code, recipe, row_swizzle);
     else if (skewed_columns(recipe) != 0)
         append_row_skew(code, recipe);
-    else if (!moves_elements(recipe))
-        append_byte_macro(code, recipe);
+    else if (recipe->pads_axes)
+append_strided_macro(code, recipe);
+else if (!moves_elements(recipe))
+ append_byte_macro(code, recipe);
     else if (!is_plain)
         append_element_macros(code, recipe);
     if (recipe->map.kind == INDEX_MAP_COPIES)
@@ -338,49 +355,41 @@ write_c(const Recipe *recipe)
     return g_strchomp(g_string_free(code, FALSE));
 }
 
-static void
-append_cute_layout(GString *code, const Array *array)
+/* A padded layout keeps the old shape, with the new strides. */
+static char *
+cute_layout(const Recipe *recipe)
 {
+    const Array *array = recipe->array;
+    g_autoptr(GString) shape = g_string_new(NULL);
     g_autoptr(GString) strides = g_string_new(NULL);
-    uint32_t stride = 1;
 
-    g_string_append(code, "Layout<Shape<");
-    for (unsigned axis = 0; axis < array->rank; axis++)
-        g_string_append_printf(code, "%sInt<%u>", axis > 0 ? ", " : "", array->shape[axis]);
-    for (unsigned axis = array->rank; axis-- > 0; stride *= array->shape[axis]) {
-        g_autofree char *mode = g_strdup_printf("%sInt<%u>", axis > 0 ? ", " : "", stride);
+    for (unsigned axis = 0; axis < array->rank; axis++) {
+        uint32_t extent = MIN(array->shape[axis], recipe->workload->region->array->shape[axis]);
 
-        g_string_prepend(strides, mode);
+        g_string_append_printf(shape, "%sInt<%u>", axis > 0 ? ", " : "", extent);
+        g_string_append_printf(strides, "%sInt<%u>", axis > 0 ? ", " : "", stride_of(recipe, axis));
     }
-    g_string_append_printf(code, ">, Stride<%s>>{}", strides->str);
+    return g_strdup_printf("Layout<Shape<%s>, Stride<%s>>{}", shape->str, strides->str);
 }
 
-/* A padded layout keeps the old shape, with the new strides. */
 static char *
 write_cute(const Recipe *recipe)
 {
-    const Array *array = recipe->array;
+    const char *mapping = recipe->array->mapping;
     CuteSwizzle swizzle = recipe->swizzle;
-    GString *code;
+    g_autofree char *layout = cute_layout(recipe);
 
-    if (recipe->candidate->kind == FIX_PADDING && array->rank == 2)
-        return g_strdup_printf("Layout<Shape<Int<%u>, Int<%u>>, Stride<Int<%u>, Int<1>>>{}", array->shape[0],
-                               MIN(array->shape[1], recipe->workload->region->array->shape[1]),
-                               array->shape[1]);
+    if (recipe->candidate->kind == FIX_PADDING || recipe->pads_axes)
+        return g_steal_pointer(&layout);
     if (!recipe->is_swizzle)
         return NULL;
     if (!moves_elements(recipe))
         return g_strdup_printf("Swizzle<%d,%d,%d>, on byte offsets", swizzle.bits,
                                swizzle.base + __builtin_ctz(recipe->unit_bytes), swizzle.shift);
-    code = g_string_new(NULL);
-    g_string_printf(code, "composition(Swizzle<%d,%d,%d>{}, ", swizzle.bits, swizzle.base, swizzle.shift);
-    if (strchr(array->mapping, ':') != NULL)
-        g_string_append_printf(code, "layout)  // layout is %s", strrchr(array->mapping, ' ') + 1);
-    else {
-        append_cute_layout(code, array);
-        g_string_append_c(code, ')');
-    }
-    return g_string_free(code, FALSE);
+    if (strchr(mapping, ':') != NULL)
+        return g_strdup_printf("composition(Swizzle<%d,%d,%d>{}, layout), where layout is %s", swizzle.bits,
+                               swizzle.base, swizzle.shift, strrchr(mapping, ' ') + 1);
+    return g_strdup_printf("composition(Swizzle<%d,%d,%d>{}, %s)", swizzle.bits, swizzle.base, swizzle.shift, layout);
 }
 
 /* The span of the hardware swizzle that this is, or 0. */
@@ -436,7 +445,8 @@ candidate_code(const Workload *workload, const Candidate *candidate, const Array
         recipe.map = index_map_swizzle(on_elements);
         recipe.unit_bytes = array->element_bytes;
     }
-    recipe.is_swizzle = index_map_as_swizzle(&recipe.map, &recipe.swizzle);
+    recipe.pads_axes = candidate_only_pads_axes(workload, candidate);
+recipe.is_swizzle = index_map_as_swizzle(&recipe.map, &recipe.swizzle);
     return (FixCode){ write_title(&recipe), write_c(&recipe), write_cute(&recipe), write_tma(&recipe),
                       write_triton(&recipe) };
 }
