@@ -198,7 +198,7 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
     if (is_charged_more(fixes))
         print_wrapped(4, "charged: cycles, with each cp.async counted at no less than its wavefronts");
     if (fixes->random)
-        print_wrapped(4, "expected: cycles on draws of the random indices that the search did not see");
+        print_wrapped(4, "expected: cycles on random or scattered indices that the search did not see");
     else if (fixes->basis != BASIS_MEASURED)
         printf("    basis: %s\n", basis_name(fixes->basis));
     if (fixes->descriptor)

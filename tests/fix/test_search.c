@@ -199,7 +199,7 @@ test_does_not_fit_the_noise(G_GNUC_UNUSED void **state)
 
     assert_int_equal(worst_array(fixture)->fixes->len, 0);
     assert_true(fabs(worst_array(fixture)->expected_cycles - 2 * 3.51) < 0.15);
-    assert_contains(worst_array(fixture)->remainder, "random");
+    assert_contains(worst_array(fixture)->remainder, "by chance");
 }
 
 static void

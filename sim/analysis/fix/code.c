@@ -288,11 +288,13 @@ append_element_macros(GString *code, const Recipe *recipe)
 
     if (recipe->workload->strides != NULL)
         g_string_append_printf(code, "// i is the offset of an element in %s.\n", recipe->workload->strides);
+    if (!recipe->workload->region->named)
+        g_string_append_printf(code, "// i counts elements from the start of the tile, which then takes %u B.\n", recipe->array->size_bytes);
     g_string_append_printf(code, "#define %s_index(i%s) (", recipe->name, copy);
     append_map(code, &recipe->map, "(i)");
     g_string_append(code, ")\n");
-    if (recipe->workload->strides != NULL)
-        return;
+    if (recipe->workload->strides != NULL || !recipe->workload->region->named)
+ return;
     append_macro_head(code, recipe, copy);
     g_string_append_printf(code, "[%s_index(", recipe->name);
     append_flat_index(code, recipe);
@@ -314,9 +316,9 @@ append_byte_macro(GString *code, const Recipe *recipe)
     g_autofree char *unit = g_strdup_printf("((byte) / %uu)", recipe->unit_bytes);
 
     g_string_append_printf(code,
-                           "// Pass each byte offset from the start of the tile through this.\n"
+                           "// byte counts from the start of the tile, at 0x%x. The tile then takes %u B.\n"
                            "#define %s_offset(byte%s) (",
-                           recipe->name, recipe->map.kind == INDEX_MAP_COPIES ? ", copy" : "");
+                           recipe->array->base_bytes, recipe->array->size_bytes, recipe->name, recipe->map.kind == INDEX_MAP_COPIES ? ", copy" : "");
     if (recipe->unit_bytes == 1) {
         append_map(code, &recipe->map, "(byte)");
     } else {
@@ -335,8 +337,8 @@ write_c(const Recipe *recipe)
     bool stays_in_rows = as_row_swizzle(recipe, &row_swizzle);
     bool is_plain = recipe->map.kind == INDEX_MAP_PLAIN && recipe->workload->strides == NULL;
 
-    if (recipe->has_elements)
-        append_declaration(code, recipe,
+    if (recipe->has_elements && recipe->workload->region->named)
+ append_declaration(code, recipe,
                            is_plain || stays_in_rows ? columns_of(recipe->array) : skewed_columns(recipe));
     if (stays_in_rows)
         append_row_swizzle(code, recipe, row_swizzle);
