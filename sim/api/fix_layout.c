@@ -4,8 +4,9 @@
 #include "model/error.h"
 
 enum {
-    WANTED_RANDOM_REQUESTS = 4096, /* over all draws */
+    WANTED_RANDOM_REQUESTS = 8192, /* over all draws */
     MAX_DRAWS = 1024,
+    SAMPLED_BLOCKS = 32,
     MAX_DRAWN_REQUESTS = 1 << 15, /* distinct ones, random or not */
 };
 
@@ -46,6 +47,19 @@ hash_request(Sink *sink, const Site *site, const Request *request, G_GNUC_UNUSED
     return TRUE;
 }
 
+/* Runs a text on some of its blocks, with its own arrays and not those of --array. */
+static gboolean
+run_briefly(Source *source, const char *text, uint64_t seed_step, Sink *sink, GError **error)
+{
+    LayoutOptions options = source_layout_options(source);
+    g_autoptr(Stream) stream = stream_new(sink, source_options(source)->arch);
+
+    options.seed += seed_step;
+    if (options.sample_blocks == 0 || options.sample_blocks > SAMPLED_BLOCKS)
+        options.sample_blocks = SAMPLED_BLOCKS;
+    return layout_read(text, &options, stream, error) && stream_finish(stream, error);
+}
+
 static char *
 edit_declaration(Source *source, const char *text, Move move, GError **error)
 {
@@ -68,11 +82,11 @@ layout_follows_shape(Source *source, const Launch *launch, Move move)
     if (text == NULL)
         return false;
 
-    g_autoptr(Source) edited = source_vary_layout(source, text, NULL, source_options(source)->seed);
     g_autoptr(Replayer) replayer = replayer_new(&expected.sink);
 
     replayer_add(replayer, launch, move);
-    return source_read(edited, &found.sink, NULL) && source_read(source, replayer_sink(replayer), NULL) &&
+    return run_briefly(source, text, 0, &found.sink, NULL) &&
+           run_briefly(source, source_text(source), 0, replayer_sink(replayer), NULL) &&
            found.sum == expected.sum;
 }
 
@@ -84,13 +98,15 @@ layout_draw_again(Source *source)
     size_t n_random = 0;
 
     for (unsigned i = 1; i <= MAX_DRAWS; i++) {
-        g_autoptr(Source) varied = source_vary_layout(source, NULL, NULL, source_options(source)->seed + i);
-        Profile *draw = source_profile(
-            varied, &(ProfileOptions){ .by_pc = true, .max_distinct = WANTED_RANDOM_REQUESTS }, NULL);
+        g_autoptr(Profiler) profiler =
+            profiler_new(&(ProfileOptions){ .by_pc = true, .max_distinct = WANTED_RANDOM_REQUESTS });
 
         /* Another draw may index out of bounds. That is no fault of the draw that the user asked about. */
-        if (draw == NULL)
+        if (!run_briefly(source, source_text(source), i, profiler_sink(profiler), NULL))
             break;
+
+        Profile *draw = profiler_finish(profiler, arch_default());
+
         g_ptr_array_add(draws, draw);
 
         const KernelProfile *kernel = draw->kernels->pdata[0];
@@ -126,13 +142,8 @@ read_own_arrays(Source *source, GError **error)
 {
     g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func((GDestroyNotify) array_free);
     ArrayList list = { { .array = list_array }, arrays };
-    LayoutOptions options = source_layout_options(source);
-    g_autoptr(Stream) stream = stream_new(&list.sink, source_options(source)->arch);
 
-    options.sample_blocks = 1;
-    if (!layout_read(source_text(source), &options, stream, error) || !stream_finish(stream, error))
-        return NULL;
-    return g_steal_pointer(&arrays);
+    return run_briefly(source, source_text(source), 0, &list.sink, error) ? g_steal_pointer(&arrays) : NULL;
 }
 
 static int

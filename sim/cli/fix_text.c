@@ -117,8 +117,10 @@ add_figures(Table *table, const RegionFixes *fixes, const Totals *total, uint64_
 {
     table_add(table, STYLE_PLAIN, "%s", grouped(total->cycles).text);
     table_add(table, STYLE_PLAIN, "%s", is_charged_more(fixes) ? grouped(charged_cycles).text : "");
-    if (fixes->random && expected_cycles > 0)
-        table_add(table, STYLE_PLAIN, "%.1f", expected_cycles);
+    if (fixes->random && expected_cycles >= 1000)
+        table_add(table, STYLE_PLAIN, "%s", grouped((uint64_t) (expected_cycles + 0.5)).text);
+    else if (fixes->random && expected_cycles > 0)
+        table_add(table, STYLE_PLAIN, "%.2f", expected_cycles);
     else
         table_add(table, STYLE_PLAIN, "%s", "");
     table_add(table, total->conflicts == 0 ? STYLE_GOOD : STYLE_PLAIN, "%s", grouped(total->conflicts).text);
@@ -255,6 +257,18 @@ print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show
         printf("\n  and %s (--all lists them)\n", counted(kernel->fixed->len - n_shown, "more array").text);
 }
 
+static bool
+fixes_an_unnamed_region(const KernelFixes *kernel)
+{
+    for (unsigned i = 0; i < kernel->fixed->len; i++) {
+        const RegionFixes *fixes = kernel->fixed->pdata[i];
+
+        if (fixes->region->array->element_type == NULL && best_fix_of(fixes) != NULL)
+            return true;
+    }
+    return false;
+}
+
 static int
 compare_kernels(const void *a, const void *b)
 {
@@ -292,4 +306,7 @@ fix_print_text(const Source *source, const FixReport *report, bool show_all)
         print_kernel(ranked->pdata[i], source_options(source)->gpu, report->kernels->len == 1, show_all);
     if (n_shown < ranked->len)
         printf("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
+    if (n_shown > 0 && fixes_an_unnamed_region(ranked->pdata[0]))
+        printf("\n%sFor code in rows and columns, declare the tile: --array 'float tile[32][32]@0x400'%s\n",
+               style(STYLE_DIM), style(STYLE_PLAIN));
 }

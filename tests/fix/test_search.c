@@ -46,11 +46,11 @@ test_transposes(G_GNUC_UNUSED void **state)
     static const unsigned sides[] = { 16, 32, 48, 64, 96 };
 
     for (size_t i = 0; i < G_N_ELEMENTS(types) * G_N_ELEMENTS(sides); i++) {
-        g_autofree char *layout =
-            g_strdup_printf("#define N %u\nblock(min(N, 32), 4); __shared__ %s t[N][N];\n"
+        g_autofree char *layout = g_strdup_printf(
+            "#define N %u\nblock(min(N, 32), 4); __shared__ %s t[N][N];\n"
             "for (int y = threadIdx.y; y < N; y += 4) for (int x = threadIdx.x; x < N; x += 32) {\n"
             "    store(t[y][x]); load(t[x][y]); }\n",
-                            sides[i % G_N_ELEMENTS(sides)], types[i / G_N_ELEMENTS(sides)]);
+            sides[i % G_N_ELEMENTS(sides)], types[i / G_N_ELEMENTS(sides)]);
 
         assert_cured(layout);
     }
@@ -136,7 +136,7 @@ test_solves_what_no_swizzle_can(G_GNUC_UNUSED void **state)
     assert_int_equal(top_fix(fixture)->kind, FIX_XOR);
     assert_int_equal(top_fix(fixture)->bytes_added, 0);
     assert_true(fix_of_kind(fixture, FIX_SWIZZLE)->after.conflicts > 0);
-assert_contains(fix_of_kind(fixture, FIX_SKEW)->code.c, "cube[(plane) * 1057 + (row) * 33 + (col)]");
+    assert_contains(fix_of_kind(fixture, FIX_SKEW)->code.c, "cube[(plane) * 1057 + (row) * 33 + (col)]");
 }
 
 /* A longer row would leave the flat store where it was, and so change which elements it writes. */
@@ -221,6 +221,19 @@ test_random_indices(G_GNUC_UNUSED void **state)
     assert_contains(worst_array(large)->remainder, "would not fit");
 }
 
+/* Only a sample of each draw is kept, and its weights must add up to the whole. */
+static void
+test_expected_cost_is_to_scale(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Fixture) fixture =
+        fix_text("block(128); __shared__ half a[256][32];"
+                 "for (int i = 0; i < 1100; i++) ldmatrix_x4(a[rand(256)][i % 4 * 8]);");
+
+    assert_int_equal(top_fix(fixture)->after.conflicts, 0);
+    assert_int_equal(lround(top_fix(fixture)->expected_cycles), 4 * 1100 * 4);
+    assert_string_equal(fix_of_kind(fixture, FIX_SWIZZLE)->array->mapping, "Sw<2,3,3>");
+}
+
 static void
 test_offers_a_descriptor_only_hardware_swizzles(G_GNUC_UNUSED void **state)
 {
@@ -258,6 +271,7 @@ main(void)
         cmocka_unit_test(test_says_why_conflicts_remain),
         cmocka_unit_test(test_does_not_fit_the_noise),
         cmocka_unit_test(test_random_indices),
+        cmocka_unit_test(test_expected_cost_is_to_scale),
         cmocka_unit_test(test_offers_a_descriptor_only_hardware_swizzles),
     };
 

@@ -130,9 +130,9 @@ explain_gap(GString *text, const RegionFixes *fixes, const Obstacles *obstacles)
         g_string_append(text,
                         "wgmma and TMA follow only the hardware's swizzles, and none of those does better. ");
     else if (fixes->random)
-        g_string_append(text,
-                        "The indices follow no pattern, so some lanes meet in a bank by chance, however evenly "
-                        "the elements are spread. ");
+        g_string_append(
+            text, "The indices follow no pattern, so some lanes meet in a bank by chance, however evenly "
+                  "the elements are spread. ");
     else if (obstacles->copy_conflicts > obstacles->bound.source_conflicts)
         g_string_append(text, "cp.async is cheapest when each global line lands in one aligned 128 B row, "
                               "and no layout tried gives it that as well as serving the other accesses. ");

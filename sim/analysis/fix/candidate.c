@@ -58,6 +58,25 @@ candidate_only_pads_axes(const Workload *workload, const Candidate *candidate)
     return n_on_axes == candidate->map.n_terms;
 }
 
+unsigned
+candidate_tma_mode(const Candidate *candidate)
+{
+    CuteSwizzle swizzle;
+
+    if (candidate->tma_bytes != 0 || !index_map_as_swizzle(&candidate->map, &swizzle))
+        return candidate->tma_bytes;
+
+    unsigned span_bytes = 16U << swizzle.bits;
+    CuteSwizzle hardware = tma_swizzle(span_bytes);
+    bool fits_rows =
+        span_bytes <= BANK_ROW_BYTES && (candidate->row_bytes == 0 || candidate->row_bytes == span_bytes);
+
+    return fits_rows && candidate->unit_bytes << swizzle.base == 1U << hardware.base &&
+                   swizzle.shift == hardware.shift
+               ? span_bytes
+               : 0;
+}
+
 bool
 candidate_measure(const Workload *workload, Candidate *candidate)
 {
@@ -142,7 +161,7 @@ boxed_strides(const Array *array, unsigned box_bytes)
     g_autoptr(GString) strides = g_string_new(NULL);
 
     for (unsigned axis = 0; axis + 2 < array->rank; axis++) {
-        
+
         g_string_append_printf(shape, "%u,", array->shape[axis]);
         g_string_append_printf(strides, "%u,", axis_stride(array, axis));
     }

@@ -63,6 +63,9 @@ uint32_t flat_size_bytes(const Workload *workload, uint32_t row_bytes);
 /* Whether it is a skew that only lengthens the strides of rows and planes, as padding does. */
 bool candidate_only_pads_axes(const Workload *workload, const Candidate *candidate);
 
+/* The span in bytes of the hardware swizzle that it amounts to, or 0. */
+unsigned candidate_tma_mode(const Candidate *candidate);
+
 /* Fills in what it costs in bytes and arithmetic. False when shared memory has no room for it. */
 bool candidate_measure(const Workload *workload, Candidate *candidate);
 

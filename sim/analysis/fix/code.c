@@ -16,7 +16,7 @@ typedef struct {
     IndexMap map;
     uint32_t unit_bytes;
     bool pads_axes;
-bool is_swizzle;
+    bool is_swizzle;
     CuteSwizzle swizzle;
 } Recipe;
 
@@ -289,12 +289,14 @@ append_element_macros(GString *code, const Recipe *recipe)
     if (recipe->workload->strides != NULL)
         g_string_append_printf(code, "// i is the offset of an element in %s.\n", recipe->workload->strides);
     if (!recipe->workload->region->named)
-        g_string_append_printf(code, "// i counts elements from the start of the tile, which then takes %u B.\n", recipe->array->size_bytes);
+        g_string_append_printf(code,
+                               "// i counts elements from the start of the tile, which then takes %u B.\n",
+                               recipe->array->size_bytes);
     g_string_append_printf(code, "#define %s_index(i%s) (", recipe->name, copy);
     append_map(code, &recipe->map, "(i)");
     g_string_append(code, ")\n");
     if (recipe->workload->strides != NULL || !recipe->workload->region->named)
- return;
+        return;
     append_macro_head(code, recipe, copy);
     g_string_append_printf(code, "[%s_index(", recipe->name);
     append_flat_index(code, recipe);
@@ -318,7 +320,8 @@ append_byte_macro(GString *code, const Recipe *recipe)
     g_string_append_printf(code,
                            "// byte counts from the start of the tile, at 0x%x. The tile then takes %u B.\n"
                            "#define %s_offset(byte%s) (",
-                           recipe->array->base_bytes, recipe->array->size_bytes, recipe->name, recipe->map.kind == INDEX_MAP_COPIES ? ", copy" : "");
+                           recipe->array->base_bytes, recipe->array->size_bytes, recipe->name,
+                           recipe->map.kind == INDEX_MAP_COPIES ? ", copy" : "");
     if (recipe->unit_bytes == 1) {
         append_map(code, &recipe->map, "(byte)");
     } else {
@@ -338,16 +341,16 @@ write_c(const Recipe *recipe)
     bool is_plain = recipe->map.kind == INDEX_MAP_PLAIN && recipe->workload->strides == NULL;
 
     if (recipe->has_elements && recipe->workload->region->named)
- append_declaration(code, recipe,
+        append_declaration(code, recipe,
                            is_plain || stays_in_rows ? columns_of(recipe->array) : skewed_columns(recipe));
     if (stays_in_rows)
         append_row_swizzle(code, recipe, row_swizzle);
     else if (skewed_columns(recipe) != 0)
         append_row_skew(code, recipe);
     else if (recipe->pads_axes)
-append_strided_macro(code, recipe);
-else if (!moves_elements(recipe))
- append_byte_macro(code, recipe);
+        append_strided_macro(code, recipe);
+    else if (!moves_elements(recipe))
+        append_byte_macro(code, recipe);
     else if (!is_plain)
         append_element_macros(code, recipe);
     if (recipe->map.kind == INDEX_MAP_COPIES)
@@ -391,29 +394,14 @@ write_cute(const Recipe *recipe)
     if (strchr(mapping, ':') != NULL)
         return g_strdup_printf("composition(Swizzle<%d,%d,%d>{}, layout), where layout is %s", swizzle.bits,
                                swizzle.base, swizzle.shift, strrchr(mapping, ' ') + 1);
-    return g_strdup_printf("composition(Swizzle<%d,%d,%d>{}, %s)", swizzle.bits, swizzle.base, swizzle.shift, layout);
-}
-
-/* The span of the hardware swizzle that this is, or 0. */
-static unsigned
-find_tma_bytes(const Recipe *recipe)
-{
-    unsigned span_bytes = 16U << recipe->swizzle.bits;
-    uint32_t row_bytes = recipe->candidate->row_bytes;
-
-    if (recipe->candidate->tma_bytes != 0 || !recipe->is_swizzle || span_bytes > BANK_ROW_BYTES)
-        return recipe->candidate->tma_bytes;
-    return recipe->unit_bytes << recipe->swizzle.base == 1U << tma_swizzle(span_bytes).base &&
-                   recipe->swizzle.shift == tma_swizzle(span_bytes).shift &&
-                   (row_bytes == 0 || row_bytes == span_bytes)
-               ? span_bytes
-               : 0;
+    return g_strdup_printf("composition(Swizzle<%d,%d,%d>{}, %s)", swizzle.bits, swizzle.base, swizzle.shift,
+                           layout);
 }
 
 static char *
 write_tma(const Recipe *recipe)
 {
-    unsigned span_bytes = find_tma_bytes(recipe);
+    unsigned span_bytes = candidate_tma_mode(recipe->candidate);
 
     if (span_bytes != 0)
         return g_strdup_printf("CU_TENSOR_MAP_SWIZZLE_%uB, with a box %u B wide and the tile aligned to %u B",
@@ -448,7 +436,7 @@ candidate_code(const Workload *workload, const Candidate *candidate, const Array
         recipe.unit_bytes = array->element_bytes;
     }
     recipe.pads_axes = candidate_only_pads_axes(workload, candidate);
-recipe.is_swizzle = index_map_as_swizzle(&recipe.map, &recipe.swizzle);
+    recipe.is_swizzle = index_map_as_swizzle(&recipe.map, &recipe.swizzle);
     return (FixCode){ write_title(&recipe), write_c(&recipe), write_cute(&recipe), write_tma(&recipe),
                       write_triton(&recipe) };
 }

@@ -69,8 +69,9 @@ list_skews(const Workload *workload, View view, const IndexMap *start, GArray *c
     for (unsigned i = 0; i < periods->len; i++) {
         term->every = g_array_index(periods, uint32_t, i);
 
-        bool is_tried = map.n_terms > 1 && (term->every == term[-1].every || term->every == map.skew[0].every);
-bool is_padding = map.n_terms == 1 && !workload->rows_are_fixed &&
+        bool is_tried =
+            map.n_terms > 1 && (term->every == term[-1].every || term->every == map.skew[0].every);
+        bool is_padding = map.n_terms == 1 && !workload->rows_are_fixed &&
                           term->every * view.space.unit_bytes == view.row_bytes &&
                           view.space.unit_bytes == workload->region->array->element_bytes;
 

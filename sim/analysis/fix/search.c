@@ -69,16 +69,21 @@ is_zero(Excess excess)
     return excess.cycles == 0 && excess.conflicts == 0;
 }
 
-/* On random samples, layouts that are equally good differ by noise. This lets the cheapest of them win. */
+/* On random samples, layouts that are equally good differ by noise. A little extra cost for each byte,
+ * operation and XORed bit, and for being no mode of TMA, lets the simplest of them win. */
 static uint64_t
 handicap(const Search *search, const Candidate *candidate)
 {
-    double growth = (double) MAX(candidate->bytes_added, 0) / search->workload->region->array->size_bytes;
+    double growth = (double) candidate->bytes_added / search->workload->region->array->size_bytes;
+    double points = candidate->index_operations / 4.0 + (growth > 0 ? 1 + 4 * MIN(growth, 0.5) : 0);
 
-    if (!search->workload->random || candidate->kind == FIX_COPIES)
+    if (!search->workload->random)
         return 0;
-    return (uint64_t) (search->cycles_now * least_gain *
-                       (10 * MIN(growth, 0.5) + candidate->index_operations / 4.0));
+    if (candidate->map.kind != INDEX_MAP_PLAIN && candidate_tma_mode(candidate) == 0)
+        points += 1.5;
+    for (unsigned i = 0; candidate->map.kind == INDEX_MAP_XOR && i < candidate->map.n_terms; i++)
+        points += __builtin_popcount(candidate->map.xor_terms[i].mask) / 5.0;
+    return (uint64_t) (search->cycles_now * least_gain * points);
 }
 
 /* Returns how many samples it priced. The one that stops a candidate moves forward, to stop the next sooner.

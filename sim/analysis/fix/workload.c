@@ -67,6 +67,7 @@ add_samples(Workload *workload, const SiteProfile *site, GArray *samples)
         return;
 
     double scale = scale_of(site);
+    double carry = 0.5;
 
     for (unsigned i = 0; i < site->distinct->len; i++) {
         const Request *request = site->distinct->pdata[i];
@@ -76,8 +77,9 @@ add_samples(Workload *workload, const SiteProfile *site, GArray *samples)
         if (sample.inside == 0)
             continue;
         service_of(workload->arch, &sample.op, &request->lanes, &service);
-        sample.weight =
-            site->distinct_is_sample ? (uint64_t) ((double) request->count * scale + 0.5) : request->count;
+        carry += (double) request->count * scale;
+        sample.weight = site->distinct_is_sample ? (uint64_t) carry : request->count;
+        carry -= (double) sample.weight;
         sample.now = service.cost;
         sample.bound = request_bound(workload->arch, &sample.op, &request->lanes, &service, sample.inside,
                                      workload->grain_bytes);
