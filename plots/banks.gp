@@ -26,19 +26,15 @@ do for [i = 1:site_count] {
 }
 
 legend = bottom + 54
-swatch(x, colour) = sprintf("set object rectangle from screen %f, %f to screen %f, %f noclip fillcolor rgb '%s' \
-    fillstyle solid border rgb rule linewidth 0.6", across(x), down(legend), across(x + 12), down(legend + 12), colour)
-eval swatch(left, "white")
-set label "not used" at screen across(left + 17), down(legend + 6) font sans(9)
-eval swatch(left + 76, clean)
-set label "no conflict" at screen across(left + 93), down(legend + 6) font sans(9)
+eval legend_swatch(left, legend + 6, "white", "not used")
+eval legend_swatch(left + 76, legend + 6, clean, "no conflict")
 
 eval "set palette defined " . heat_scale
 set cbrange [0:most_lost > 0 ? most_lost : 1]
 if (most_lost > 0) {
     set colorbox horizontal user origin screen across(left + 180), down(legend + 12) \
         size screen across(right - left - 180), 12.0 / height
-    set cbtics round_step(most_lost, 6) format figure_format(most_lost) offset 0, 0.2
+    set cbtics round_step(most_lost, 6) format figure_format(most_lost, round_step(most_lost, 6)) offset 0, 0.2
     set label "Wavefronts lost to conflicts" at screen across((left + 180 + right) / 2), down(legend + 42) center
 } else {
     unset colorbox

@@ -89,7 +89,8 @@ blame_request(const Arch *arch, const Op *op, const Lanes *lanes, Blame *blame)
         blame->used_banks |= banks_of_lane(op, lanes, __builtin_ctz(rest));
     if (cost->conflicts == 0)
         return;
-    /* cp.async.cg has one phase, which at best takes several wavefronts, so a deep bank is no sign of loss. */
+    /* cp.async.cg has one phase, which at best takes several wavefronts, so a deep bank is no sign of loss.
+     */
     if (op->kind == OP_COPY_BYPASS) {
         blame_late_lanes(op, lanes, cost->wavefronts - cost->conflicts, cost->conflicts, blame);
         return;

@@ -1,4 +1,6 @@
 # ---- The canvas, of `width` by `height`, with its headings and notes.
+width = ceil(max(width, 32 + max(7.7 * heading_columns, max(6 * subheading_columns, 4.8 * note_columns))))
+height = ceil(height)
 if (picture_format eq "png") {
     set terminal pngcairo noenhanced size 2 * width, 2 * height font sans(10) fontscale 1.5 linewidth 2
     point_scale = 1.6
@@ -24,6 +26,15 @@ do for [i = 1:note_count] {
     set label note[i] at screen across(16), down(height - notes_height + 14 * i - 7) \
         font sans(fitting(9, note_columns, 0.56)) textcolor rgb faint_ink
 }
+
+# Commands that draw one entry of a legend, whose middle is at height y.
+swatch(x, y, colour, edge) = sprintf("set object rectangle from screen %f, %f to screen %f, %f noclip fillcolor rgb '%s' \
+    fillstyle solid border rgb '%s' linewidth 0.8; ", across(x), down(y - 6), across(x + 12), down(y + 6), colour, edge)
+mark(x, y, shape, size, colour) = sprintf("set label '' at screen %f, %f point pointtype %d pointsize %f linewidth 1.4 \
+    linecolor rgb '%s'; ", across(x + 6), down(y), shape, size * point_scale, colour)
+meaning(x, y, text) = sprintf("set label '%s' at screen %f, %f font tick_font", text, across(x + 17), down(y))
+legend_swatch(x, y, colour, text) = swatch(x, y, colour, colour eq "white" ? rule : colour) . meaning(x, y, text)
+legend_mark(x, y, shape, size, colour, text) = mark(x, y, shape, size, colour) . meaning(x, y, text)
 
 set border linewidth 0.6 linecolor rgb faint_ink front
 set tics out nomirror scale 0.4 font tick_font textcolor rgb ink

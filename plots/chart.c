@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MAX_TITLE_COLUMNS = 84,
+    MAX_TITLE_COLUMNS = 120,
     MAX_SUBTITLE_COLUMNS = 130,
     MAX_NOTE_COLUMNS = 150,
 };

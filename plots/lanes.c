@@ -66,8 +66,8 @@ lanes_chart(const Survey *survey, const SurveySite *site, const Lanes *lanes)
     Figure wavefronts = counted(cost->wavefronts, "wavefront");
     Figure conflicts = counted(cost->conflicts, "conflict");
     g_autofree char *subtitle =
-        g_strdup_printf("%s: %s and %s on %s%s", site->kernel->launch->name, wavefronts.text, conflicts.text,
-                        arch->name, blame.service.paired ? "; lanes pair" : "");
+        g_strdup_printf("%s: %s and %s on %s%s", survey_kernel_name(survey, site->kernel), wavefronts.text,
+                        conflicts.text, arch->name, blame.service.paired ? "; lanes pair" : "");
     Chart *chart = chart_new("lanes.gp", title, subtitle);
 
     add_lanes(chart, site, lanes, &blame);

@@ -40,14 +40,8 @@ do for [i = 1:phase_count] {
     }
 }
 
-legend = bottom + 54
-swatch(x, colour) = sprintf("set object rectangle from screen %f, %f to screen %f, %f noclip fillcolor rgb '%s' \
-    fillstyle solid noborder", across(x), down(legend), across(x + 12), down(legend + 12), colour)
-eval swatch(left, clean)
-set label "no conflict" at screen across(left + 17), down(legend + 6) font sans(9)
-eval swatch(left + 90, vermilion)
-set label "collides within its phase; the number is the wavefront that serves the lane" \
-    at screen across(left + 107), down(legend + 6) font sans(9)
+eval legend_swatch(left, bottom + 60, clean, "no conflict")
+eval legend_swatch(left + 90, bottom + 60, vermilion, "collides; the number is the wavefront of its phase that serves the lane")
 
 plot data index "crowded" using 1:2:($1 - 0.5):($1 + 0.5):($2 - 0.5):($3 + 0.5) with boxxyerror fillcolor rgb "#fdf0e1", \
      data index "cells" using 2:($4 == 1 ? NaN : $1):(0.46):(0.46) with boxxyerror fillcolor rgb clean, \

@@ -3,5 +3,5 @@
 
 #include "plots/survey.h"
 
-/* Draws `lanes`, a request of the site. The survey needs ProfileOptions.max_distinct. */
+/* Draws `lanes`, a request of the site. */
 Chart *lanes_chart(const Survey *survey, const SurveySite *site, const Lanes *lanes);

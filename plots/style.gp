@@ -28,5 +28,6 @@ round_up(x) = decade(x) * (x <= decade(x) ? 1 : x <= 2 * decade(x) ? 2 : x <= 5 
 round_step(span, parts) = round_up(1.0 * span / parts)
 
 # Tick labels such as "500", "20k" and "1.5M".
-figure_format(largest) = largest < 1e4 ? "%g" : largest < 5 * 1e3 ** floor(log10(largest) / 3) ? "%.1s%c" : "%.0s%c"
+prefix(x) = 1e3 ** floor(log10(x) / 3)
+figure_format(largest, step) = largest < 1e4 ? "%g" : sprintf("%%.%ds%%c", max(ceil(log10(prefix(largest) / step)), 0))
 # ----

@@ -169,26 +169,46 @@ without_folders(const char *path)
     return slash != NULL && slash[1] != '\0' && (slash == path || slash[-1] != '<') ? slash + 1 : path;
 }
 
+static const Array *
+only_array(const SurveySite *site)
+{
+    for (unsigned i = 0; i < site->kernel->arrays->len; i++) {
+        const Array *array = site->kernel->arrays->pdata[i];
+
+        if (array->base_bytes <= site->profile->low_byte &&
+            site->profile->end_byte <= array->base_bytes + array->size_bytes)
+            return array;
+    }
+    return NULL;
+}
+
 char *
 survey_site_name(const Survey *survey, const SurveySite *site)
 {
     const Site *record = site->profile->site;
+    const Array *array = only_array(site);
     GString *name = g_string_new(strchr(record->at, ':') != NULL ? without_folders(record->at) : record->at);
 
     if (survey->by_pc && record->pc != NO_PC && !g_str_has_prefix(record->at, "0x"))
         g_string_append_printf(name, " 0x%" G_GINT64_MODIFIER "x", record->pc);
     g_string_append_printf(name, "%s%s", name->len > 0 ? " " : "", record->op.mnemonic);
+    if (array != NULL)
+        g_string_append_printf(name, " (%s)", array->name);
     return g_string_free(name, FALSE);
+}
+
+const char *
+survey_kernel_name(const Survey *survey, const KernelProfile *kernel)
+{
+    return g_str_equal(kernel->launch->name, "kernel") ? without_folders(survey->source_name)
+                                                       : kernel->launch->name;
 }
 
 const char *
 survey_subject(const Survey *survey)
 {
-    const KernelProfile *only = survey->kernels->len == 1 ? survey->kernels->pdata[0] : NULL;
-
-    if (only != NULL && !g_str_equal(only->launch->name, "kernel"))
-        return only->launch->name;
-    return without_folders(survey->source_name);
+    return survey->kernels->len == 1 ? survey_kernel_name(survey, survey->kernels->pdata[0])
+                                     : without_folders(survey->source_name);
 }
 
 void

@@ -30,17 +30,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 void survey_observe(const KernelProfile *kernel, const SiteProfile *site, const Request *request,
                     void *survey);
 
-/* Takes over the profile. Keeps the sites that match one of `at`, or all when it is NULL. A pattern that
- * matches nothing is an error. */
+/* Takes over the profile, which needs ProfileOptions.max_distinct. Keeps the sites that match one of `at`, or
+ * all when it is NULL. A pattern that matches nothing is an error. */
 gboolean survey_finish(Survey *survey, Profile *profile, char **at, GError **error);
 
 /* The site's distinct requests, by conflicts, then wavefronts, then first appearance. The worst is always
- * there; its count is 0 when the sample missed it. Needs ProfileOptions.max_distinct. */
+ * there; its count is 0 when the sample missed it. */
 GPtrArray *survey_ranked_requests(const SurveySite *site);
 
-/* "gemm.cu:42 LDS.128", without the file's folders. */
+/* "gemm.cu:42 LDS.128 (a)": the place without its folders, the op, and the array if it is just one. */
 char *survey_site_name(const Survey *survey, const SurveySite *site);
-/* The kernel's name, or the source's when there are several kernels or it has no name of its own. */
+/* A kernel with no name of its own is called after the source. */
+const char *survey_kernel_name(const Survey *survey, const KernelProfile *kernel);
+/* The name of the only kernel, else of the source. */
 const char *survey_subject(const Survey *survey);
 
 /* Says in small print what is not exact about the survey's figures. */

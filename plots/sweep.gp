@@ -18,28 +18,22 @@ set xtics ()
 do for [i = 1:x_value_count:ceil((mono_width(x_value_columns, 10) + 8) / spacing)] {
     set xtics add (x_value[i] i - 1)
 }
-set ytics 0, max(round_step(max(most_cycles, 1), 6), 1) format figure_format(most_cycles)
+step = max(round_step(max(most_cycles, 1), 6), 1)
+set ytics 0, step format figure_format(most_cycles, step)
 set border 3
 set grid ytics linetype 1 linewidth 0.5 linecolor rgb rule
 set label x_name at screen across((left + right) / 2), down(bottom + 36) center
 set label "Shared-memory cycles" at screen across(22), down((top + bottom) / 2) center rotate by 90
 
-legend = top - 20
-do for [i = 1:2] {
-    x = left + 112 * (i - 1)
-    set object rectangle from screen across(x), down(legend) to screen across(x + 12), down(legend + 12) noclip \
-        fillcolor rgb (i == 1 ? blue : "#fe9929") fillstyle solid noborder
-    set label (i == 1 ? "without conflicts" : "conflicts") at screen across(x + 17), down(legend + 6) font sans(9)
-}
-set label "best" at screen across(left + 200), down(legend + 6) font sans(9) offset 1, 0 \
-    point pointtype 11 pointsize point_scale linecolor rgb ink
+eval legend_swatch(left, top - 14, blue, "no conflict")
+eval legend_swatch(left + 90, top - 14, "#fe9929", "has conflicts")
+eval legend_mark(left + 190, top - 14, 11, 1, ink, "best")
 if (n_invalid > 0) {
-    set label "not a valid layout" at screen across(left + 256), down(legend + 6) font sans(9) offset 1, 0 \
-        point pointtype 2 pointsize 0.8 * point_scale linecolor rgb faint_ink
+    eval legend_mark(left + 246, top - 14, 2, 0.8, faint_ink, "not a valid layout")
 }
 
 bar = min(0.4, 24 / spacing)
-plot data index "points" using 1:5:($1 - bar):($1 + bar):(0):5 with boxxyerror fillcolor rgb "#fe9929", \
-     data index "points" using 1:5:($1 - bar):($1 + bar):(0):($5 - $6) with boxxyerror fillcolor rgb blue, \
+plot data index "points" using ($6 > 0 ? $1 : NaN):5:($1 - bar):($1 + bar):(0):5 with boxxyerror fillcolor rgb "#fe9929", \
+     data index "points" using ($6 == 0 ? $1 : NaN):5:($1 - bar):($1 + bar):(0):5 with boxxyerror fillcolor rgb blue, \
      data index "invalid" using 1:(0.03 * most_cycles) with points pointtype 2 pointsize 0.8 * point_scale linecolor rgb faint_ink, \
      data index "best" using 1:($5 + 0.035 * most_cycles) with points pointtype 11 pointsize point_scale linecolor rgb ink

@@ -26,22 +26,18 @@ set label x_name at screen across(max((left + right) / 2, 16 + mono_width(x_name
 set label y_name at screen across(22), down((top + bottom) / 2) center rotate by 90
 
 eval "set palette defined " . heat_scale
-scale_end = max(most_cycles, 1)
-set cbrange [0:scale_end]
-set cbtics 0, max(round_step(scale_end, 5), 1) format figure_format(scale_end)
+step = max(round_step(max(most_cycles - least_cycles, 0.05 * most_cycles + 1), 5), 1)
+scale_start = step * floor(1.0 * least_cycles / step)
+scale_end = max(most_cycles, scale_start + step)
+set cbrange [scale_start:scale_end]
+set cbtics step format figure_format(scale_end, step)
 set colorbox vertical user origin screen across(right + 12), down(bottom) size screen across(12), 1.0 * (bottom - top) / height
 set label "Shared-memory cycles" at screen across(right + 82), down((top + bottom) / 2) center rotate by 90
 
-legend = bottom + 52
-swatch(x, colour, edge) = sprintf("set object rectangle from screen %f, %f to screen %f, %f noclip fillcolor rgb '%s' \
-    fillstyle solid border rgb '%s'", across(x), down(legend), across(x + 12), down(legend + 12), colour, edge)
-eval swatch(left, clean, clean)
-set label "no conflict" at screen across(left + 17), down(legend + 6) font sans(9)
-eval swatch(left + 90, "white", ink)
-set label "best" at screen across(left + 107), down(legend + 6) font sans(9)
+eval legend_swatch(left, bottom + 58, clean, "no conflict")
+eval swatch(left + 90, bottom + 58, "white", ink) . meaning(left + 90, bottom + 58, "best")
 if (n_invalid > 0) {
-    set label "not a valid layout" at screen across(left + 156), down(legend + 6) font sans(9) offset 1, 0 \
-        point pointtype 2 pointsize 0.8 * point_scale linecolor rgb faint_ink
+    eval legend_mark(left + 146, bottom + 58, 2, 0.8, faint_ink, "not a valid layout")
 }
 
 half_width = 0.5 - min(0.5 / cell_width, 0.03)
@@ -50,8 +46,8 @@ numbered = cell_width >= 40 && cell_height >= 14
 figure(x) = x < 1e4 ? sprintf("%.0f", x) : gprintf("%.1s%c", x)
 plot data index "points" using ($6 == 0 ? $1 : NaN):2:(half_width):(half_height) with boxxyerror fillcolor rgb clean, \
      data index "points" using ($6 > 0 ? $1 : NaN):2:(half_width):(half_height):5 with boxxyerror fillcolor palette, \
-     data index "points" using (numbered ? $1 : NaN):2:(figure($5)):($6 > 0 && $5 > 0.55 * scale_end ? 0xffffff : 0) \
+     data index "points" using (numbered ? $1 : NaN):2:(figure($5)):($6 > 0 && $5 > 0.4 * scale_start + 0.6 * scale_end ? 0xffffff : 0) \
          with labels font sans(9) textcolor rgb variable, \
      data index "invalid" using 1:2 with points pointtype 2 \
          pointsize min(0.8, min(cell_width, cell_height) / 14) * point_scale linecolor rgb faint_ink, \
-     data index "best" using 1:2:(0.5):(0.5) with boxxyerror fillstyle empty border rgb ink linewidth 2
+     data index "best" using 1:2:(0.5):(0.5) with boxxyerror fillstyle empty linewidth 2 linecolor rgb ink

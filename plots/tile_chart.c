@@ -59,6 +59,24 @@ add_outline(Chart *chart, const Tile *tile, const Op *op, const Lanes *lanes)
     }
 }
 
+static void
+add_lane_banks(Chart *chart, const TileView *view)
+{
+    const Op *op = &view->site->profile->site->op;
+    Lanes moved = *view->outlined;
+    Service service;
+
+    if (view->after != NULL)
+        tile_move_lanes(view->after, view->outlined, &moved);
+    chart_begin_table(chart, "lanes", "lane first_bank_before first_bank_after");
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        if (lane_is_in(moved.active, lane))
+            chart_add_row(chart, lane, bank_of(view->outlined->shared[lane]), bank_of(moved.shared[lane]));
+    service_of(view->site->kernel->launch->arch, op, view->outlined, &service);
+    chart_set_number(chart, "lanes_per_phase", service.lanes_per_phase);
+    chart_set_number(chart, "banks_per_lane", banks_per_lane(op));
+}
+
 static char *
 caption_of(const TileView *view, const Tile *tile, Colouring colouring)
 {
@@ -128,9 +146,9 @@ tile_chart(const Survey *survey, const TileView *view)
     g_autofree char *title = view->after != NULL
                                  ? g_strdup_printf("%s: %s", declaration, view->after->fix->code.title)
                                  : g_strdup(declaration);
-    g_autofree char *subtitle =
-        g_strdup_printf("%s on %s. Outlined: one request of %s", view->site->kernel->launch->name,
-                        view->site->kernel->launch->arch->name, site);
+    g_autofree char *subtitle = g_strdup_printf("%s on %s. Outlined: one request of %s",
+                                                survey_kernel_name(survey, view->site->kernel),
+                                                view->site->kernel->launch->arch->name, site);
     Chart *chart = chart_new("tile.gp", title, subtitle);
 
     if (view->remark != NULL)
@@ -139,6 +157,7 @@ tile_chart(const Survey *survey, const TileView *view)
     if (view->after != NULL)
         add_cells(chart, "after", view->after);
     add_outline(chart, view->before, &view->site->profile->site->op, view->outlined);
+    add_lane_banks(chart, view);
     add_panels(chart, view);
     add_axes(chart, view->before);
     survey_add_caveats(survey, chart);

@@ -29,8 +29,7 @@ name(i) = word('"measured" "shared-memory floor" "issue floor" "arithmetic floor
 colour(i) = word("#e0e0e0 " . vermilion . " " . blue . " " . ink, i)
 shape(i) = int(word("5 7 8 4", i))
 do for [i = 1:4] {
-    set label name(i) at screen across(left + word("6 92 240 334", i)), down(bottom + 62) font sans(9) offset 1, 0 \
-        point pointtype shape(i) pointsize point_scale linewidth 1.4 linecolor rgb colour(i)
+    eval legend_mark(left + word("0 86 234 328", i), bottom + 62, shape(i), 1, colour(i), name(i))
 }
 
 plot data index "times" using (50):1:(50):(0.36) with boxxyerror fillcolor rgb colour(1), \

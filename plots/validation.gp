@@ -12,10 +12,9 @@ load "canvas.gp"
 verdict(v) = word('"agrees" "estimate, and differs" "mismatch"', v)
 colour(v) = word(blue . " #e69f00 " . vermilion, v)
 shape(v) = int(word("7 8 2", v))
-size(v) = point_scale * (v == 1 ? 0.55 : 1.0)
+size(v) = v == 1 ? 0.6 : 1.0
 do for [v = 1:3] {
-    set label verdict(v) at screen across(80 + word("0 70 210", v)), down(bottom + 58) font sans(9) offset 1, 0 \
-        point pointtype shape(v) pointsize size(v) linewidth 1.4 linecolor rgb colour(v)
+    eval legend_mark(74 + word("0 70 210", v), bottom + 58, shape(v), size(v), colour(v), verdict(v))
 }
 
 set grid linetype 1 linewidth 0.5 linecolor rgb "#e6e6e6"
@@ -50,7 +49,7 @@ do for [i = 1:figure_count] {
     }
     plot x linewidth 0.7 linecolor rgb faint_ink, \
          for [v = 1:3] data index table[i] using ($3 == v - 1 ? max($1, lowest) : NaN):(max($2, lowest)) \
-             with points pointtype shape(v) pointsize size(v) linewidth 1.4 linecolor rgb colour(v)
+             with points pointtype shape(v) pointsize point_scale * size(v) linewidth 1.4 linecolor rgb colour(v)
     unset label
 }
 unset multiplot

@@ -255,7 +255,7 @@ site_json(Page *page, const SurveySite *site, unsigned max_requests)
     JsonArray *shown = json_array_new();
     JsonObject *json = json_object_new();
 
-    json_object_set_string_member(json, "kernel", site->kernel->launch->name);
+    json_object_set_string_member(json, "kernel", survey_kernel_name(page->survey, site->kernel));
     json_object_set_string_member(json, "name", name);
     json_object_set_string_member(json, "at", profile->site->at);
     json_object_set_string_member(json, "basis", basis_name(profile->basis));

@@ -7,7 +7,7 @@
 
 typedef struct Page Page;
 
-/* The survey needs ProfileOptions.max_distinct. All that a page is given must outlive it. */
+/* All that a page is given must outlive it. */
 Page *page_new(const Survey *survey);
 void page_free(Page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)

@@ -32,7 +32,7 @@ survey_source(Source *source, const PlotOptions *options, ProfileOptions wanted,
 Chart *
 plot_banks(Source *source, const PlotOptions *options, GError **error)
 {
-    ProfileOptions wanted = { .by_pc = options->by_pc, .observe = survey_observe };
+    ProfileOptions wanted = { .by_pc = options->by_pc, .max_distinct = 1, .observe = survey_observe };
     g_autoptr(Survey) survey = survey_source(source, options, wanted, error);
 
     return survey != NULL ? banks_chart(survey, options->n_named_sites) : NULL;

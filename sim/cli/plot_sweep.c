@@ -33,7 +33,7 @@ static void
 add_points(Chart *chart, const Sweep *sweep)
 {
     static const char columns[] = "x y x_value y_value cycles conflicts wavefronts";
-    uint64_t most_cycles = 0, n_invalid = 0;
+    uint64_t least_cycles = UINT64_MAX, most_cycles = 0, n_invalid = 0;
     Basis weakest = BASIS_MEASURED;
     bool complete = true;
 
@@ -42,6 +42,7 @@ add_points(Chart *chart, const Sweep *sweep)
         if (point->problem != NULL)
             continue;
         add_point(chart, sweep, point);
+        least_cycles = MIN(least_cycles, point->total.cycles);
         most_cycles = MAX(most_cycles, point->total.cycles);
         weakest = MAX(weakest, point->basis);
         complete &= point->complete;
@@ -55,6 +56,7 @@ add_points(Chart *chart, const Sweep *sweep)
     }
     chart_begin_table(chart, "best", columns);
     add_point(chart, sweep, sweep->best);
+    chart_set_number(chart, "least_cycles", least_cycles);
     chart_set_number(chart, "most_cycles", most_cycles);
     chart_set_number(chart, "n_invalid", n_invalid);
     chart_add_caveats(chart, weakest, complete);
