@@ -57,6 +57,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 gboolean capture_read(Capture *capture, Stream *stream, GError **error);
 gboolean capture_read_launch(Capture *capture, const CapturedLaunch *launch, Stream *stream, GError **error);
 
+/* Whether the launch's code has atomics that may land in global or in shared memory. */
+bool captured_has_generic_atomics(const CapturedLaunch *launch);
+
 typedef enum {
     MEASURE_DURATIONS, /* from CUPTI's activity records */
     MEASURE_COUNTERS,  /* not for the nodes of a graph, nor for two processes at once */

@@ -73,15 +73,18 @@ add_launch(Capture *capture, const CapturedLaunch *launch, const Arch *arch, Ker
 
 /* When the L1 serves something else, a shared wavefront is replayed and counted as one more wavefront and one
  * more conflict. So the counters are never low, and their excess is the same in both.
- * Measured: H100, traces/captures/. */
+ * A generic atomic that lands in global memory is counted as a shared wavefront too, but as no conflict.
+ * Measured: H100, the counters in traces/captures/. */
 static bool
 is_other_traffic(const KernelCounts *kernel)
 {
     for (unsigned i = 0; i < N_COUNTED; i++) {
         int64_t more_wavefronts = kernel->counted.wavefronts[i] - kernel->predicted.wavefronts[i];
         int64_t more_conflicts = kernel->counted.conflicts[i] - kernel->predicted.conflicts[i];
+        bool may_be_more = i == COUNTED_ATOMICS && kernel->has_generic_atomics;
 
-        if (more_wavefronts < 0 || more_wavefronts != more_conflicts)
+        if (more_conflicts < 0 || more_wavefronts < more_conflicts ||
+            (more_wavefronts > more_conflicts && !may_be_more))
             return false;
     }
     return true;
@@ -100,15 +103,17 @@ judge(const KernelCounts *kernel)
 }
 
 static KernelCounts *
-find_kernel(GArray *kernels, GHashTable *indices, const Launch *launch)
+find_kernel(GArray *kernels, GHashTable *indices, const CapturedLaunch *launch)
 {
     void *index;
 
-    if (!g_hash_table_lookup_extended(indices, launch, NULL, &index)) {
-        KernelCounts fresh = { .launch = launch, .complete = true };
+    if (!g_hash_table_lookup_extended(indices, &launch->launch, NULL, &index)) {
+        KernelCounts fresh = { .launch = &launch->launch,
+                               .complete = true,
+                               .has_generic_atomics = captured_has_generic_atomics(launch) };
 
         index = GUINT_TO_POINTER(kernels->len);
-        g_hash_table_insert(indices, (Launch *) launch, index);
+        g_hash_table_insert(indices, (Launch *) &launch->launch, index);
         g_array_append_val(kernels, fresh);
     }
     return &g_array_index(kernels, KernelCounts, GPOINTER_TO_UINT(index));
@@ -124,7 +129,7 @@ capture_compare_counts(Capture *capture, const Arch *arch, GError **error)
         const CapturedLaunch *launch = capture->launches->pdata[i];
 
         if (launch->uses_shared_pipe) {
-            KernelCounts *kernel = find_kernel(kernels, indices, &launch->launch);
+            KernelCounts *kernel = find_kernel(kernels, indices, launch);
 
             kernel->n_launches++;
             kernel->n_counted += launch->is_counted;
@@ -132,8 +137,7 @@ capture_compare_counts(Capture *capture, const Arch *arch, GError **error)
     }
     for (guint i = 0; i < capture->launches->len; i++) {
         const CapturedLaunch *launch = capture->launches->pdata[i];
-        KernelCounts *kernel =
-            launch->uses_shared_pipe ? find_kernel(kernels, indices, &launch->launch) : NULL;
+        KernelCounts *kernel = launch->uses_shared_pipe ? find_kernel(kernels, indices, launch) : NULL;
 
         if (kernel != NULL && (launch->is_counted || kernel->n_counted == 0) &&
             !add_launch(capture, launch, arch, kernel, error))

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t copy_wavefronts; /* predicted for cp.async, which these counters leave out */
     Basis basis;
     bool complete;
+    bool has_generic_atomics;
     CountsVerdict verdict;
 } KernelCounts;
 

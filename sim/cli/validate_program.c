@@ -36,6 +36,13 @@ other_traffic(const KernelCounts *kernel)
     return counts_sum(kernel->counted.conflicts) - counts_sum(kernel->predicted.conflicts);
 }
 
+static uint64_t
+global_atomics(const KernelCounts *kernel)
+{
+    return counts_sum(kernel->counted.wavefronts) - counts_sum(kernel->predicted.wavefronts) -
+           other_traffic(kernel);
+}
+
 static char *
 explanation(const KernelCounts *kernel)
 {
@@ -95,6 +102,9 @@ print_kernel(const KernelCounts *kernel)
            style(verdicts[kernel->verdict].style), verdicts[kernel->verdict].name, style(STYLE_PLAIN));
     print_rows(kernel);
     print_wrapped(2, words);
+    if (kernel->verdict == COUNTS_OTHER_TRAFFIC && global_atomics(kernel) > 0)
+        printf("  The counter also took in %s that landed in global memory.\n",
+               counted(global_atomics(kernel), "generic atomic").text);
 }
 
 static void

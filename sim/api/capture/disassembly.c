@@ -1,6 +1,8 @@
 /* The listings of the launched kernels: one run of nvdisasm for each cubin, several at a time. */
 #include "api/capture/private.h"
 
+#include "sass/roles.h"
+
 typedef struct {
     LoggedCubin *cubin;
     GHashTable *symbols;
@@ -71,6 +73,18 @@ disassemble_launched(CaptureState *state, GError **error)
         }
     }
     return TRUE;
+}
+
+bool
+captured_has_generic_atomics(const CapturedLaunch *launch)
+{
+    const LoggedKernel *kernel = ((const LoggedLaunch *) launch)->kernel;
+    const Listing *listing = g_hash_table_lookup(kernel->cubin->listings, kernel->function->symbol);
+
+    for (size_t i = 0; listing != NULL && i < listing->n_instructions; i++)
+        if (instruction_is(&listing->instructions[i], "ATOM RED"))
+            return true;
+    return false;
 }
 
 const Listing *

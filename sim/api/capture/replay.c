@@ -18,6 +18,7 @@ typedef struct {
     const Instruction *instruction; /* NULL for code that we were not shown */
     const Site *site;               /* NULL when it is not modelled */
     uint64_t remainder;             /* left over from scaling its counts */
+    bool has_guess;
 } Place;
 
 typedef struct {
@@ -27,7 +28,6 @@ typedef struct {
     GHashTable *places;     /* Place, by gpu_pc */
     GHashTable *unmodelled; /* Instruction, or NULL, to the number of requests that were not priced */
     GArray *window;         /* Record */
-    uint64_t n_zero_fills;
 } Replay;
 
 static gboolean
@@ -105,26 +105,23 @@ scaled_count(const LoggedLaunch *launch, Place *place, uint64_t count)
     return whole / launch->n_blocks_seen;
 }
 
-/* The record's sources are relative to its first lane, so some may be negative. A lane that only fills in
- * zeros reads nothing, so it is given the source of a lane before it. Returns whether there was one. */
+/* The record's sources are relative to its first lane, so some may be negative. Compute Sanitizer hides that
+ * of a lane which only fills in zeros; we give it the one that lies best with its destination. Returns
+ * whether the price then rests on a guess. Measured, H100: it does not for a .ca request that reads nothing
+ * (12,288 in cuBLAS's SGEMM). */
 static bool
-copy_sources(const Record *record, Lanes *lanes)
+copy_sources(const Record *record, const Op *op, Lanes *lanes)
 {
     const uint64_t base = UINT64_C(1) << 62;
-    int64_t source = 0;
-    bool fills_zeros = false;
+    uint32_t hidden = 0;
 
-    for (unsigned lane = WARP_LANES; lane-- > 0;)
-        if (lane_is_in(record->active, lane) && record->global[lane] != NO_SOURCE)
-            source = record->global[lane];
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        if (record->global[lane] == NO_SOURCE)
-            fills_zeros = true;
-        else if (lane_is_in(record->active, lane))
-            source = record->global[lane];
-        lanes->global[lane] = base + source;
+        bool is_hidden = record->global[lane] == NO_SOURCE;
+
+        lanes->global[lane] = base + (is_hidden ? record->shared[lane] : record->global[lane]);
+        hidden |= (uint32_t) is_hidden << lane;
     }
-    return fills_zeros;
+    return hidden != 0 && (hidden != record->active || op->kind != OP_COPY_CACHED);
 }
 
 static gboolean
@@ -145,8 +142,14 @@ play_record(Replay *replay, const Record *record, GError **error)
         return TRUE;
     }
     memcpy(request.lanes.shared, record->shared, sizeof record->shared);
-    if (record->kind == RECORD_COPY && copy_sources(record, &request.lanes))
-        replay->n_zero_fills += request.count;
+    if (record->kind == RECORD_COPY && copy_sources(record, &place->site->op, &request.lanes)) {
+        Note note = { NOTE_RANDOM, place->site,
+                      "some lanes only fill in zeros; their sources are hidden from capture, and guessed" };
+
+        if (!place->has_guess && !stream_add_note(replay->stream, &note, error))
+            return FALSE;
+        place->has_guess = true;
+    }
     return stream_add_request(replay->stream, place->site, &request, error);
 }
 
@@ -222,18 +225,6 @@ add_arrays(const Function *function, Stream *stream, GError **error)
 }
 
 static gboolean
-note_zero_fills(const Replay *replay, GError **error)
-{
-    Note note = {
-        NOTE_REMARK, NULL,
-        "cp.async lanes that only fill in zeros are priced as if they read what a lane beside them does",
-        replay->n_zero_fills
-    };
-
-    return note.count == 0 || stream_add_note(replay->stream, &note, error);
-}
-
-static gboolean
 play_finished_launch(const LoggedLaunch *launch, Stream *stream, GError **error)
 {
     const LoggedKernel *kernel = launch->kernel;
@@ -244,7 +235,7 @@ play_finished_launch(const LoggedLaunch *launch, Stream *stream, GError **error)
     Replay replay = { launch, listing, stream, places, unmodelled, window };
 
     return listing != NULL && add_arrays(kernel->function, stream, error) && play_records(&replay, error) &&
-           note_zero_fills(&replay, error) && add_gap_notes(launch, listing, unmodelled, stream, error);
+           add_gap_notes(launch, listing, unmodelled, stream, error);
 }
 
 gboolean

@@ -22,28 +22,28 @@ done
 libraries=(python3 "$(dirname "$0")/libraries.py" sgemm attention sort matmul wgmma)
 sgemm=("$programs/examples-release" --launches 1 sgemm 2048)
 
-# nsight NAME PROGRAM...: the source page, cut down to each table's first row and its shared accesses.
-nsight() {
+# source_page NAME PROGRAM...: Nsight Compute's tables, cut down to their first rows and their shared traffic.
+source_page() {
     local name=$1
     shift
     ncu --clock-control none --metrics memory_l1_wavefronts_shared -o "$work/$name" "$@" >/dev/null
     ncu --import "$work/$name.ncu-rep" --page source --print-source sass --csv |
-        awk -F '","' '/^"Kernel Name/ { row = 0 } ++row <= 3 || $2 ~ /(LDS|STS|ATOM|SHFL|LD\.|ST\.)/ || $3 != "0\""' \
-            >"$out/$name.ncu.csv"
+        awk -F '","' '/^"Kernel Name/ { row = 0 } ++row <= 3 || $2 ~ /SHFL/ || $3 + 0 > 0' >"$out/$name.ncu.csv"
 }
 
-# both NAME PROGRAM...
-both() {
-    "$banksim" capture -o "$out/$1.bst" -- "${@:2}" >/dev/null &
-    nsight "$@"
+nsight() {
+    source_page examples "${release[@]}" &
+    source_page examples-debug "${debug[@]}" &
+    source_page libraries -k 'regex:gemm|flash|Sort|triton|nvjet' "${libraries[@]}" &
+    source_page scatter "$programs/scenarios" scatter &
     wait
 }
 
-against_nsight() {
-    both examples "${release[@]}" &
-    both examples-debug "${debug[@]}" &
-    both libraries "${libraries[@]}" &
-    nsight scatter "$programs/scenarios" scatter &
+traces() {
+    "$banksim" capture -o "$out/examples.bst" -- "${release[@]}" &
+    "$banksim" capture -o "$out/examples-debug.bst" -- "${debug[@]}" &
+    "$banksim" capture -o "$out/libraries.bst" -- "${libraries[@]}" &
+    "$banksim" capture -o "$out/nested.trace" -- "$programs/scenarios-nested" nested &
     "$banksim" capture -o "$work/scatter.bst" -- "$programs/scenarios" scatter &&
         "$banksim" predict --json "$work/scatter.bst" >"$out/scatter.json"
     wait
@@ -68,14 +68,14 @@ logs() {
     local capture=(capture -o /dev/null)
     keep_logs release "${capture[@]}" -- "$programs/scenarios" ops diverged pointer cluster threads graph loop \
         jit child reset plain fault &
-    keep_logs debug "${capture[@]}" -- "$programs/scenarios-debug" plain ops diverged pointer nested crash &
+    keep_logs debug "${capture[@]}" -- "$programs/scenarios-debug" plain ops diverged pointer crash &
     keep_logs sampled "${capture[@]}" --sample-blocks 2 --launches 2..5 -- "$programs/scenarios" graph &
     wait
 }
 
 # Nothing else may use the GPU from here on.
 counters() {
-    keep_logs counted validate -- "$programs/scenarios" ops graph jit child reset plain
+    keep_logs counted validate -- "$programs/scenarios" ops atomic graph jit child reset plain
     "$banksim" validate --json -- "${release[@]}" >"$out/examples.counters.json"
     "$banksim" validate --json -- "${debug[@]}" >"$out/examples-debug.counters.json"
     "$banksim" validate --json -- "${libraries[@]}" >"$out/libraries.counters.json"
@@ -96,10 +96,10 @@ speed() {
 }
 
 mkdir -p "$out/logs"
-[ $# -gt 0 ] || set -- against_nsight logs counters speed
+[ $# -gt 0 ] || set -- nsight traces logs counters speed
 for part; do
     case $part in
-    against_nsight | logs | counters | speed) "$part" ;;
+    nsight | traces | logs | counters | speed) "$part" ;;
     *) echo "unknown part '$part'" >&2 && exit 2 ;;
     esac
 done

@@ -136,6 +136,18 @@ through_pointer()
     sink[threadIdx.x] = loader(&tile[threadIdx.x * 2]);
 }
 
+/* Its generic atomic lands in global memory. */
+__global__ void
+global_atomic(bool to_shared)
+{
+    __shared__ int counters[32];
+    int *volatile counter = to_shared ? counters : sink;
+
+    counters[threadIdx.x] = 0;
+    atomicAdd(counter + threadIdx.x, 2);
+    sink[32 + threadIdx.x] = counters[31 - threadIdx.x];
+}
+
 #ifdef __CUDACC_RDC__
 __global__ void
 parent()
@@ -261,6 +273,7 @@ main(int argc, char **argv)
         { "diverged", [] { diverged<<<4, 32>>>(5); } },
         { "scatter", [] { scatter<<<256, 256>>>(1000); } },
         { "cluster", [] { neighbours<<<4, 32>>>(); } },
+        { "atomic", [] { global_atomic<<<100, 32>>>(false); } },
         { "pointer", [] { through_pointer<<<4, 32>>>(); } },
 #ifdef __CUDACC_RDC__
         { "nested", [] { parent<<<1, 1>>>(); } },
