@@ -137,8 +137,12 @@ cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GErro
     g_auto(GStrv) words = separate_words(usage, argc, argv, arguments);
     ArgumentStore *store = arguments->store = g_new0(ArgumentStore, 1);
     gboolean wants_help = FALSE;
-    const GOptionEntry common[] = {
+    GOptionGroup *own = g_option_group_new("command", "Application Options:", "", NULL, NULL);
+    const GOptionEntry help[] = {
         { "help", 'h', 0, G_OPTION_ARG_NONE, &wants_help, "Show this help", NULL },
+        { NULL },
+    };
+    const GOptionEntry operands[] = {
         { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &store->operands, NULL, NULL },
         { NULL },
     };
@@ -150,8 +154,10 @@ cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GErro
     g_option_context_set_summary(context, usage->summary);
     g_option_context_set_description(context, examples->str);
     if (usage->entries != NULL)
-        g_option_context_add_main_entries(context, usage->entries, NULL);
-    g_option_context_add_main_entries(context, common, NULL);
+        g_option_group_add_entries(own, usage->entries);
+    g_option_group_add_entries(own, help);
+    g_option_context_add_group(context, own);
+    g_option_context_add_main_entries(context, operands, NULL);
     if (usage->takes_source)
         g_option_context_add_group(context, source_group(&store->flags));
     if (!g_option_context_parse_strv(context, &words, error))

@@ -1,5 +1,7 @@
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "model/error.h"
+#include "trace/tools.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -76,14 +78,36 @@ carry_on(G_GNUC_UNUSED int signal_number)
 {
 }
 
+static void
+tidy_and_die(int signal_number)
+{
+    output_remove_unfinished();
+    scratch_remove_all();
+    raise(signal_number);
+}
+
+static void
+catch_signals(void)
+{
+    static const int fatal[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
+    struct sigaction inherited;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
+        if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &(struct sigaction){ .sa_handler = tidy_and_die, .sa_flags = SA_RESETHAND },
+                      NULL);
+    }
+    /* A limit on file size is then an error like a full disk. Unlike SIG_IGN, children do not inherit this.
+     */
+    sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = carry_on }, NULL);
+}
+
 int
 main(int argc, char **argv)
 {
     /* Numbers stay in the C locale. */
     setlocale(LC_CTYPE, "");
-    /* A limit on file size is then an error like a full disk. Unlike SIG_IGN, children do not inherit this.
-     */
-    sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = carry_on }, NULL);
+    catch_signals();
 
     int status = dispatch(argc - 1, argv + 1);
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,29 +17,14 @@ struct Output {
     Output *next_open;
 };
 
-static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
 static Output *volatile open_outputs;
 
-static void
-remove_temporaries(int signal_number)
+void
+output_remove_unfinished(void)
 {
     for (const Output *output = open_outputs; output != NULL; output = output->next_open) {
         if (output->temporary != NULL)
             unlink(output->temporary);
-    }
-    raise(signal_number);
-}
-
-static void
-catch_fatal_signals(void)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++) {
-        struct sigaction action;
-
-        if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigaction(fatal_signals[i],
-                      &(struct sigaction){ .sa_handler = remove_temporaries, .sa_flags = SA_RESETHAND },
-                      NULL);
     }
 }
 
@@ -58,7 +42,6 @@ open_temporary(Output *output, const struct stat *replaced)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(output->target);
 
-    catch_fatal_signals();
     output->temporary = g_build_filename(folder, ".banksim-XXXXXX", NULL);
 
     int fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC,

@@ -16,5 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 gboolean output_write(const char *path, const void *bytes, size_t size, GError **error);
 
+/* For the handler of a signal that ends the program. */
+void output_remove_unfinished(void);
+
 /* Binary for a name that ends in .bst, else text. */
 TraceFormat output_trace_format(const char *path);

@@ -2,9 +2,7 @@
 
 #include "model/error.h"
 
-#include <ftw.h>
 #include <gio/gio.h>
-#include <stdio.h>
 #include <string.h>
 
 static const struct {
@@ -121,28 +119,4 @@ tool_run(const char *const *argv, const char *directory, GError **error)
     data = g_realloc(data, size + 1);
     data[size] = '\0';
     return g_bytes_new_take(data, size);
-}
-
-Scratch *
-scratch_new(GError **error)
-{
-    Scratch scratch = { .path = g_dir_make_tmp("banksim-XXXXXX", error) };
-
-    return scratch.path != NULL ? g_memdup2(&scratch, sizeof scratch) : NULL;
-}
-
-static int
-remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
-             G_GNUC_UNUSED struct FTW *place)
-{
-    remove(path);
-    return 0;
-}
-
-void
-scratch_free(Scratch *scratch)
-{
-    nftw(scratch->path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    g_free(scratch->path);
-    g_free(scratch);
 }

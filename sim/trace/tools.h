@@ -23,3 +23,6 @@ typedef struct {
 Scratch *scratch_new(GError **error);
 void scratch_free(Scratch *scratch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
+
+/* For the handler of a signal that ends the program. */
+void scratch_remove_all(void);
