@@ -3,6 +3,9 @@
 #include "model/error.h"
 
 #include <json-glib/json-glib.h>
+#include <string.h>
+
+#define JSON_SPACE " \t\n"
 
 static void
 site_totals_free(void *data)
@@ -181,7 +184,7 @@ read_kernel(ReportTotals *report, JsonNode *node, GError **error)
 static ReportTotals *
 read_report(JsonNode *root, GError **error)
 {
-    JsonNode *kernels = root != NULL ? find_member(root, "kernels", JSON_TYPE_ARRAY) : NULL;
+    JsonNode *kernels = find_member(root, "kernels", JSON_TYPE_ARRAY);
 
     if (kernels == NULL) {
         g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "it has no \"kernels\"");
@@ -201,29 +204,34 @@ read_report(JsonNode *root, GError **error)
     return g_steal_pointer(&report);
 }
 
-/* JSON-GLib recurses without a limit. It also takes comments and single quotes, which could hide brackets
- * from this count, so they are refused as JSON refuses them. */
+/* JSON-GLib recurses without a limit and keeps the last of several documents. It also takes comments and
+ * single quotes, which could hide brackets from this count. */
 static gboolean
-check_nesting(const char *text, GError **error)
+check_outline(const char *text, GError **error)
 {
-    int depth = 0;
+    const char *c = text + strspn(text, JSON_SPACE);
+    unsigned depth = 1;
     bool in_string = false;
 
-    for (const char *c = text; *c != '\0'; c++) {
+    if (*c != '{')
+        return fail_input(error, "it is not a JSON object");
+    for (c++; *c != '\0' && depth > 0; c++) {
         if (in_string && c[0] == '\\' && c[1] != '\0')
             c++;
         else if (*c == '"')
             in_string = !in_string;
         else if (in_string)
             continue;
-        else if (*c == '\'' || *c == '/' || *c == '#')
+        else if (strchr("'/#", *c) != NULL)
             return fail_input(error, "it is not JSON");
         else if (*c == ']' || *c == '}')
-            depth -= depth > 0;
+            depth--;
         else if ((*c == '[' || *c == '{') && ++depth > MAX_BASELINE_NESTING)
             return fail_input(error, "it nests more than %d deep", MAX_BASELINE_NESTING);
     }
-    return TRUE;
+    if (depth > 0)
+        return fail_input(error, "it is cut short");
+    return c[strspn(c, JSON_SPACE)] == '\0' || fail_input(error, "more text follows the first document");
 }
 
 ReportTotals *
@@ -235,7 +243,7 @@ report_totals_read(Input *input, GError **error)
 
     if (text == NULL)
         return NULL;
-    if (check_nesting(text, error) && json_parser_load_from_data(parser, text, -1, error))
+    if (check_outline(text, error) && json_parser_load_from_data(parser, text, -1, error))
         report = read_report(json_parser_get_root(parser), error);
     if (report == NULL)
         g_prefix_error(error, "%s is no report of `banksim predict --json`: ", input_name(input));

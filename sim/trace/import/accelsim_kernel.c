@@ -2,6 +2,7 @@
 
 #include "model/cost.h"
 #include "model/error.h"
+#include "trace/traffic.h"
 
 #include <string.h>
 
@@ -17,8 +18,7 @@ typedef enum {
     ROLE_GENERIC, /* in shared memory or not, as its address says */
     ROLE_SHUFFLE,
     ROLE_COPY,
-    ROLE_DESCRIPTOR,
-    ROLE_UNMODELLED,
+    ROLE_UNPRICED,
 } Role;
 
 /* Why an execution was not priced. */
@@ -27,22 +27,17 @@ typedef enum {
     GAP_NO_WINDOW,
     GAP_COPY,
     GAP_OTHER_BLOCK,
-    GAP_DESCRIPTOR,
     GAP_UNMODELLED,
     N_GAPS,
 } Gap;
 
-static const struct {
-    NoteKind kind;
-    const char *text;
-} gap_notes[N_GAPS] = {
+static const UnpricedTraffic gap_notes[N_GAPS] = {
     [GAP_NO_ADDRESSES] = { NOTE_UNKNOWN, "the trace has no addresses for it" },
     [GAP_NO_WINDOW] = { NOTE_UNKNOWN,
                         "the trace has no shmem base_addr to tell shared addresses from global" },
     [GAP_COPY] = { NOTE_UNKNOWN, "Accel-Sim keeps its global address and drops the shared one" },
     [GAP_OTHER_BLOCK] = { NOTE_UNMODELLED, "it reaches the shared memory of another block" },
-    [GAP_DESCRIPTOR] = { NOTE_DESCRIPTOR, "it reaches shared memory through a descriptor" },
-    [GAP_UNMODELLED] = { NOTE_UNMODELLED, "it uses shared memory in a way that is not modelled" },
+    [GAP_UNMODELLED] = { NOTE_UNMODELLED, "this form of the instruction is not modelled" },
 };
 
 /* Functions that are not inlined each count their pcs from 0, so a pc alone names no instruction. */
@@ -50,7 +45,8 @@ typedef struct {
     uint64_t pc, source_line;
     char *mnemonic;
     Role role;
-    const Site *site; /* made when first needed */
+    const UnpricedTraffic *traffic; /* with ROLE_UNPRICED */
+    const Site *site;               /* made when first needed */
     uint64_t n_executed;
     uint64_t n_skipped[N_GAPS];
 } Instruction;
@@ -63,29 +59,26 @@ struct AccelsimKernel {
     uint64_t n_blocks, block_cycles;
 };
 
-static Role
-role_of(const char *mnemonic)
+static void
+assign_role(Instruction *instruction)
 {
     static const struct {
         const char *opcode;
         Role role;
     } roles[] = {
-        { "LDS", ROLE_SHARED },         { "STS", ROLE_SHARED },          { "LDSM", ROLE_SHARED },
-        { "STSM", ROLE_SHARED },        { "ATOMS", ROLE_SHARED },        { "LD", ROLE_GENERIC },
-        { "ST", ROLE_GENERIC },         { "ATOM", ROLE_GENERIC },        { "RED", ROLE_GENERIC },
-        { "SHFL", ROLE_SHUFFLE },       { "LDGSTS", ROLE_COPY },         { "?GMMA", ROLE_DESCRIPTOR },
-        { "UTC*MMA", ROLE_DESCRIPTOR }, { "UTCCP", ROLE_DESCRIPTOR },    { "UTMALDG", ROLE_DESCRIPTOR },
-        { "UTMASTG", ROLE_DESCRIPTOR }, { "UTMAREDG", ROLE_DESCRIPTOR }, { "UBLKCP", ROLE_UNMODELLED },
-        { "UBLKRED", ROLE_UNMODELLED }, { "SYNCS", ROLE_UNMODELLED },    { "ARRIVES", ROLE_UNMODELLED },
-        { "STAS", ROLE_UNMODELLED },    { "REDAS", ROLE_UNMODELLED },
+        { "LDS", ROLE_SHARED },   { "STS", ROLE_SHARED },   { "LDSM", ROLE_SHARED }, { "STSM", ROLE_SHARED },
+        { "ATOMS", ROLE_SHARED }, { "LD", ROLE_GENERIC },   { "ST", ROLE_GENERIC },  { "ATOM", ROLE_GENERIC },
+        { "RED", ROLE_GENERIC },  { "SHFL", ROLE_SHUFFLE }, { "LDGSTS", ROLE_COPY },
     };
+    const char *mnemonic = instruction->mnemonic;
     g_autofree char *opcode = g_ascii_strup(mnemonic, (gssize) strcspn(mnemonic, "."));
 
+    instruction->traffic = traffic_of_opcode(opcode);
+    instruction->role = instruction->traffic != NULL ? ROLE_UNPRICED : ROLE_OTHER_PIPE;
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
-        if (g_pattern_match_simple(roles[i].opcode, opcode))
-            return roles[i].role;
+        if (strcmp(roles[i].opcode, opcode) == 0)
+            instruction->role = roles[i].role;
     }
-    return ROLE_OTHER_PIPE;
 }
 
 static guint
@@ -151,7 +144,7 @@ find_instruction(AccelsimKernel *kernel, const AccelsimLine *line, GError **erro
     }
     instruction = g_memdup2(&key, sizeof key);
     instruction->mnemonic = g_strdup(line->mnemonic);
-    instruction->role = role_of(line->mnemonic);
+    assign_role(instruction);
     g_ptr_array_add(kernel->instructions, instruction);
     g_hash_table_add(kernel->seen, instruction);
     return instruction;
@@ -260,9 +253,7 @@ accelsim_kernel_execute(AccelsimKernel *kernel, const AccelsimLine *line, GError
         return add_request(kernel, instruction, &(Request){ .lanes.active = line->active }, error);
     case ROLE_COPY:
         return make_site(kernel, instruction, error) && skip(instruction, GAP_COPY);
-    case ROLE_DESCRIPTOR:
-        return skip(instruction, GAP_DESCRIPTOR);
-    case ROLE_UNMODELLED:
+    case ROLE_UNPRICED:
         return skip(instruction, GAP_UNMODELLED);
     case ROLE_OTHER_PIPE:
         break;
@@ -286,11 +277,11 @@ note_gaps(AccelsimKernel *kernel, const Instruction *instruction, GError **error
     for (Gap gap = 0; gap < N_GAPS; gap++) {
         if (instruction->n_skipped[gap] == 0)
             continue;
-        g_autofree char *text = g_strdup_printf("%s: %s", instruction->mnemonic, gap_notes[gap].text);
-        Note note = { .kind = gap_notes[gap].kind,
-                      .site = instruction->site,
-                      .text = text,
-                      .count = instruction->n_skipped[gap] };
+        const UnpricedTraffic *why = instruction->traffic != NULL ? instruction->traffic : &gap_notes[gap];
+        g_autofree char *text = g_strdup_printf("%s: %s", instruction->mnemonic, why->text);
+        Note note = {
+            .kind = why->kind, .site = instruction->site, .text = text, .count = instruction->n_skipped[gap]
+        };
 
         if (!stream_add_note(kernel->stream, &note, error))
             return FALSE;
