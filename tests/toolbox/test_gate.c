@@ -98,9 +98,10 @@ static void
 test_bad_baselines(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {
-        { "", "no \"kernels\"" },
-        { "[1]", "no \"kernels\"" },
-        { "{\"kernels\": [", "is no report" },
+        { "", "not a JSON object" },
+{ "{} {}", "more text follows" },
+        { "{}", "no \"kernels\"" },
+        { "{\"kernels\": [", "cut short" },
         { "{\"kernels\": [{\"name\": 3}]}", "kernels[0]: \"name\"" },
         { "{\"kernels\": [{\"name\": \"k\", \"total\": {\"requests\": -1}}]}", "\"requests\" is negative" },
     };

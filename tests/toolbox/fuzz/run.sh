@@ -21,7 +21,7 @@ for target in "${targets[@]}"; do
     mkdir -p "$build/corpus/$target" "$build/findings"
     log=$build/$target.log
     if FUZZ_TARGET=$target G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 \
-        "$build/tests/toolbox/fuzz/fuzzer" -max_total_time="$seconds" -max_len=8192 -timeout=60 -rss_limit_mb=2048 \
+        "$build/tests/toolbox/fuzz/fuzzer" -max_total_time="$seconds" -max_len=16384 -timeout=60 -rss_limit_mb=2048 \
         -artifact_prefix="$build/findings/$target-" "$build/corpus/$target" "$inputs/$target" 2>"$log"; then
         echo "$target: $(grep '^Done' "$log")"
     else

@@ -2,6 +2,7 @@
 
 #include "analysis/profile.h"
 #include "cli/baseline_totals.h"
+#include "layout/layout.h"
 #include "trace/binary_format.h"
 #include "trace/cute.h"
 #include "trace/element_type.h"
@@ -16,6 +17,7 @@
 enum {
     SAMPLED_REQUESTS = 8,
     SAMPLED_OFFSETS = 64,
+    MAX_LAYOUT_STEPS = 20000,
 };
 
 Profile *
@@ -102,6 +104,46 @@ run_accelsim(const char *bytes, size_t size)
     return read_and_rewrite(accelsim_read, bytes, size);
 }
 
+static gboolean
+read_layout(Input *input, Stream *stream, bool no_shortcuts, GError **error)
+{
+    g_autofree char *text = input_read_text(input, error);
+    LayoutOptions options = { .name = "input",
+                              .directory = "tests/toolbox/fuzz/tables",
+                              .max_steps = MAX_LAYOUT_STEPS,
+                              .no_shortcuts = no_shortcuts };
+
+    return text != NULL && layout_read(text, &options, stream, error);
+}
+
+static gboolean
+read_layout_fast(Input *input, Stream *stream, GError **error)
+{
+    return read_layout(input, stream, false, error);
+}
+
+static gboolean
+read_layout_plainly(Input *input, Stream *stream, GError **error)
+{
+    return read_layout(input, stream, true, error);
+}
+
+/* The shortcuts over blocks and loop steps must not change a total. */
+static bool
+run_layout(const char *bytes, size_t size)
+{
+    /* file("...") stays within its folder. */
+    if (size == 0 || memmem(bytes, size, "\"/", 2) != NULL || memmem(bytes, size, "../", 3) != NULL)
+        return false;
+
+    g_autoptr(Profile) fast = fuzz_profile(read_layout_fast, bytes, size, false);
+    g_autoptr(Profile) plain = fast != NULL ? fuzz_profile(read_layout_plainly, bytes, size, false) : NULL;
+
+    if (plain != NULL)
+        g_assert_cmpmem(&fast->total, sizeof fast->total, &plain->total, sizeof plain->total);
+    return fast != NULL;
+}
+
 static bool
 check_cute(const char *text)
 {
@@ -167,11 +209,9 @@ run_baseline(const char *bytes, size_t size)
 }
 
 const FuzzTarget fuzz_targets[] = {
-    { "trace", run_trace },
-    { "bst", run_bst },
-    { "accelsim", run_accelsim },
-    { "cute", run_cute },
-    { "ncu", run_ncu },
-    { "baseline", run_baseline },
-    { NULL },
+    { "trace", run_trace },       { "bst", run_bst },
+    { "accelsim", run_accelsim }, { "layout", run_layout },
+    { "cute", run_cute },         { "sass", fuzz_sass },
+    { "cubin", fuzz_cubin },      { "ncu", run_ncu },
+    { "baseline", run_baseline }, { NULL },
 };

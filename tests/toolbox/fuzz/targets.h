@@ -17,3 +17,6 @@ typedef gboolean (*FuzzReader)(Input *input, Stream *stream, GError **error);
 
 /* NULL when the input is refused. With `sample` requests are priced one by one, else in batches. */
 Profile *fuzz_profile(FuzzReader read, const char *bytes, size_t size, bool sample);
+
+bool fuzz_sass(const char *bytes, size_t size);
+bool fuzz_cubin(const char *bytes, size_t size);
