@@ -239,6 +239,11 @@ read_picture(const Scratch *scratch, PictureFormat format, GError **error)
     GString *svg = g_string_new_len(bytes, size);
 
     g_string_replace(svg, "]]>", "]]&gt;", 0);
+    /* It also names one font, and a viewer that lacks it would choose a serif. */
+    g_string_replace(svg, "<defs>",
+                     "<defs><style>[font-family] { font-family: 'DejaVu Sans', Verdana, sans-serif } "
+                     "[font-family$=Mono] { font-family: 'DejaVu Sans Mono', monospace }</style>",
+                     1);
     return g_string_free_to_bytes(svg);
 }
 

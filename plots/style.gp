@@ -1,6 +1,6 @@
 # ---- Style. Lengths are in pixels of the SVG; a PNG has twice as many.
 sans(size) = sprintf("DejaVu Sans,%.1f", size)
-bold(size) = sprintf("DejaVu Sans:Bold,%.1f", size)
+bold(size) = sprintf(picture_format eq "svg" ? "DejaVu Sans Bold,%.1f" : "DejaVu Sans:Bold,%.1f", size)
 mono(size) = sprintf("DejaVu Sans Mono,%.1f", size)
 mono_width(columns, size) = columns * size * 0.61
 tick_font = sans(9)
