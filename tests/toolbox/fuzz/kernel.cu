@@ -3,7 +3,7 @@
 // inputs/cubin/kernel is variant 0 without -lineinfo. It supplies the symbols for every listing.
 #include <cuda_fp16.h>
 
-static __device__ __noinline__ unsigned
+[[maybe_unused]] static __device__ __noinline__ unsigned
 scramble(unsigned i, int n)
 {
     return __brev(i) / n + __popc(i) * __ffs(n);
@@ -26,7 +26,8 @@ kernel(int4 *data, int n)
     __syncwarp();
     if (data[t].y > n)
         atomicAdd(&words[words[t ^ 1] % 256], 1);
-    data[t].x = atomicCAS(&words[__byte_perm(t, n, 0x4440)], t, n) + words[__match_any_sync(~0u, t / 4) % 64];
+    data[t].x =
+        atomicCAS(&words[__byte_perm(t, n, 0x4440) % 256], t, n) + words[__match_any_sync(~0u, t / 4) % 64];
 #elif VARIANT == 2
     unsigned address = __cvta_generic_to_shared(&tile[t]), a, b;
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.wait_all;" ::"r"(address),
