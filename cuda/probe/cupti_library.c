@@ -38,7 +38,8 @@ cupti_call(void *library, const char *function, void *params, GError **error)
     CUptiResult result = call(params);
     if (result == CUPTI_SUCCESS)
         return TRUE;
-    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ||
+        result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES)
         return fail_missing(error, "the driver keeps its counters for administrators; see "
                                    "https://developer.nvidia.com/ERR_NVGPUCTRPERM");
     describe(result, &cause);

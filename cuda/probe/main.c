@@ -12,8 +12,9 @@
 typedef struct {
     const Recipe *recipe;
     bool is_countable; /* not a shuffle, which is no memory access, nor a copy */
-    GArray *placed;    /* DeviceRequest */
-    GArray *indices;   /* their places in the file */
+    bool reads_l2;
+    GArray *placed;  /* DeviceRequest */
+    GArray *indices; /* their places in the file */
 } Group;
 
 static void
@@ -35,6 +36,7 @@ group_for(GPtrArray *groups, const Recipe *recipe, const Op *op)
 
     Group *group = g_new0(Group, 1);
     group->recipe = recipe;
+    group->reads_l2 = op->kind == OP_COPY_BYPASS;
     group->is_countable = !op_is_copy(op) && op->kind != OP_SHUFFLE;
     group->placed = g_array_new(FALSE, FALSE, sizeof(DeviceRequest));
     group->indices = g_array_new(FALSE, FALSE, sizeof(unsigned));
@@ -91,18 +93,29 @@ print_results(const Group *group, const Measurement *results)
     fflush(stdout);
 }
 
-/* `counters` is NULL to time alone. */
+static void
+print_refusal(const GError *refusal)
+{
+    printf("refused\t%s\n", refusal->message);
+}
+
+/* `*counters` is NULL to time alone. A driver may refuse them only once they start; it is then cleared. */
 static gboolean
-measure_group(const Driver *driver, Counters *counters, const Group *group, GError **error)
+measure_group(const Driver *driver, Counters **counters, const Group *group, GError **error)
 {
     g_autofree char *ptx = replay_kernel_ptx(group->recipe, driver->sm);
     g_autoptr(Replay) replay = replay_new(driver, ptx, group->placed, error);
     g_autofree Measurement *results = g_new0(Measurement, group->placed->len);
+    g_autoptr(GError) refusal = NULL;
 
-    if (replay == NULL || !replay_time(replay, results, error) ||
-        (counters != NULL && group->is_countable && !replay_count(replay, counters, results, error))) {
+    /* No two requests may share a pipe: one to an SM, or to the whole GPU where they would meet in L2. */
+    if (replay == NULL || !replay_time(replay, group->reads_l2 ? 1 : driver->n_sms, results, error)) {
         g_prefix_error(error, "replaying %s: ", group->recipe->mnemonic);
         return FALSE;
+    }
+    if (*counters != NULL && group->is_countable && !replay_count(replay, *counters, results, &refusal)) {
+        print_refusal(refusal);
+        g_clear_pointer(counters, counters_free);
     }
     print_results(group, results);
     return TRUE;
@@ -118,9 +131,9 @@ measure_groups(const Driver *driver, const GPtrArray *groups, bool wants_counter
         counters =
             counters_open(driver->context, driver->device, replay_metrics, LAUNCHES_PER_COUNT, &refusal);
     if (refusal != NULL)
-        printf("refused\t%s\n", refusal->message);
+        print_refusal(refusal);
     for (unsigned i = 0; i < groups->len; i++)
-        if (!measure_group(driver, counters, groups->pdata[i], error))
+        if (!measure_group(driver, &counters, groups->pdata[i], error))
             return FALSE;
     return TRUE;
 }

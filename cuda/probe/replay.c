@@ -113,15 +113,15 @@ replay_launch(const Replay *replay, unsigned first, unsigned n_blocks, unsigned 
 
 /* Other work on the GPU only ever adds time, so the least of a few tries is the truest. */
 static gboolean
-least_cycles(const Replay *replay, unsigned rounds, uint32_t *least, GError **error)
+least_cycles(const Replay *replay, unsigned blocks_at_once, unsigned rounds, uint32_t *least, GError **error)
 {
-    unsigned n = replay->n_requests, n_sms = replay->driver->n_sms;
+    unsigned n = replay->n_requests;
     g_autofree uint32_t *cycles = g_new(uint32_t, n);
 
     for (unsigned try = 0; try < TIMING_TRIES; try++) {
-        /* One block to an SM, so that no two requests share a pipe. */
-        for (unsigned first = 0; first < n; first += n_sms)
-            if (!replay_launch(replay, first, MIN(n_sms, n - first), TIMING_THREADS, rounds, error))
+
+        for (unsigned first = 0; first < n; first += blocks_at_once)
+            if (!replay_launch(replay, first, MIN(blocks_at_once, n - first), TIMING_THREADS, rounds, error))
                 return FALSE;
         if (!DRIVER_CALL(replay->driver, error, cuMemcpyDtoH, cycles, replay->cycles, n * sizeof *cycles))
             return FALSE;
@@ -139,15 +139,15 @@ to_hundredths(double value)
 
 /* The difference between a long loop and a short one has no fixed cost in it. */
 gboolean
-replay_time(const Replay *replay, Measurement *results, GError **error)
+replay_time(const Replay *replay, unsigned blocks_at_once, Measurement *results, GError **error)
 {
     g_autofree uint32_t *brief = g_new0(uint32_t, replay->n_requests);
     g_autofree uint32_t *longer = g_new0(uint32_t, replay->n_requests);
     double n_issued =
         (LONG_ROUNDS - SHORT_ROUNDS) * ACCESSES_PER_ROUND * (double) TIMING_THREADS / WARP_LANES;
 
-    if (!least_cycles(replay, SHORT_ROUNDS, brief, error) ||
-        !least_cycles(replay, LONG_ROUNDS, longer, error))
+    if (!least_cycles(replay, blocks_at_once, SHORT_ROUNDS, brief, error) ||
+        !least_cycles(replay, blocks_at_once, LONG_ROUNDS, longer, error))
         return FALSE;
     for (unsigned i = 0; i < replay->n_requests; i++) {
         results[i].has_cycles = true;

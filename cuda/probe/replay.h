@@ -33,5 +33,5 @@ gboolean replay_launch(const Replay *replay, unsigned first, unsigned n_blocks, 
                        unsigned rounds, GError **error);
 
 /* Each fills in its own figures of `results`, which has an entry for every request. */
-gboolean replay_time(const Replay *replay, Measurement *results, GError **error);
+gboolean replay_time(const Replay *replay, unsigned blocks_at_once, Measurement *results, GError **error);
 gboolean replay_count(const Replay *replay, Counters *counters, Measurement *results, GError **error);
