@@ -13,12 +13,13 @@
     X(cuDeviceGetAttribute)                                                                                  \
     X(cuDevicePrimaryCtxRetain)                                                                              \
     X(cuCtxSetCurrent)                                                                                       \
-    X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)                      \
-        X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)
+    X(cuStreamSynchronize)                                                                                   \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel)     \
+        X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)
 
 /* The first GPU that $CUDA_VISIBLE_DEVICES leaves. */
 typedef struct {
-#define DECLARE(function) __typeof__(function) *function;
+#define DECLARE(function) __typeof__(function) *(function);
     DRIVER_FUNCTIONS(DECLARE)
 #undef DECLARE
     CUdevice device;

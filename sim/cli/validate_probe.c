@@ -164,13 +164,13 @@ static gboolean
 instrument_some(const GArray *requests, unsigned *next, ProbeResult *results, GError **error)
 {
     g_autoptr(GArray) copies = g_array_new(FALSE, FALSE, sizeof(ProbeRequest));
-    Measurement *targets[MAX_INSTRUMENTED];
+    unsigned places[MAX_INSTRUMENTED] = { 0 };
 
     for (; *next < requests->len && copies->len < MAX_INSTRUMENTED; ++*next) {
         const ProbeRequest *request = &g_array_index(requests, ProbeRequest, *next);
 
         if (op_is_copy(&request->op) && results[*next].obstacle == NULL) {
-            targets[copies->len] = &results[*next].measured;
+            places[copies->len] = *next;
             g_array_append_vals(copies, request, 1);
         }
     }
@@ -179,9 +179,11 @@ instrument_some(const GArray *requests, unsigned *next, ProbeResult *results, GE
 
     g_autofree ProbeResult *counts = ask("instrument", copies, NULL, error);
     for (unsigned i = 0; counts != NULL && i < copies->len; i++) {
-        counts[i].measured.has_cycles = targets[i]->has_cycles;
-        counts[i].measured.cycles = targets[i]->cycles;
-        *targets[i] = counts[i].measured;
+        Measurement *timed = &results[places[i]].measured;
+
+        counts[i].measured.has_cycles = timed->has_cycles;
+        counts[i].measured.cycles = timed->cycles;
+        *timed = counts[i].measured;
     }
     return counts != NULL;
 }

@@ -1,9 +1,8 @@
-/* Enough of libcuda and CUPTI for the real probe to run without a GPU. In its "kernel" a request takes one
- * cycle for each lane in bank 0, on top of a fixed cost. Its CUPTI refuses counters. */
+/* Enough of libcuda and CUPTI for the real probe to run without a GPU. In its "kernel" a request takes a
+ * wavefront and a cycle for each lane in bank 0, on top of a fixed cost. $STAND_IN names a fault. */
+#include "probe/cupti_library.h"
 #include "probe/kernels.h"
 
-#include <cuda.h>
-#include <cupti_profiler_target.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +12,21 @@
 enum {
     SHARED_BYTES = 101376,
     FIXED_CYCLES = 12345,
+    FIXED_WAVEFRONTS = 3,
+    MAX_RECORDED = 256,
 };
+
+/* Of the blocks launched since counting last started. */
+static struct {
+    unsigned wavefronts, n_issued;
+} recorded[MAX_RECORDED];
+static unsigned n_recorded, n_starts;
+
+static bool
+acts(const char *fault)
+{
+    return g_strcmp0(getenv("STAND_IN"), fault) == 0;
+}
 
 static void *
 host(CUdeviceptr address)
@@ -24,7 +37,7 @@ host(CUdeviceptr address)
 CUresult
 cuInit(unsigned flags)
 {
-    return getenv("STAND_IN_HAS_NO_GPU") != NULL ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+    return acts("no-gpu") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult
@@ -87,14 +100,18 @@ cuLaunchKernel(CUfunction kernel, unsigned n_blocks, unsigned grid_y, unsigned g
     unsigned n_issued = *(unsigned *) parameters[3] * ACCESSES_PER_ROUND * n_threads / WARP_LANES;
 
     for (unsigned block = 0; block < n_blocks; block++) {
-        cycles[block] = FIXED_CYCLES;
+        unsigned wavefronts = 0;
+
         for (unsigned lane = 0; lane < WARP_LANES; lane++) {
             int offset = requests[block].lane[lane].shared_offset;
 
             if (offset >= (int) shared_bytes)
                 return CUDA_ERROR_ILLEGAL_ADDRESS;
-            cycles[block] += offset % BANK_ROW_BYTES == 0 ? n_issued : 0;
+            wavefronts += offset % BANK_ROW_BYTES == 0;
         }
+        cycles[block] = FIXED_CYCLES + wavefronts * n_issued;
+        recorded[n_recorded % MAX_RECORDED].wavefronts = wavefronts;
+        recorded[n_recorded++ % MAX_RECORDED].n_issued = n_issued;
     }
     return CUDA_SUCCESS;
 }
@@ -122,10 +139,79 @@ cuptiGetResultString(CUptiResult result, const char **text)
     return CUPTI_SUCCESS;
 }
 
+#define CUPTI_DOES(function, type, body)                                                                     \
+    CUptiResult function(type##_Params *params)                                                              \
+    {                                                                                                        \
+        body;                                                                                                \
+        return CUPTI_SUCCESS;                                                                                \
+    }
+
+CUPTI_DOES(cuptiDeviceGetChipName, CUpti_Device_GetChipName, params->pChipName = "AD102")
+CUPTI_DOES(cuptiProfilerGetCounterAvailability, CUpti_Profiler_GetCounterAvailability, )
+CUPTI_DOES(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize, )
+CUPTI_DOES(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics, )
+CUPTI_DOES(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize, )
+CUPTI_DOES(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage, )
+CUPTI_DOES(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable, )
+CUPTI_DOES(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize, )
+CUPTI_DOES(cuptiRangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize, )
+CUPTI_DOES(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig, n_recorded = 0)
+CUPTI_DOES(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop, )
+CUPTI_DOES(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData, )
+CUPTI_DOES(cuptiRangeProfilerGetCounterDataInfo, CUpti_RangeProfiler_GetCounterDataInfo,
+           params->numTotalRanges = n_recorded)
+CUPTI_DOES(cuptiSassMetricsGetProperties, CUpti_SassMetrics_GetProperties,
+           params->metric.metricId = g_str_hash(params->pMetricName))
+CUPTI_DOES(cuptiSassMetricsSetConfig, CUpti_SassMetricsSetConfig, )
+CUPTI_DOES(cuptiSassMetricsEnable, CUpti_SassMetricsEnable, )
+CUPTI_DOES(cuptiSassMetricsGetDataProperties, CUpti_SassMetricsGetDataProperties,
+           params->numOfPatchedInstructionRecords = 3 * n_recorded;
+           params->numOfInstances = 1)
+
 CUptiResult
 cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *params)
 {
-    return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+    return acts("refused") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : CUPTI_SUCCESS;
+}
+
+CUptiResult
+cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *params)
+{
+    n_starts++;
+    return acts("refused-late") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : CUPTI_SUCCESS;
+}
+
+CUptiResult
+cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *params)
+{
+    double wavefronts = recorded[params->rangeIndex].wavefronts,
+           n_issued = recorded[params->rangeIndex].n_issued;
+    double noise = acts("noisy") || (acts("noisy-once") && n_starts == 1) ? 0.25 : 0;
+
+    params->pMetricValues[0] = (wavefronts + noise) * n_issued + FIXED_WAVEFRONTS;
+    params->pMetricValues[1] = (wavefronts - 1) * n_issued;
+    return CUPTI_SUCCESS;
+}
+
+/* The last block's instruction comes first. */
+CUptiResult
+cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *params)
+{
+    static const char *const names[] = {
+        "smsp__sass_inst_executed",
+        "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal",
+        "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared",
+    };
+
+    for (unsigned i = 0; i < 3 * n_recorded; i++) {
+        unsigned block = n_recorded - 1 - i / 3;
+
+        params->pMetricsData[i].pcOffset = i / 3 * 16;
+        params->pMetricsData[i].pInstanceValues[0] =
+            (CUpti_SassMetrics_InstanceValue){ g_str_hash(names[i % 3]),
+                                               (block + 1) * (i % 3 == 2 ? recorded[block].wavefronts : 1) };
+    }
+    return CUPTI_SUCCESS;
 }
 
 /* NOLINTEND(misc-unused-parameters) */

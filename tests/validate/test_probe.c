@@ -34,7 +34,7 @@ test_this_machine_without_a_gpu(G_GNUC_UNUSED void **state)
 static void
 test_what_is_missing_is_named(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) no_gpu = validate("LDS 0 4 8" REST, NULL, "STAND_IN_HAS_NO_GPU=1");
+    g_autoptr(Run) no_gpu = validate("LDS 0 4 8" REST, NULL, "STAND_IN=no-gpu");
     g_autoptr(Run) no_cupti = validate("LDS 0 4 8" REST, NULL, "BANKSIM_CUPTI=/no/such/libcupti.so");
     g_autoptr(Run) timed = validate("LDS 0 4 8" REST, "--timing-only", "BANKSIM_CUPTI=/no/such/libcupti.so");
 
@@ -52,7 +52,7 @@ test_refused_counters_leave_timing(G_GNUC_UNUSED void **state)
     /* More requests than SMs; the stand-in is wrong about the broadcast alone. */
     g_autoptr(Run) run = validate("LDS 0 128 256" REST "STS 0 128 4" REST "LDS 0 4 8" REST "LDS 0 128 8" REST
                                   "LDS 0 0 0" REST "LDS 512 4 8" REST,
-                                  "--json", NULL);
+                                  "--json", "STAND_IN=refused");
     g_autoptr(JsonNode) report = parse_json(run->out);
 
     assert_status(run, 1);
@@ -62,6 +62,43 @@ test_refused_counters_leave_timing(G_GNUC_UNUSED void **state)
     assert_int_equal(json_int_at(report, "agreed"), 5);
     assert_contains(json_text_at(report, "differences.0.request"), "LDS 0 0 0 -");
     assert_true(json_node_get_double(json_at(report, "differences.0.measured.cycles")) == 3);
+}
+
+static void
+test_counts_are_per_request(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *setting;
+        int status;
+        const char *says;
+    } cases[] = {
+        { "STAND_IN=", 0, "with counters and timing" },
+        { "STAND_IN=noisy-once", 0, "with counters and timing" },
+        { "STAND_IN=noisy", 1, "wavefronts 3 / 3.26  conflicts 2 / 2" },
+        { "STAND_IN=refused-late", 0, "by timing alone" },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Run) run =
+            validate("LDS 0 128 256" REST "LDS 0 4 8" REST "STS 0 128 4" REST, NULL, cases[i].setting);
+
+        if (run->status != cases[i].status || strstr(run->out, cases[i].says) == NULL)
+            fail_msg("%s: status %d\n%s%s", cases[i].setting, run->status, run->out, run->err);
+    }
+}
+
+static void
+test_each_copy_gets_its_own_figures(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run =
+        validate("LDGSTS.E at=three 0:0 128:4 256:8" REST "LDGSTS.E.BYPASS.128 at=two 0:0 128:128 16:16" REST
+                 "LDGSTS.E at=two 0:0 128:4 4:8" REST "LDS 0 4 8" REST,
+                 "--json", NULL);
+    g_autoptr(JsonNode) report = parse_json(run->out);
+
+    assert_int_equal(json_int_at(report, "agreed"), 4);
+    assert_int_equal(json_int_at(report, "sites.0.measured.wavefronts"), 3);
+    assert_int_equal(json_int_at(report, "sites.0.measured.conflicts"), 2);
 }
 
 static void
@@ -215,6 +252,8 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_this_machine_without_a_gpu),
         cmocka_unit_test(test_what_is_missing_is_named),
         cmocka_unit_test(test_refused_counters_leave_timing),
+        cmocka_unit_test(test_counts_are_per_request),
+        cmocka_unit_test(test_each_copy_gets_its_own_figures),
         cmocka_unit_test(test_what_cannot_be_replayed_is_named),
         cmocka_unit_test(test_spellings_find_their_recipe),
         cmocka_unit_test(test_each_recipe_compiles_to_its_instruction),

@@ -3,10 +3,9 @@
 
 #include <string.h>
 
-#define TRANSPOSE                                                                                            \
-    "block(32, 8); __shared__ float t[32][32];\n"                                                            \
-    "t[threadIdx.y][threadIdx.x] = 1;\n"                                                                     \
-    "load(t[threadIdx.x][threadIdx.y]);\n"
+static const char transpose[] = "block(32, 8); __shared__ float t[32][32];\n"
+                                "t[threadIdx.y][threadIdx.x] = 1;\n"
+                                "load(t[threadIdx.x][threadIdx.y]);\n";
 
 #define validate(fault, ...)                                                                                 \
     run_program(STRINGS(banksim_path(), "validate", __VA_ARGS__), NULL, STRINGS("STAND_IN=" fault))
@@ -14,7 +13,7 @@
 static void
 test_a_gpu_that_agrees_passes(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = validate("", "-e", TRANSPOSE, "--json");
+    g_autoptr(Run) run = validate("", "-e", transpose, "--json");
     g_autoptr(JsonNode) report = parse_json(run->out);
 
     assert_status(run, 0);
@@ -49,7 +48,7 @@ test_what_the_probe_says_decides_the_status(G_GNUC_UNUSED void **state)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Run) run = run_program(STRINGS(banksim_path(), "validate", "-e", TRANSPOSE), NULL,
+        g_autoptr(Run) run = run_program(STRINGS(banksim_path(), "validate", "-e", transpose), NULL,
                                          STRINGS(cases[i].setting));
 
         if (run->status != cases[i].status ||
@@ -72,7 +71,7 @@ test_replaying_nothing_is_no_pass(G_GNUC_UNUSED void **state)
 static void
 test_timing_alone_finds_a_slow_gpu(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = validate("slow", "-e", TRANSPOSE, "--timing-only", "--json");
+    g_autoptr(Run) run = validate("slow", "-e", transpose, "--timing-only", "--json");
     g_autoptr(JsonNode) report = parse_json(run->out);
 
     assert_status(run, 1);
@@ -104,7 +103,7 @@ test_saved_measurements_give_the_same_verdict(G_GNUC_UNUSED void **state)
 {
     for (const char *const *name = STRINGS("saved.trace", "saved.bst"); *name != NULL; name++) {
         const char *path = scratch_path(*name);
-        g_autoptr(Run) live = validate("miscounts", "-e", TRANSPOSE, "-o", path);
+        g_autoptr(Run) live = validate("miscounts", "-e", transpose, "-o", path);
         g_autoptr(Run) recorded = validate("no-gpu", path, "--recorded");
         g_autoptr(Run) again = validate("", path);
 
