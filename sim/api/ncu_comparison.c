@@ -313,6 +313,21 @@ set_no_partner_error(const GPtrArray *exported, GError **error)
                 names->str, exported->len > MAX_NAMES_SHOWN ? "\n  ..." : "");
 }
 
+/* A capture keeps its notes on what it missed in a launch that has nothing else. */
+static GPtrArray *
+kernels_that_ran(const Profile *profile)
+{
+    GPtrArray *kernels = g_ptr_array_new();
+
+    for (unsigned i = 0; i < profile->kernels->len; i++) {
+        KernelProfile *kernel = profile->kernels->pdata[i];
+
+        if (kernel->sites->len > 0 || dim3_volume(kernel->launch->block) > 0)
+            g_ptr_array_add(kernels, kernel);
+    }
+    return kernels;
+}
+
 static void
 kernel_clear(void *data)
 {
@@ -322,7 +337,8 @@ kernel_clear(void *data)
 NcuComparison *
 ncu_compare(const Profile *profile, const GPtrArray *tables, const char *wanted, GError **error)
 {
-    g_autoptr(GPtrArray) predicted = group_by_name(profile->kernels, name_of_kernel);
+    g_autoptr(GPtrArray) kernels = kernels_that_ran(profile);
+    g_autoptr(GPtrArray) predicted = group_by_name(kernels, name_of_kernel);
     g_autoptr(GPtrArray) exported = group_by_name(tables, name_of_table);
     g_autoptr(NcuComparison) comparison = g_new0(NcuComparison, 1);
 

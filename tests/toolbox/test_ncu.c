@@ -100,6 +100,8 @@ test_verdicts(G_GNUC_UNUSED void **state)
         { "R24\",\"0", "R24\",\"9", "", 1, "kernels.0.sites.2.verdict", "mismatch" },
         { "R24\",\"0", "R24\",\"9", "insts = 1\n0030 ffffffff 0 HGMMA.64x8x16.F32 0 0\n", 0,
           "kernels.0.sites.2.verdict", "unmodelled" },
+        { "\"0x7f20\",", "Kernel Name,callee\nAddress,Source,L1 Wavefronts Shared\n0x510,RET.ABS,0\n0x500,",
+          "", 0, "kernels.0.by", "pc" },
         { "0x7f10", "0x7f50", "", 0, "kernels.0.by", "op" },
     };
 

@@ -10,6 +10,7 @@
 
 enum {
     NO_COLUMN = -1,
+    INSTRUCTION_BYTES = 16,
 };
 
 typedef struct {
@@ -17,7 +18,10 @@ typedef struct {
     NcuTable *table; /* NULL until the next row of column names */
     char *next_name; /* from the latest "Kernel Name" row */
     int address_column, source_column, wavefronts_column;
-    uint64_t lowest_address;
+    uint64_t lowest_address, highest_address;
+    bool has_exit, has_return;
+    uint64_t launch_code_bytes; /* of the previous launch, with its callees */
+    uint64_t n_rows;
     GPtrArray *fields;
     GRegex *count_pattern;
 } Reader;
@@ -60,12 +64,29 @@ find_wavefronts_column(const GPtrArray *fields)
     return column;
 }
 
+/* A function that was not inlined has a table of its own, after its kernel's and headed like a kernel. Its
+ * code is put after the kernel's, where a disassembled listing has it too. */
 static void
 end_table(Reader *reader)
 {
-    for (unsigned i = 0; reader->table != NULL && i < reader->table->instructions->len; i++)
-        g_array_index(reader->table->instructions, NcuInstruction, i).pc -= reader->lowest_address;
-    reader->table = NULL;
+    NcuTable *table = g_steal_pointer(&reader->table);
+    GPtrArray *tables = reader->tables;
+    bool is_callee = reader->has_return && !reader->has_exit && tables->len > 1;
+    uint64_t start = is_callee ? reader->launch_code_bytes : 0;
+
+    if (table == NULL)
+        return;
+    for (unsigned i = 0; i < table->instructions->len; i++)
+        g_array_index(table->instructions, NcuInstruction, i).pc += start - reader->lowest_address;
+    reader->launch_code_bytes = start + reader->highest_address - reader->lowest_address + INSTRUCTION_BYTES;
+    if (is_callee) {
+        NcuTable *kernel = tables->pdata[tables->len - 2];
+        gsize n_moved;
+        g_autofree NcuInstruction *moved = g_array_steal(table->instructions, &n_moved);
+
+        g_array_append_vals(kernel->instructions, moved, n_moved);
+        g_ptr_array_remove_index(tables, tables->len - 1);
+    }
 }
 
 static gboolean
@@ -86,6 +107,8 @@ begin_table(Reader *reader, GError **error)
     reader->source_column = find_column(reader->fields, "Source");
     reader->wavefronts_column = find_wavefronts_column(reader->fields);
     reader->lowest_address = UINT64_MAX;
+    reader->highest_address = 0;
+    reader->has_exit = reader->has_return = false;
     return TRUE;
 }
 
@@ -156,9 +179,14 @@ add_instruction(Reader *reader, uint64_t address, GError **error)
         !read_count(reader, fields[reader->wavefronts_column], &instruction.wavefronts, error))
         return FALSE;
     reader->lowest_address = MIN(reader->lowest_address, address);
+    reader->highest_address = MAX(reader->highest_address, address);
+    reader->n_rows++;
 
     g_autofree char *mnemonic = mnemonic_of(fields[reader->source_column]);
     bool known = op_parse(mnemonic, &op, NULL);
+
+    reader->has_exit |= g_str_has_prefix(mnemonic, "EXIT");
+    reader->has_return |= g_str_has_prefix(mnemonic, "RET");
     /* The column is also left out for a kernel that has no shared memory. */
     if (reader->wavefronts_column == NO_COLUMN && known && (op.kind == OP_LOAD || op.kind == OP_STORE))
         return fail_input(error,
@@ -212,9 +240,9 @@ read_rows(Reader *reader, Input *input, GError **error)
             return input_blame_line(input, error);
     }
     end_table(reader);
-    if (reader->tables->len == 0)
+    if (reader->n_rows == 0)
         return fail_input(error,
-                          "%s has no table with the columns Address and Source; make it with " EXPORT_COMMAND,
+                          "%s has no rows under the columns Address and Source; make it with " EXPORT_COMMAND,
                           input_name(input));
     return TRUE;
 }
