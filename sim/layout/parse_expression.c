@@ -265,7 +265,7 @@ parse_expression(Parser *p)
         g_ptr_array_add(steps, value_of(p, last));
         last = parse_assignment(p);
     }
-    g_ptr_array_add(steps, last.node);
+    g_ptr_array_add(steps, last.is_place && steps->len > 0 ? address_of(p, last) : last.node);
     last.node = new_sequence(p, last.token, steps);
     p->in_template_arguments = was_in_template;
     return last;

@@ -1,0 +1,10 @@
+layout_support = declare_dependency(
+  link_with: static_library('layout_support', 'outcome.c', dependencies: support.partial_dependency(
+    compile_args: true, includes: true)),
+  dependencies: support)
+
+test('layout properties',
+  executable('test_properties', 'test_properties.c', 'random_programs.c',
+    c_args: '-DC_COMPILER="@0@"'.format(find_program(cc.cmd_array()[-1]).full_path()),
+    dependencies: layout_support),
+  kwargs: from_root)
