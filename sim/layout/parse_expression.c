@@ -281,9 +281,12 @@ parse_value(Parser *p)
 static const Node *
 find_unconstant(const Node *node)
 {
-    for (unsigned i = 0; i < node->n_children; i++)
-        if (node->children[i]->kind != NODE_CONSTANT)
-            return find_unconstant(node->children[i]);
+    for (const Node *inner = node; inner != NULL;) {
+        node = inner;
+        inner = node->kind == NODE_ADDRESS ? node->variable->definition : NULL;
+        for (unsigned i = node->n_children; i-- > 0;)
+            inner = node->children[i]->kind != NODE_CONSTANT ? node->children[i] : inner;
+    }
     return node;
 }
 

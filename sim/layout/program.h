@@ -22,6 +22,8 @@ enum {
     ORIGIN_LOCAL = 1 << 1,
 };
 
+typedef struct Node Node;
+
 /* What relevance.c knows of a variable, or of all those that pointers can reach. */
 typedef struct {
     unsigned holds; /* the origins of what is stored in it */
@@ -47,11 +49,10 @@ typedef struct {
     SharedArray *shared;
     const uint8_t *image; /* its constant initial bytes, or NULL */
     bool is_table;        /* the image is all that it ever holds */
+    const Node *definition; /* of a const that turned out not to be constant */
     Facts own_facts;
     Facts *facts;
 } Variable;
-
-typedef struct Node Node;
 
 /* Each kind with its children. */
 typedef enum {
