@@ -8,3 +8,10 @@ test('layout properties',
     c_args: '-DC_COMPILER="@0@"'.format(find_program(cc.cmd_array()[-1]).full_path()),
     dependencies: layout_support),
   kwargs: from_root)
+
+foreach name : ['language', 'errors', 'grid', 'published', 'cute', 'sweep']
+  test('layout ' + name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: layout_support),
+    kwargs: from_root)
+endforeach
+
+benchmark('layout', executable('bench_layout', 'bench_layout.c', dependencies: support), kwargs: from_root)
