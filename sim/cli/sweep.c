@@ -1,14 +1,9 @@
 #include "cli/sweep.h"
 
 #include "cli/json.h"
-#include "cli/terminal.h"
+#include "cli/table.h"
 
 #include <stdio.h>
-#include <string.h>
-
-enum {
-    MIN_PARAMETER_COLUMNS = 5,
-};
 
 static void
 put_point(JsonBuilder *json, const Sweep *sweep, const SweepPoint *point)
@@ -57,43 +52,56 @@ print_json(const Sweep *sweep)
     json_print(json);
 }
 
-static int
-parameter_columns(const SweepAxis *axis)
+static void
+add_row(Table *table, const Sweep *sweep, const SweepPoint *point)
 {
-    return MAX(MIN_PARAMETER_COLUMNS, (int) strlen(axis->name));
+    const uint64_t figures[] = { point->total.wavefronts, point->total.conflicts, point->total.cycles,
+                                 point->shared_bytes };
+    Style row_style = point == sweep->best ? STYLE_GOOD : STYLE_PLAIN;
+    bool is_valid = point->problem == NULL;
+
+    for (unsigned a = 0; a < sweep->n_axes; a++)
+        table_add(table, row_style, "%" G_GINT64_FORMAT, point->values[a]);
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        table_add(table, row_style, "%s", is_valid ? grouped(figures[i]).text : "-");
+    table_add(table, row_style, "%s%s", is_valid ? basis_name(point->basis) : "invalid",
+              is_valid && !point->complete ? ", incomplete" : "");
+    table_add(table, row_style, "%s", point == sweep->best ? "<- best" : "");
 }
 
 static void
-print_row(const Sweep *sweep, const SweepPoint *point)
+print_first_problem(const Sweep *sweep)
 {
-    bool is_best = point == sweep->best;
+    for (size_t i = 0; i < sweep->n_points; i++) {
+        if (sweep->points[i].problem != NULL) {
+            g_autofree char *text = g_strconcat("The first invalid point: ", sweep->points[i].problem, NULL);
+            g_autofree char *shown = printable(text);
 
-    fputs(is_best ? style(STYLE_GOOD) : "", stdout);
-    for (unsigned a = 0; a < sweep->n_axes; a++)
-        printf("%*" G_GINT64_FORMAT " ", parameter_columns(&sweep->axes[a]), point->values[a]);
-    if (point->problem != NULL) {
-        g_autofree char *problem = printable(point->problem);
-
-        printf(" %sinvalid: %s%s\n", style(STYLE_DIM), problem, style(STYLE_PLAIN));
-        return;
+            putchar('\n');
+            print_wrapped(0, shown);
+            return;
+        }
     }
-    printf("%15s %15s %15s %9s", grouped(point->total.wavefronts).text, grouped(point->total.conflicts).text,
-           grouped(point->total.cycles).text, grouped(point->shared_bytes).text);
-    printf("  %s%s", basis_name(point->basis), point->complete ? "" : ", incomplete");
-    printf("%s%s\n", is_best ? "  <- best" : "", is_best ? style(STYLE_PLAIN) : "");
 }
 
 static void
 print_table(const Sweep *sweep)
 {
-    fputs(style(STYLE_BOLD), stdout);
-    for (unsigned a = 0; a < sweep->n_axes; a++)
-        printf("%*s ", parameter_columns(&sweep->axes[a]), sweep->axes[a].name);
-    printf("%15s %15s %15s %9s  basis%s\n", "wavefronts", "conflicts", "cycles", "shared B",
-           style(STYLE_PLAIN));
-    for (size_t i = 0; i < sweep->n_points; i++)
-        print_row(sweep, &sweep->points[i]);
+    const char *headings[] = { sweep->axes[0].name,
+                               sweep->axes[sweep->n_axes - 1].name,
+                               "wavefronts",
+                               "conflicts",
+                               "cycles",
+                               "shared B",
+                               "<basis",
+                               "<",
+                               NULL };
+    g_autoptr(Table) table = table_new(headings + MAX_SWEEP_AXES - sweep->n_axes);
 
+    for (size_t i = 0; i < sweep->n_points; i++)
+        add_row(table, sweep, &sweep->points[i]);
+    table_print(table, 2);
+    print_first_problem(sweep);
     printf("\nBest on %s, by cycles and then shared bytes:", sweep->arch->name);
     for (unsigned a = 0; a < sweep->n_axes; a++)
         printf(" -D %s=%" G_GINT64_FORMAT, sweep->axes[a].name, sweep->best->values[a]);

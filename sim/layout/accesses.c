@@ -46,8 +46,7 @@ is_shared_place(Operand operand)
 static Operand
 target_place(Parser *p, Operand target)
 {
-    const Variable *root = target.is_place ? address_root(target.node) : NULL;
-    bool is_register = !target.is_place || (root != NULL && root->shared == NULL);
+    bool is_register = !target.is_place || address_is_local(target.node);
 
     if (target.type->kind == TYPE_ARRAY || (target.type->kind == TYPE_POINTER && !is_shared_place(target)))
         return pointed_place(p, value_of(p, target), target.token);
@@ -231,14 +230,20 @@ static const Form forms[] = {
     { "atomicCAS", build_cuda_atomic, "CAS", 3, 3 },
 };
 
-GPtrArray *
-access_names(void)
+const char *
+suggest_access(Parser *p, const char *typed)
 {
-    GPtrArray *names = g_ptr_array_new();
+    const char *names[G_N_ELEMENTS(forms) + 1] = { NULL };
+    size_t family_length = strlen("atomic_");
 
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        g_ptr_array_add(names, (char *) forms[i].name);
-    return names;
+        names[i] = forms[i].name;
+    const char *suggestion = unit_suggest(p->unit, typed, names);
+
+    for (const char **name = names; *suggestion == '\0' && *name != NULL; name++)
+        if (strlen(*name) > family_length && g_ascii_strncasecmp(*name, typed, family_length) == 0)
+            suggestion = unit_printf(p->unit, "; did you mean '%s' or one of its kin?", *name);
+    return suggestion;
 }
 
 static const Form *
@@ -252,6 +257,23 @@ find_form(const char *name)
              strncmp(form->name, name, length) == 0))
             return form;
     return NULL;
+}
+
+bool
+is_access_name(const char *name)
+{
+    return find_form(name) != NULL;
+}
+
+/* True for `c ? a[i] : b[i]`, but not for a choice between variables that hold addresses. */
+static bool
+chooses_between_elements(Operand target)
+{
+    const Node *chosen = target.node->kind == NODE_SELECT ? target.node->children[1] : NULL;
+
+    while (chosen != NULL && chosen->kind == NODE_CONVERT)
+        chosen = chosen->children[0];
+    return chosen != NULL && chosen->kind == NODE_LOAD && !address_is_local(chosen->children[0]);
 }
 
 /* width = "<" (type | bytes) ">" */
@@ -300,6 +322,10 @@ accept_access(Parser *p, const Token *name, Operand *result)
         *result = value_operand(new_nothing(p, name));
         return true;
     }
+    Operand *target = &g_array_index(arguments, Operand, 0);
+
+    if (chooses_between_elements(*target))
+        *target = choice_as_place(p, *target);
     Node *access = call.form->build(p, &call);
 
     for (unsigned i = call.n_used; i < call.n_arguments; i++)

@@ -1,8 +1,9 @@
 /* Operators on values, and on how values move through the box (see domain.h). */
 #include "layout/machine.h"
 
-#define FARTHEST_OFFSET_BYTES (INT64_C(1) << 44) /* well outside any array, and inside the pointer's region  \
-                                                  */
+#define FARTHEST_OFFSET_BYTES                                                                                \
+    (INT64_C(1) << 44) /* well outside any array, and inside the pointer's region                            \
+                        */
 #define LARGEST_MODULUS (INT64_C(1) << 40)
 
 static uint32_t

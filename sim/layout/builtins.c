@@ -120,7 +120,7 @@ build_multiply_24(Parser *p, const BuiltinCall *call)
     return new_binary(p, OPERATOR_MULTIPLY, call->values[0], call->values[1], call->name);
 }
 
-Node *
+static Node *
 new_shuffle(Parser *p, ShuffleMode mode, Node *const *operands, const Token *token)
 {
     const Type *type =
@@ -133,17 +133,22 @@ new_shuffle(Parser *p, ShuffleMode mode, Node *const *operands, const Token *tok
     return node;
 }
 
+Node *
+new_data_shuffle(Parser *p, const Token *token)
+{
+    Node *operands[] = { new_data(p, &type_float, token, "data from a shuffle", NULL),
+                         new_constant(p, &type_int, 0, token),
+                         new_constant(p, &type_int, WARP_LANES, token) };
+
+    return new_shuffle(p, SHUFFLE_ANY, operands, token);
+}
+
 static Node *
 build_shuffle(Parser *p, const BuiltinCall *call)
 {
+    if (call->n_values == 0)
+        return new_data_shuffle(p, call->name);
     Node *width = call->n_values > 3 ? call->values[3] : new_constant(p, &type_int, WARP_LANES, call->name);
-
-    if (call->n_values == 0) {
-        Node *data = new_data(p, &type_float, call->name, "data from shuffle()", NULL);
-
-        return new_shuffle(p, SHUFFLE_INDEX,
-                           (Node *[]){ data, new_constant(p, &type_int, 0, call->name), width }, call->name);
-    }
     Node *shuffle = new_shuffle(p, call->builtin->detail,
                                 (Node *[]){ call->values[1], call->values[2], width }, call->name);
     return node_of(p, NODE_SEQUENCE, shuffle->type, call->name, call->values[0], shuffle);
@@ -236,26 +241,11 @@ static const Builtin builtins[] = {
 const char *
 suggest_builtin(Parser *p, const char *typed)
 {
-    g_autoptr(GPtrArray) names = access_names();
+    const char *names[G_N_ELEMENTS(builtins) + 1] = { NULL };
 
     for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
-        if (strlen(builtins[i].name) > strlen("min")) /* too close to mma, fma, sin and others */
-            g_ptr_array_add(names, (char *) builtins[i].name);
-    g_ptr_array_add(names, "block");
-    g_ptr_array_add(names, "grid");
-    g_ptr_array_add(names, NULL);
-
-    const char *suggestion = unit_suggest(p->unit, typed, (const char *const *) names->pdata);
-    if (*suggestion != '\0' || g_regex_match_simple("commit|wait|fence", typed, 0, 0))
-        return suggestion;
-    for (unsigned i = 0; i + 1 < names->len; i++) {
-        const char *name = names->pdata[i];
-        size_t family = strlen("atomic_");
-
-        if (name[0] != '_' && strlen(name) > family && g_ascii_strncasecmp(name, typed, family) == 0)
-            return unit_printf(p->unit, "; did you mean '%s' or one of its kin?", name);
-    }
-    return "";
+        names[i] = builtins[i].name;
+    return suggest_name(p, typed, names);
 }
 
 static const CuteLayout *

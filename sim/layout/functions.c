@@ -7,7 +7,6 @@
 #define MAX_DRAWN INT32_MAX
 
 enum {
-    PERMUTATION_ROUNDS = 40,
     PERMUTATION_WORK = 32,
 };
 
@@ -17,37 +16,6 @@ enum {
     SALT_KEY,
     SALT_PERMUTATION,
 };
-
-/* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
-uint64_t
-mix_bits(uint64_t state, uint64_t more)
-{
-    uint64_t bits = state + (more + 1) * UINT64_C(0x9e3779b97f4a7c15);
-
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
-}
-
-static int64_t
-scaled_below(uint64_t bits, int64_t n)
-{
-    return (int64_t) (__extension__(unsigned __int128) bits * (uint64_t) n >> 64);
-}
-
-/* The swap-or-not shuffle (Hoang, Morris and Rogaway, 2012), which gives one element without the others. */
-static int64_t
-permuted(uint64_t key, int64_t n, int64_t element)
-{
-    for (unsigned round = 0; round < PERMUTATION_ROUNDS; round++) {
-        uint64_t round_key = mix_bits(key, round);
-        int64_t partner = scaled_below(round_key, n) - element;
-
-        partner += partner < 0 ? n : 0;
-        element = (mix_bits(round_key, MAX(element, partner)) & 1) != 0 ? partner : element;
-    }
-    return element;
-}
 
 /* What sets this call of rand(n) apart from every other, but for the lane. */
 static uint64_t
@@ -112,7 +80,7 @@ reversed_bits(uint64_t word, unsigned n_bits)
 }
 
 static int64_t
-apply(const Machine *m, const Node *node, const int64_t *arguments, uint64_t draw)
+apply(Machine *m, const Node *node, const int64_t *arguments, uint64_t draw)
 {
     uint64_t seed = m->unit->options->seed;
     unsigned n_bits = node->children[0]->type->size_bytes * 8;
@@ -123,7 +91,8 @@ apply(const Machine *m, const Node *node, const int64_t *arguments, uint64_t dra
     case FUNCTION_KEYED_RAND:
         return scaled_below(mix_bits(mix_bits(seed, SALT_KEY), arguments[1]), arguments[0]);
     case FUNCTION_PERM:
-        return permuted(mix_bits(mix_bits(seed, SALT_PERMUTATION), arguments[2]), arguments[0], arguments[1]);
+        return permuted(&m->shuffled, mix_bits(mix_bits(seed, SALT_PERMUTATION), arguments[2]), arguments[0],
+                        arguments[1]);
     case FUNCTION_SWIZZLE:
         return cute_swizzle(swizzle_of(arguments), arguments[3]);
     case FUNCTION_CUTE:

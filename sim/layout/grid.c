@@ -1,7 +1,7 @@
 #include "layout/grid.h"
 
 enum {
-    RANDOM_WORK_SHARE = 16,   /* a grid whose blocks differ by chance is sampled to this part of the limit */
+    RANDOM_WORK_SHARE = 4,    /* a grid whose blocks differ by chance is sampled to this part of the limit */
     FORECAST_WORK_SHARE = 64, /* after this part of the limit, the rest is forecast */
     MAX_BLOCK_RUNS = 1 << 20,
 };

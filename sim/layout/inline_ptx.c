@@ -175,14 +175,8 @@ translate(Parser *p, Asm *statement, Instruction *instruction)
         return translate_move(p, statement, false);
     if (strcmp(name, "mov") == 0 && strstr(instruction->operands, "%laneid") != NULL)
         return translate_move(p, statement, true);
-    if (strcmp(name, "shfl") == 0) {
-        Node *data = new_data(p, &type_float, statement->keyword, "data from a shuffle", NULL);
-
-        return new_shuffle(p, SHUFFLE_INDEX,
-                           (Node *[]){ data, new_constant(p, &type_int, 0, data->token),
-                                       new_constant(p, &type_int, WARP_LANES, data->token) },
-                           data->token);
-    }
+    if (strcmp(name, "shfl") == 0)
+        return new_data_shuffle(p, statement->keyword);
     if (strcmp(name, "wgmma") == 0 && has_word(instruction, "mma_async"))
         refuse(p, statement, "wgmma's operands are not modelled");
     if (strcmp(name, "fence") != 0 && (names_shared(instruction) || has_word(instruction, "shared::cluster")))

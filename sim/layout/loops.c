@@ -2,7 +2,7 @@
 #include "layout/machine.h"
 
 enum {
-    PLAIN_STEPS_AFTER_MISS = 512,
+    LONGEST_PAUSE_STEPS = 4096,
 };
 
 typedef struct {
@@ -181,7 +181,11 @@ run_like_steps(Machine *m, Loop *loop)
     if (n_steps > 0) {
         run_steps(m, loop, &start, change, axis, n_steps);
         set_counter(m, info->counter->variable, &start, change, n_steps, N_AXES);
-        state->plain_steps = loop->n_run - run_before == n_steps ? PLAIN_STEPS_AFTER_MISS : 0;
+        /* Where no two steps were alike, trying again at once would only cost time. */
+        state->pause_steps = loop->n_run - run_before == n_steps
+                                 ? MIN(2 * state->pause_steps + n_steps, LONGEST_PAUSE_STEPS)
+                                 : 0;
+        state->plain_steps = state->pause_steps;
     }
     m->domain.n_axes--;
     return n_steps > 0 || m->active == 0;

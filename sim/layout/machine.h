@@ -3,6 +3,7 @@
  * stores becomes data, and a shared access by it is an error. */
 #pragma once
 
+#include "layout/chance.h"
 #include "layout/tally.h"
 
 /* docs/layouts.md states these. */
@@ -35,6 +36,7 @@ typedef struct {
     uint64_t warp_number; /* rand(n): the warp that `n_draws` counts for */
     uint64_t n_draws;
     uint64_t plain_steps; /* a loop: steps to run one by one before trying the shortcut again */
+    uint64_t pause_steps; /* ... and how many that was at first */
 } NodeState;
 
 /* What the lanes have done since a loop, switch or call began. */
@@ -63,6 +65,7 @@ typedef struct {
     bool by_chance;        /* which lanes are active depends on a draw */
     bool jumped_by_chance; /* ... until the warp ends */
     bool drew;
+    Shuffled shuffled;
     const Value *old;        /* for NODE_OLD */
     unsigned oldest_changed; /* the least id of a variable that has changed */
     uint64_t work, max_work;
@@ -118,7 +121,6 @@ void evaluate_offset(Machine *m, const Node *node, Value *result);
 
 void evaluate_function(Machine *m, const Node *node, Value *result);
 void evaluate_shuffle(Machine *m, const Node *node, Value *result);
-uint64_t mix_bits(uint64_t state, uint64_t more);
 
 /* locals.c */
 

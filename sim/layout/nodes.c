@@ -319,6 +319,31 @@ address_of(Parser *p, Operand place)
     return node_of(p, NODE_CONVERT, type_pointer_to(p->unit, place.type), place.token, place.node);
 }
 
+Operand
+choice_as_place(Parser *p, Operand operand)
+{
+    Node *node = operand.node;
+
+    if (operand.is_place || node->kind != NODE_SELECT)
+        return operand;
+    Node *addresses[2];
+
+    for (unsigned i = 0; i < G_N_ELEMENTS(addresses); i++) {
+        const Node *load = node->children[1 + i];
+
+        while (load->kind == NODE_CONVERT) /* a promotion */
+            load = load->children[0];
+        if (load->kind != NODE_LOAD)
+            return operand;
+        addresses[i] =
+            address_of(p, (Operand){ .node = load->children[0], .type = load->type, .token = load->token });
+    }
+    if (addresses[0]->type->target->size_bytes != addresses[1]->type->target->size_bytes)
+        return operand;
+    return pointed_place(p, new_select(p, node->children[0], addresses[0], addresses[1], node->token),
+                         node->children[1]->token);
+}
+
 /* Stops at pointer arithmetic, which may lead back into the array: (&a[0][32])[-1]. */
 static void
 check_subscripts(Node *address)

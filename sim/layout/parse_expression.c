@@ -67,6 +67,7 @@ check_assignable(Parser *p, Operand place, const Token *at)
 static Operand
 assignable(Parser *p, Operand operand, const Token *at)
 {
+    operand = choice_as_place(p, operand);
     check_assignable(p, operand, at);
     if (operand.is_place)
         return operand;
@@ -133,6 +134,7 @@ apply_prefix(Parser *p, const Token *token, Operand operand)
                           new_constant(p, &type_int, 1, token), token);
     switch (token->text[0]) {
     case '&':
+        operand = choice_as_place(p, operand);
         if (!operand.is_place && operand.node->kind != NODE_DATA)
             parser_fail(p, token, "'&' needs a variable or an element");
         return value_operand(operand.is_place ? address_of(p, operand)
@@ -204,12 +206,6 @@ parse_binary(Parser *p, unsigned least_level)
     return left;
 }
 
-static bool
-is_local(Operand place)
-{
-    return address_root(place.node) != NULL && address_root(place.node)->shared == NULL;
-}
-
 /* choice = "?" expression ":" assignment */
 static Operand
 parse_choice(Parser *p, Operand condition, const Token *token)
@@ -218,14 +214,9 @@ parse_choice(Parser *p, Operand condition, const Token *token)
 
     expect(p, ":");
     Operand otherwise = parse_assignment(p);
-    Node *test = value_of(p, condition);
 
-    /* In C++ a choice of places is a place, and only its use shows whether it is read or written. */
-    if (chosen.is_place && otherwise.is_place && next_is(p, ")") && token_is(peek(p, 1), "=") &&
-        !is_local(chosen) && !is_local(otherwise))
-        return pointed_place(p, new_select(p, test, address_of(p, chosen), address_of(p, otherwise), token),
-                             chosen.token);
-    return value_operand(new_select(p, test, value_of(p, chosen), value_of(p, otherwise), token));
+    return value_operand(
+        new_select(p, value_of(p, condition), value_of(p, chosen), value_of(p, otherwise), token));
 }
 
 /* assignment = binary (choice | ("=" | "+=" | ...) assignment)? */

@@ -171,19 +171,43 @@ new_unseen_call(Parser *p, const Token *name, const GArray *arguments)
                     unit_printf(p->unit, "the result of %s(), which is not defined here", name->text), parts);
 }
 
-/* An unknown function may compute data, but a misspelt access must not pass for one. */
+static bool
+may_be_shared_element(Operand argument)
+{
+    bool is_addressed =
+        argument.is_place ? argument.type->kind != TYPE_UNKNOWN : argument.type->kind == TYPE_POINTER;
+
+    return is_addressed && !address_is_local(argument.node);
+}
+
+/* An unknown function may compute data, but a misspelt access or setting must not pass for one. */
+static void
+refuse_misspelling(Parser *p, const Token *name, const GArray *arguments)
+{
+    const Operand *first = arguments->len > 0 ? &g_array_index(arguments, Operand, 0) : NULL;
+    const char *suggestion = "";
+
+    if (first == NULL)
+        suggestion = unit_suggest(p->unit, name->text, WORDS("shuffle"));
+    else if (first->node->kind == NODE_CONSTANT)
+        suggestion = unit_suggest(p->unit, name->text, WORDS("block", "grid", "dynamic_shared"));
+    for (unsigned i = 0; i < arguments->len && *suggestion == '\0'; i++)
+        if (may_be_shared_element(first[i]))
+            suggestion = suggest_access(p, name->text);
+    if (*suggestion != '\0')
+        parser_fail(p, name, "unknown function '%s'%s", name->text, suggestion);
+}
+
 static Operand
 parse_unknown_call(Parser *p, const Token *name, bool starts_statement)
 {
-    const char *suggestion = starts_statement ? suggest_builtin(p, name->text) : "";
-
     if (next_is(p, "<"))
         p->token = after_angles(p, p->token);
     expect(p, "(");
     g_autoptr(GArray) arguments = parse_arguments(p, ")");
 
-    if (*suggestion != '\0' && (next_is(p, ";") || at_end(p)))
-        parser_fail(p, name, "unknown function '%s'%s", name->text, suggestion);
+    if (starts_statement && (next_is(p, ";") || at_end(p)))
+        refuse_misspelling(p, name, arguments);
     bool is_first_use = g_hash_table_insert(p->data_names, (char *) name->text, (Token *) name);
     Node *call = new_unseen_call(p, name, arguments);
 

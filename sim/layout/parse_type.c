@@ -201,6 +201,8 @@ parse_named_type(Parser *p)
     Type *unknown = unit_make(p->unit, Type);
     *unknown = type_unknown;
     unknown->name = p->token[-1].text;
+    if (is_access_name(unknown->name))
+        parser_fail(p, p->token - 1, "write %s(...), with brackets", unknown->name);
     if (next_is(p, "<") && after_angles(p, p->token) != NULL)
         p->token = after_angles(p, p->token);
     return unknown;
@@ -267,7 +269,9 @@ parse_specifiers(Parser *p)
     /* What follows a misspelt qualifier, as in "__shard__ float x", is a type. */
     if (specifiers.type->kind == TYPE_UNKNOWN && starts_type(p) && peek(p, 1)->kind == TOKEN_NAME)
         parser_fail(p, p->token - 1, "unknown word '%s'%s", p->token[-1].text,
-                    unit_suggest(p->unit, p->token[-1].text, WORDS(QUALIFIERS, ARITHMETIC_WORDS)));
+                    strstr(p->token[-1].text, "shared") != NULL
+                        ? "; did you mean '__shared__'?"
+                        : unit_suggest(p->unit, p->token[-1].text, WORDS(QUALIFIERS, ARITHMETIC_WORDS)));
     leave(p);
     return specifiers;
 }

@@ -141,6 +141,8 @@ Operand inner_place(Parser *p, Operand place, const Type *type, uint64_t offset_
 Node *value_of(Parser *p, Operand operand);
 /* The address of a place, as a pointer that the program may keep. */
 Node *address_of(Parser *p, Operand place);
+/* In C++, `c ? a : b` is a place if a and b are. Returns any other operand as it is. */
+Operand choice_as_place(Parser *p, Operand operand);
 /* The address of a place that is accessed at once, so that its subscripts are checked. */
 Node *accessed_address(Operand place);
 /* The node as a constant, if it needs no thread and no variable older than `first_variable`. */
@@ -254,15 +256,15 @@ void adopt_launch_variable(Parser *p, const Variable *variable);
 bool accept_builtin(Parser *p, const Token *name, Operand *result);
 /* "; did you mean ...?" or "". */
 const char *suggest_builtin(Parser *p, const char *typed);
-Node *new_shuffle(Parser *p, ShuffleMode mode, Node *const *operands, const Token *token);
+Node *new_data_shuffle(Parser *p, const Token *token);
 Node *new_thread_name(Parser *p, ThreadName name, unsigned axis, const Token *token);
 
 /* accesses.c */
 
 /* Parses the call if the name, which has been read, is that of an access. */
 bool accept_access(Parser *p, const Token *name, Operand *result);
-/* The names that accept_access() knows; the caller frees the array. */
-GPtrArray *access_names(void);
+bool is_access_name(const char *name);
+const char *suggest_access(Parser *p, const char *typed);
 /* An access to the bytes of `type` at the target: an element, a pointer or a shared address. */
 Node *new_access(Parser *p, Operand target, const char *mnemonic, const Type *type, Node *global);
 /* Opaque bytes that are aligned to their size. */

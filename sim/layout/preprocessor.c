@@ -19,10 +19,19 @@ typedef struct {
 } Preprocessor;
 
 static const char *const predefined[] = {
-    "__CUDACC__ 1",          "__cplusplus 201703L",   "NULL 0",
-    "INT_MAX 2147483647",    "INT_MIN (-INT_MAX-1)",  "UINT_MAX 4294967295u",
-    "_Pragma(text)",         "CUTLASS_PRAGMA_UNROLL", "CUTE_UNROLL",
-    "CUTLASS_DEVICE inline", "CUTE_DEVICE inline",    "CUTE_HOST_DEVICE inline", "PYBIND11_MODULE(...) void host_bindings()",
+    "__CUDACC__ 1",
+    "__cplusplus 201703L",
+    "NULL 0",
+    "INT_MAX 2147483647",
+    "INT_MIN (-INT_MAX-1)",
+    "UINT_MAX 4294967295u",
+    "_Pragma(text)",
+    "CUTLASS_PRAGMA_UNROLL",
+    "CUTE_UNROLL",
+    "CUTLASS_DEVICE inline",
+    "CUTE_DEVICE inline",
+    "CUTE_HOST_DEVICE inline",
+    "PYBIND11_MODULE(...) void host_bindings()",
 };
 
 static void

@@ -47,8 +47,8 @@ typedef struct {
     const Type *type;
     unsigned region; /* 0 until its address is needed */
     SharedArray *shared;
-    const uint8_t *image; /* its constant initial bytes, or NULL */
-    bool is_table;        /* the image is all that it ever holds */
+    const uint8_t *image;   /* its constant initial bytes, or NULL */
+    bool is_table;          /* the image is all that it ever holds */
     const Node *definition; /* of a const that turned out not to be constant */
     Facts own_facts;
     Facts *facts;
@@ -105,6 +105,7 @@ typedef enum {
 } Function;
 
 typedef enum {
+    SHUFFLE_ANY, /* of data, in no particular way */
     SHUFFLE_INDEX,
     SHUFFLE_UP,
     SHUFFLE_DOWN,
@@ -205,6 +206,14 @@ bool parse_directive_condition(Unit *unit, const Token *tokens);
 
 /* The variable that an address plainly lies in, or NULL when it comes from a pointer. */
 Variable *address_root(const Node *address);
+
+static inline bool
+address_is_local(const Node *address)
+{
+    const Variable *root = address_root(address);
+
+    return root != NULL && root->shared == NULL;
+}
 
 static inline int64_t
 make_pointer(unsigned region, int64_t offset_bytes)

@@ -301,6 +301,21 @@ find_relevance(Program *program)
         find_counters(program->body);
 }
 
+const Node *
+data_culprit(const Node *node)
+{
+    if (node->kind == NODE_DATA && node->why == NULL)
+        return data_culprit(
+            node->children[type_is_followed(node->children[0]->type) ? node->n_children - 1 : 0]);
+    if (node->kind == NODE_OFFSET || node->kind == NODE_CONVERT)
+        return data_culprit(node->children[0]);
+    if (node->kind == NODE_SEQUENCE)
+        return data_culprit(node->children[node->n_children - 1]);
+    const Node *address = accesses_memory(node) ? data_culprit(node->children[0]) : node;
+
+    return address->kind == NODE_DATA ? address : node;
+}
+
 static const char *
 describe_memory(Unit *unit, const Node *address)
 {
@@ -318,22 +333,16 @@ describe_memory(Unit *unit, const Node *address)
     if (root != NULL)
         return unit_printf(unit, "data: '%s' has no value; give it one, or pass -D %s=VALUE",
                            root->name->text, root->name->text);
-    while (address->kind == NODE_OFFSET || address->kind == NODE_CONVERT)
-        address = address->children[0];
-    if (address->kind == NODE_DATA)
-        return describe_data(unit, address);
     return "data read from global memory; stand in for it with a table or rand(n)";
 }
 
 const char *
 describe_data(Unit *unit, const Node *cause)
 {
+    cause = data_culprit(cause);
     switch (cause->kind) {
     case NODE_DATA:
-        if (cause->why != NULL)
-            return cause->why;
-        return describe_data(
-            unit, cause->children[type_is_followed(cause->children[0]->type) ? cause->n_children - 1 : 0]);
+        return cause->why;
     case NODE_LOAD:
     case NODE_UPDATE:
     case NODE_ACCESS:
@@ -341,11 +350,6 @@ describe_data(Unit *unit, const Node *cause)
     case NODE_ADDRESS:
         return unit_printf(unit, "the thread's own variable '%s'; is __shared__ missing?",
                            cause->variable->name->text);
-    case NODE_OFFSET:
-    case NODE_CONVERT:
-        return describe_data(unit, cause->children[0]);
-    case NODE_SEQUENCE:
-        return describe_data(unit, cause->children[cause->n_children - 1]);
     case NODE_SPOIL:
         return unit_printf(unit, "data: %s() may have changed '%s'", cause->token->text,
                            cause->variable->name->text);

@@ -8,5 +8,7 @@
 /* Fails the unit if a shared address goes where it cannot be followed. */
 void find_relevance(Program *program);
 
-/* What a value that is not followed comes from, worded to follow "depends on". */
+/* The node to blame for a value that is not followed, and what that value comes from, worded to follow
+ * "depends on". */
+const Node *data_culprit(const Node *node);
 const char *describe_data(Unit *unit, const Node *cause);

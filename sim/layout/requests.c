@@ -33,7 +33,7 @@ mnemonic_of(Unit *unit, const Node *node, bool stores)
     static const char *const widths[WIDEST_ACCESS_BYTES + 1] = {
         [1] = ".U8", [2] = ".U16", [4] = "", [8] = ".64", [16] = ".128"
     };
-    static const char *const shuffles[] = { "SHFL.IDX", "SHFL.UP", "SHFL.DOWN", "SHFL.BFLY" };
+    static const char *const shuffles[] = { "SHFL", "SHFL.IDX", "SHFL.UP", "SHFL.DOWN", "SHFL.BFLY" };
     const char *name = stores ? "STS" : "LDS";
 
     if (node->kind == NODE_SHUFFLE)
@@ -84,13 +84,13 @@ check_known(Machine *m, const Node *node, const char *what, uint32_t unknown, co
 {
     if (unknown == 0)
         return true;
-    cause = cause != NULL ? cause : node;
+    cause = data_culprit(cause != NULL ? cause : node);
     const char *why = describe_data(m->unit, cause);
 
     if (cause->token->line != node->token->line)
         why = unit_printf(m->unit, "line %u, and there on %s", cause->token->line, why);
-    machine_fail(m, cause->token->line == node->token->line && cause->kind != NODE_DATA ? cause : node,
-                 unknown, "%s depends on %s", what, why);
+    machine_fail(m, cause->token->line == node->token->line ? cause : node, unknown, "%s depends on %s", what,
+                 why);
     return false;
 }
 

@@ -1,5 +1,5 @@
-/* Whole-process times of `predict` on layouts, beside the cost of starting the program and beside running every
- * block and loop step. */
+/* Whole-process times of `predict` on layouts, beside the cost of starting the program and beside running
+ * every block and loop step. */
 #include "layout/layout.h"
 #include "support/bench.h"
 #include "support/support.h"
@@ -10,7 +10,8 @@
 #define GUARDED                                                                                              \
     "block(32, 8); grid(N / 32 + 1, N / 32 + 1); __shared__ float t[32][32];"                                \
     "int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;"                              \
-    "for (int j = 0; j < 32; j += 8) if (x < N && y + j < N) t[threadIdx.x][threadIdx.y + j] = in[y + j][x];"
+    "for (int j = 0; j < 32; j += 8) if (x < N && y + j < N) t[threadIdx.x][threadIdx.y + j] = in[y + "      \
+    "j][x];"
 
 enum {
     N_RUNS = 20,
@@ -28,14 +29,17 @@ static void
 report_without_shortcuts(void)
 {
     g_autofree char *text = read_file(SGEMM, NULL);
-    LayoutOptions options = { .name = SGEMM, .defines = (char *[]){ "BLOCKS=1", NULL }, .no_shortcuts = true };
+    LayoutOptions options = { .name = SGEMM,
+                              .defines = (char *[]){ "BLOCKS=1", NULL },
+                              .no_shortcuts = true };
     g_autoptr(Stream) stream = stream_new(&(Sink){ 0 }, NULL);
     g_autoptr(GError) error = NULL;
     double began = bench_seconds();
 
     if (!layout_read(text, &options, stream, &error))
         g_error("%s", error->message);
-    printf("%-52s %9.2f ms  baseline\n", "SGEMM, 1 of its 256 blocks, without shortcuts", (bench_seconds() - began) * 1e3);
+    printf("%-52s %9.2f ms  baseline\n", "SGEMM, 1 of its 256 blocks, without shortcuts",
+           (bench_seconds() - began) * 1e3);
 }
 
 int
@@ -47,7 +51,9 @@ main(void)
     report("SGEMM, a grid 100 times larger", "target: no more", PREDICT(SGEMM, "-D", "BLOCKS=160"));
     report_without_shortcuts();
     report("transpose with edge guards, 2,000 x 2,000", "", PREDICT("-e", GUARDED, "-D", "N=2000"));
-    report("transpose with edge guards, 20,000 x 20,000", "target: no more", PREDICT("-e", GUARDED, "-D", "N=20000"));
-    report("20,000 random requests", "", PREDICT("-e", "__shared__ int t[4096]; grid(20000); load(t[rand(4096)]);"));
+    report("transpose with edge guards, 20,000 x 20,000", "target: no more",
+           PREDICT("-e", GUARDED, "-D", "N=20000"));
+    report("20,000 random requests", "",
+           PREDICT("-e", "__shared__ int t[4096]; grid(20000); load(t[rand(4096)]);"));
     return 0;
 }

@@ -151,11 +151,13 @@ assert_counts(const char *prefix, const Counted *cases, size_t n_cases)
         g_autofree char *text = g_strconcat(prefix, row->text, NULL);
         g_autoptr(Outcome) outcome = run_layout(text, NULL);
 
-        if (outcome->error == NULL && outcome->total.requests == row->requests && outcome->total.wavefronts == row->wavefronts)
+        if (outcome->error == NULL && outcome->total.requests == row->requests &&
+            outcome->total.wavefronts == row->wavefronts)
             continue;
-        print_error("%s\n  %" G_GUINT64_FORMAT " requests and %" G_GUINT64_FORMAT " wavefronts, expected %" G_GUINT64_FORMAT
-                    " and %" G_GUINT64_FORMAT "; %s\n", row->text, outcome->total.requests, outcome->total.wavefronts,
-                    row->requests, row->wavefronts, outcome->error != NULL ? outcome->error : "no error");
+        print_error("%s\n  %" G_GUINT64_FORMAT " requests and %" G_GUINT64_FORMAT
+                    " wavefronts, expected %" G_GUINT64_FORMAT " and %" G_GUINT64_FORMAT "; %s\n",
+                    row->text, outcome->total.requests, outcome->total.wavefronts, row->requests,
+                    row->wavefronts, outcome->error != NULL ? outcome->error : "no error");
         n_wrong++;
     }
     assert_int_equal(n_wrong, 0);

@@ -15,7 +15,8 @@ typedef struct {
 } Writer;
 
 #define PICK(w, ...)                                                                                         \
-    ((const char *const[]){ __VA_ARGS__ })[below(w, sizeof((const char *const[]){ __VA_ARGS__ }) / sizeof(char *))]
+    ((const char *const[]){                                                                                  \
+        __VA_ARGS__ })[below(w, sizeof((const char *const[]){ __VA_ARGS__ }) / sizeof(char *))]
 
 static unsigned
 below(Writer *w, unsigned n)
@@ -28,16 +29,18 @@ pick_type(Writer *w)
 {
     if (w->linear && below(w, 6) != 0)
         return PICK(w, "int", "int", "unsigned", "long long");
-    return PICK(w, "int", "unsigned", "signed char", "unsigned char", "short", "uint16_t", "long long", "size_t", "bool");
+    return PICK(w, "int", "unsigned", "signed char", "unsigned char", "short", "uint16_t", "long long",
+                "size_t", "bool");
 }
 
 static const char *
 pick_constant(Writer *w)
 {
     if (w->linear || below(w, 2) == 0)
-        return PICK(w, "1", "2", "3", "4", "5", "7", "8", "16", "31", "32", "40", "100", "6u", "(-3)", "(-8)");
-    return PICK(w, "0", "255", "0x7fffffff", "0x80000000", "2147483648", "4294967295u", "037", "1ull", "(-1L)",
-                "0xffffffffffffffff", "'a'", "65536", "sizeof(short)", "9223372036854775807");
+        return PICK(w, "1", "2", "3", "4", "5", "7", "8", "16", "31", "32", "40", "100", "6u", "(-3)",
+                    "(-8)");
+    return PICK(w, "0", "255", "0x7fffffff", "0x80000000", "2147483648", "4294967295u", "037", "1ull",
+                "(-1L)", "0xffffffffffffffff", "'a'", "65536", "sizeof(short)", "9223372036854775807");
 }
 
 static void
@@ -50,8 +53,9 @@ write_leaf(Writer *w)
     else if (kind < 4 && w->n_variables > 0)
         g_string_append_printf(w->text, "v%u", below(w, w->n_variables));
     else if (kind < 7)
-        g_string_append(w->text, PICK(w, "threadIdx.x", "threadIdx.y", "tid", "warp", "blockIdx.x", "(int) blockIdx.x",
-                                      "blockIdx.y", "blockIdx.z", "blockDim.x", "gridDim.y"));
+        g_string_append(w->text,
+                        PICK(w, "threadIdx.x", "threadIdx.y", "tid", "warp", "blockIdx.x", "(int) blockIdx.x",
+                             "blockIdx.y", "blockIdx.z", "blockDim.x", "gridDim.y"));
     else
         g_string_append(w->text, pick_constant(w));
 }
@@ -64,14 +68,19 @@ write_expression(Writer *w, unsigned depth)
     if (depth == 0 || below(w, 6) == 0)
         write_leaf(w);
     else if (w->linear)
-        write_pattern(w, PICK(w, "(E + E)", "(E + E)", "(E - E)", "(E * K)", "(K * E + E)", "(E / D)", "(E % D)", "(E >> 2)",
-                              "(E << 3)", "(E & K)", "(E & ~7)", "(E ^ K)", "(E | K)", "min(E, E)", "max(E, K)",
-                              "(C ? E : E)", "(T) (E)", "(E * E)", "(- E)"), depth - 1);
+        write_pattern(w,
+                      PICK(w, "(E + E)", "(E + E)", "(E - E)", "(E * K)", "(K * E + E)", "(E / D)", "(E % D)",
+                           "(E >> 2)", "(E << 3)", "(E & K)", "(E & ~7)", "(E ^ K)", "(E | K)", "min(E, E)",
+                           "max(E, K)", "(C ? E : E)", "(T) (E)", "(E * E)", "(- E)"),
+                      depth - 1);
     else /* without brackets, so that precedence is tested too */
-        write_pattern(w, PICK(w, "E + E", "E - E", "E * E", "E / D", "E % D", "E & E", "E | E", "E ^ E", "E < E", "E >= E",
-                              "E == E", "E != E", "E <= E", "E > E", "E && E", "E || E", "(E ? E : E)", "(T) E", "- E", "~E", "!E",
-                              "+ E", "(E)", "(E, E)", "((E) << ((E) & 15))", "((E) >> ((E) & 31))", "E / (((E) & 7) + 1)",
-                              "E % (((E) & 63) - 70)", "min(E, E)", "max(E, E)", "table[(E) & 3]"), depth - 1);
+        write_pattern(w,
+                      PICK(w, "E + E", "E - E", "E * E", "E / D", "E % D", "E & E", "E | E", "E ^ E", "E < E",
+                           "E >= E", "E == E", "E != E", "E <= E", "E > E", "E && E", "E || E", "(E ? E : E)",
+                           "(T) E", "- E", "~E", "!E", "+ E", "(E)", "(E, E)", "((E) << ((E) & 15))",
+                           "((E) >> ((E) & 31))", "E / (((E) & 7) + 1)", "E % (((E) & 63) - 70)", "min(E, E)",
+                           "max(E, E)", "table[(E) & 3]"),
+                      depth - 1);
 }
 
 /* E is an expression, C a condition, K a constant, D a divisor, T a type and V a variable to change. */
@@ -82,7 +91,10 @@ write_pattern(Writer *w, const char *pattern, unsigned depth)
         if (*pattern == 'E')
             write_expression(w, depth);
         else if (*pattern == 'C')
-            write_pattern(w, PICK(w, "(E) < (E)", "(E) <= K", "(E) > K", "(E) >= (E)", "(E) == K", "(E) != (E)", "(E) % D == 0", "(E) & 1"), depth);
+            write_pattern(w,
+                          PICK(w, "(E) < (E)", "(E) <= K", "(E) > K", "(E) >= (E)", "(E) == K", "(E) != (E)",
+                               "(E) % D == 0", "(E) & 1"),
+                          depth);
         else if (*pattern == 'K')
             g_string_append(w->text, pick_constant(w));
         else if (*pattern == 'D')
@@ -90,7 +102,8 @@ write_pattern(Writer *w, const char *pattern, unsigned depth)
         else if (*pattern == 'T')
             g_string_append(w->text, pick_type(w));
         else if (*pattern == 'V')
-            g_string_append_printf(w->text, "v%u", w->first_written + below(w, w->n_variables - w->first_written));
+            g_string_append_printf(w->text, "v%u",
+                                   w->first_written + below(w, w->n_variables - w->first_written));
         else
             g_string_append_c(w->text, *pattern);
     }
@@ -111,12 +124,13 @@ static void
 write_loop(Writer *w, unsigned depth)
 {
     unsigned n = w->n_loops, n_variables = w->n_variables, first_written = w->first_written;
-    const char *header = PICK(w, "for (int @ = 0; @ < 12; @++)", "for (int @ = tid; @ < 90; @ += 24)",
-                              "for (unsigned @ = 9; @ < 10; --@)", "for (int @ = 0; @ <= blockIdx.x; @ = @ + 2)",
-                              "for (unsigned char @ = 250; @ != 4; @ += 2)", "for (int @ = 16; @ > 0; @ >>= 1)",
-                              "for (long long @ = (E) % 5; @ * 3 < 20 && (C); @ -= -3)",
-                              "for (int @ = blockIdx.x * 32 + tid; @ < 300; @ += 140)",
-                              "int @ = 0; while (@++ < 3)", "int @ = 0; do");
+    const char *header =
+        PICK(w, "for (int @ = 0; @ < 12; @++)", "for (int @ = tid; @ < 90; @ += 24)",
+             "for (unsigned @ = 9; @ < 10; --@)", "for (int @ = 0; @ <= blockIdx.x; @ = @ + 2)",
+             "for (unsigned char @ = 250; @ != 4; @ += 2)", "for (int @ = 16; @ > 0; @ >>= 1)",
+             "for (long long @ = (E) % 5; @ * 3 < 20 && (C); @ -= -3)",
+             "for (int @ = blockIdx.x * 32 + tid; @ < 300; @ += 140)", "int @ = 0; while (@++ < 3)",
+             "int @ = 0; do");
     g_auto(GStrv) parts = g_strsplit(header, "@", -1);
     g_autofree char *counter = g_strdup_printf("i%u", n);
     g_autofree char *pattern = g_strjoinv(counter, parts);
@@ -128,7 +142,8 @@ write_loop(Writer *w, unsigned depth)
     w->first_written = below(w, 2) == 0 ? n_variables : first_written;
     write_declaration(w);
     write_statements(w, depth);
-    g_string_append_printf(w->text, g_str_has_suffix(header, "do") ? "} while (++i%u < 3); }\n" : "} /* i%u */ }\n", n);
+    g_string_append_printf(
+        w->text, g_str_has_suffix(header, "do") ? "} while (++i%u < 3); }\n" : "} /* i%u */ }\n", n);
     w->n_loops--;
     w->n_variables = n_variables;
     w->first_written = first_written;
@@ -154,15 +169,22 @@ write_statement(Writer *w, unsigned depth)
         write_pattern(w, w->linear && kind > 0 ? "tid + (C)" : "E", w->linear ? 2 : 4);
         g_string_append(w->text, "));\n");
     } else if (kind < 6) {
-        write_pattern(w, PICK(w, "V = (E);\n", "V += (E);\n", "V -= (E);\n", "V *= (E);\n", "V ^= (E);\n", "V |= (E);\n",
-                              "V &= (E);\n", "V /= D;\n", "V %= D;\n", "V <<= 2;\n", "V >>= 1;\n", "++V;\n", "V++;\n"), 2);
+        write_pattern(w,
+                      PICK(w, "V = (E);\n", "V += (E);\n", "V -= (E);\n", "V *= (E);\n", "V ^= (E);\n",
+                           "V |= (E);\n", "V &= (E);\n", "V /= D;\n", "V %= D;\n", "V <<= 2;\n", "V >>= 1;\n",
+                           "++V;\n", "V++;\n"),
+                      2);
     } else if (kind == 6) {
-        write_pattern(w, w->n_loops > 0 ? PICK(w, "if (C) continue;\n", "if (C) continue;\n", "if (C) break;\n", ";\n")
-                                        : PICK(w, "if (C) return;\n", ";\n"), 2);
+        write_pattern(w,
+                      w->n_loops > 0
+                          ? PICK(w, "if (C) continue;\n", "if (C) continue;\n", "if (C) break;\n", ";\n")
+                          : PICK(w, "if (C) return;\n", ";\n"),
+                      2);
     } else if (kind < 9) {
         write_branches(w, depth - 1, "if (C) {\n", PICK(w, "} else {\n", "} else if (C) {\n"));
     } else if (kind == 9 && !w->linear) {
-        write_branches(w, depth - 1, "switch ((E) & 3) { case 1: ;\n", PICK(w, "break; case 2: case 0: ;\n", "default: ;\n"));
+        write_branches(w, depth - 1, "switch ((E) & 3) { case 1: ;\n",
+                       PICK(w, "break; case 2: case 0: ;\n", "default: ;\n"));
     } else {
         write_loop(w, depth - 1);
     }
@@ -179,7 +201,9 @@ RandomProgram
 random_program(uint32_t seed, bool linear)
 {
     g_autoptr(GRand) chance = g_rand_new_with_seed(seed);
-    Writer w = { .chance = chance, .text = g_string_new("const int table[] = { 3, -1, 70000, 8 };\n"), .linear = linear };
+    Writer w = { .chance = chance,
+                 .text = g_string_new("const int table[] = { 3, -1, 70000, 8 };\n"),
+                 .linear = linear };
     RandomProgram program = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } };
 
     program.grid.x += below(&w, linear ? 14 : 2);
@@ -202,5 +226,6 @@ random_program_layout(const RandomProgram *program)
                            "#define ENTER(depth)\n"
                            "#define STEP(depth)\n"
                            "__shared__ int s[251]; grid(%u, %u, %u); block(%u, %u);\n%s",
-                           program->grid.x, program->grid.y, program->grid.z, program->block.x, program->block.y, program->body);
+                           program->grid.x, program->grid.y, program->grid.z, program->block.x,
+                           program->block.y, program->body);
 }

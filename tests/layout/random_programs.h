@@ -1,7 +1,7 @@
 /* Seeded programs that are both valid layouts and C without undefined behaviour, given -fwrapv.
  *
- * They access memory as AT(index), and mark each loop with ENTER(depth) before it and STEP(depth) at the start
- * of its body. Each AT has a line of its own. */
+ * They access memory as AT(index), and mark each loop with ENTER(depth) before it and STEP(depth) at the
+ * start of its body. Each AT has a line of its own. */
 #pragma once
 
 #include "trace/records.h"

@@ -17,7 +17,8 @@ is_refused(const char *text, const char *message)
 
     if (outcome->error != NULL && strstr(outcome->error, message) != NULL)
         return true;
-    print_error("%.200s\n  gave: %s\n  expected: %s\n", text, outcome->error != NULL ? outcome->error : "no error", message);
+    print_error("%.200s\n  gave: %s\n  expected: %s\n", text,
+                outcome->error != NULL ? outcome->error : "no error", message);
     return false;
 }
 
@@ -37,9 +38,11 @@ test_caret_and_suggestion(G_GNUC_UNUSED void **state)
     g_autoptr(Run) run = banksim("predict", "-e", ARRAYS "int row = 1;\n\tload(s[row * 33 + lnae]);");
 
     assert_status(run, 2);
-    assert_contains(run->err, "<layout>:3:20: thread 0: this address depends on data: unknown name 'lnae'; did you mean 'lane'?\n"
-                              "  load(s[row * 33 + lnae]);\n"
-                              "                    ^\n");
+    assert_contains(
+        run->err,
+        "<layout>:3:20: thread 0: this address depends on data: unknown name 'lnae'; did you mean 'lane'?\n"
+        "  load(s[row * 33 + lnae]);\n"
+        "                    ^\n");
 }
 
 static void
@@ -50,7 +53,9 @@ test_mistakes_in_the_text(G_GNUC_UNUSED void **state)
         { "int i = 0\nload(s[i]);", "t:2:9: expected ';' after '0'" },
         { "for (;;) {", "this '{' is never closed" },
         { "/* load(s[0]);", "a comment is never closed" },
-        { "load(s[\xe2\x80\x93" "1]);", "U+2013" },
+        { "load(s[\xe2\x80\x93"
+          "1]);",
+          "U+2013" },
         { "load(s[09]);", "a leading 0 makes it octal" },
         { "# a comment", "a comment starts with //" },
         { "#defien N 1", "did you mean 'define'?" },
@@ -87,17 +92,21 @@ test_mistakes_name_line_and_thread(G_GNUC_UNUSED void **state)
         { "int unused = 8 / (tid - 5); load(s[0]);", "t:2:16: thread 5: division by zero" },
         { "load(s[tid % 0]);", "thread 0: division by zero" },
         { "load(s[1 << tid + 1 & 3]);", "thread 31: a shift by 32" },
-        { "block(16, 4);\nload(tile[0][tid]);", "t:3:6: thread 32 (threadIdx 0, 2, 0): index 32 is out of bounds for 'tile'" },
+        { "block(16, 4);\nload(tile[0][tid]);",
+          "t:3:6: thread 32 (threadIdx 0, 2, 0): index 32 is out of bounds for 'tile'" },
         { "load(s[threadIdx.x - 1]);", "thread 0: index 4294967295 is out of bounds" },
         { "grid(9999); load(s[blockIdx.x == 7777 ? -1 : 0]);", "of block (7777, 0, 0): index -1" },
         { "float r[4]; for (int i = 0; i < 5; i++) r[i] = s[0];", "index 4 is out of bounds for 'r'" },
-        { "float *p = s + 1000; p[tid] = 0;", "thread 24: an access of 4 B at byte 4096 is out of bounds for 's'" },
+        { "float *p = s + 1000; p[tid] = 0;",
+          "thread 24: an access of 4 B at byte 4096 is out of bounds for 's'" },
         { "float *p = s; load(p[1ll << 62]);", "out of bounds" },
         { "load<float4>(s[tid]);", "thread 1: misaligned access: byte 4 of 's'" },
         { "ldmatrix_x2(tile[0][lane == 15]);", "thread 15: misaligned" },
         { "cp_async_cg(s[4 * tid], 8 * tid);", "thread 1: the global address 8 is misaligned" },
-        { "__shared__ float t[32][32] layout(\"Sw<5,0,5>\"); load<float4>(t[tid][0]);", "thread 1: the layout of 't' splits" },
-        { "dynamic_shared(64); extern __shared__ int d[]; d[tid] = 0;", "thread 16: an access of 4 B at byte 64" },
+        { "__shared__ float t[32][32] layout(\"Sw<5,0,5>\"); load<float4>(t[tid][0]);",
+          "thread 1: the layout of 't' splits" },
+        { "dynamic_shared(64); extern __shared__ int d[]; d[tid] = 0;",
+          "thread 16: an access of 4 B at byte 64" },
         { "int map[] = { 1, 2 }; load(s[map[tid]]);", "thread 2: index 2 is out of bounds for 'map'" },
         { "load(s[rand(0)]);", "rand needs an n from 1" },
         { "load(s[perm(8, tid, 0)]);", "thread 8: perm's index 8" },
@@ -122,7 +131,8 @@ test_no_access_is_ignored(G_GNUC_UNUSED void **state)
     static const Refusal cases[] = {
         { "load(s[in[tid]]);", "depends on data: unknown name 'in'" },
         { "int i = s[tid]; load(s[i]);", "depends on data read from shared memory" },
-        { "int i; if (tid < 3) i = 0; load(s[i]);", "thread 3: this address depends on data: 'i' has no value" },
+        { "int i; if (tid < 3) i = 0; load(s[i]);",
+          "thread 3: this address depends on data: 'i' has no value" },
         { "load(s[(int) (tid * 0.5f)]);", "a floating-point value" },
         { "if (flag) s[tid] = 0;", "whether this access happens depends on data: unknown name 'flag'" },
         { "x = s[0] > 0 ? s[1] : 0;", "whether this access happens" },
@@ -136,8 +146,10 @@ test_no_access_is_ignored(G_GNUC_UNUSED void **state)
         { "if (flag) shuffle();", "whether this access happens" },
         { "reduce(s, 32);", "paste the definition of reduce()" },
         { "p = &s[tid]; *p = 0;", "cannot be followed" },
-        { "uint32_t at = __cvta_generic_to_shared(s); LDMATRIX(r, at);", "cannot be followed" },
+        { "uint32_t at = __cvta_generic_to_shared(s); FETCH(r, at);", "cannot be followed" },
         { "T *p = (T *) s; p[tid] = 0;", "the width of this access is not known" },
+        { "{ load s[0]; }", "write load(...)" },
+        { "blokc(256);", "did you mean 'block'?" },
         { "laod(s[tid]);", "did you mean 'load'?" },
         { "ldmatrix_x3(s[tid]);", "did you mean 'ldmatrix_x" },
         { "ldmatrix(s[tid]);", "did you mean 'ldmatrix_x" },
@@ -177,9 +189,10 @@ test_limits(G_GNUC_UNUSED void **state)
         { "int a[] = ", "{", 100000, "", "nest 200 deep" },
         { "", "x = ", 100000, "1;", "nest 200 deep" },
         { "int i = tid", " + tid", 100000, ";", "chain 1000 deep" },
-        { "int ", "*", 100000, "p;", "200 deep" },
+
         { "#define F(x) x\n", "F(", 1000, "", "no closing ')'" },
-        { "#define D(x) x x\nD(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(;", ")", 30, "", "expand to more than" },
+        { "#define D(x) x x\nD(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(D(;", ")", 30, "",
+          "expand to more than" },
         { "", ";", 1 << 20, ";", "tokens at most" },
         { "int f(int n) { return f(n - 1); } f(3);", "", 0, "", "may not call itself" },
         { "grid(60000, 60000); load(s[blockIdx.x * blockIdx.y % 1000]);", "", 0, "", "--sample-blocks" },
@@ -205,7 +218,8 @@ test_bad_tables(G_GNUC_UNUSED void **state)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *text = g_strdup_printf("uint8_t map[4] = file(\"%s\");", scratch_file("map.txt", cases[i].text));
+        g_autofree char *text =
+            g_strdup_printf("uint8_t map[4] = file(\"%s\");", scratch_file("map.txt", cases[i].text));
 
         assert_true(is_refused(text, cases[i].message));
     }

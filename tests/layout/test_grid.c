@@ -5,21 +5,29 @@
 
 #define ARRAY "__shared__ float s[4096];\n"
 
-/* Far fewer operations than these launches have blocks or steps: like ones must share a run to get through. */
+/* Far fewer operations than these launches have blocks or steps: like ones must share a run to get through.
+ */
 static void
 test_alike_blocks_and_steps_are_run_once(G_GNUC_UNUSED void **state)
 {
     static const Counted cases[] = {
         { "grid(60000, 60000); s[2 * tid] = in[blockIdx.y * 99 + blockIdx.x];", 3600000000, 7200000000 },
         { "grid(1000000); if (blockIdx.x * 32 + tid < 31999970) s[32 * tid] = 0;", 1000000, 31999970 },
-        { "grid(1000, 1000); int x = blockIdx.x * 32 + tid; if (x < 31990 && blockIdx.y < 999) s[32 * tid] = 0;", 999000, 999 * 31990 },
-        { "grid(1000, 1000); if (blockIdx.y * gridDim.x + blockIdx.x >= 500500) return; s[tid] = 0;", 500500, 500500 },
+        { "grid(1000, 1000); int x = blockIdx.x * 32 + tid; if (x < 31990 && blockIdx.y < 999) s[32 * tid] = "
+          "0;",
+          999000, 999 * 31990 },
+        { "grid(1000, 1000); if (blockIdx.y * gridDim.x + blockIdx.x >= 500500) return; s[tid] = 0;", 500500,
+          500500 },
         { "grid(3000000); load(s[tid << blockIdx.x % 3]);", 3000000, 7000000 },
         { "grid(1000000); load(s[(blockIdx.x * 32 + tid) & 63]);", 1000000, 1000000 },
         { "grid(1000000); load(s[min(blockIdx.x, 1) * 32 * tid]);", 1000000, 1 + 999999 * 32 },
-        { "grid(1000); for (int i = blockIdx.x * 32 + tid; i < 1 << 30; i += gridDim.x * 32) s[tid] = in[i];", 1 << 25, 1 << 25 },
-        { "grid(1000000); for (int k = 0; k < 4096; k++) cp_async_cg(s[4 * tid], blockIdx.x * 65536ll + k * 512 + 16 * tid);", 4096000000, 4 * 4096000000 },
-        { "for (int k = 0; k < 1000000; k++) if (k + 1 < 1000000) s[k % 2 * 1024 + tid] = 0;", 999999, 999999 },
+        { "grid(1000); for (int i = blockIdx.x * 32 + tid; i < 1 << 30; i += gridDim.x * 32) s[tid] = in[i];",
+          1 << 25, 1 << 25 },
+        { "grid(1000000); for (int k = 0; k < 4096; k++) cp_async_cg(s[4 * tid], blockIdx.x * 65536ll + k * "
+          "512 + 16 * tid);",
+          4096000000, 4 * 4096000000 },
+        { "for (int k = 0; k < 1000000; k++) if (k + 1 < 1000000) s[k % 2 * 1024 + tid] = 0;", 999999,
+          999999 },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -36,7 +44,8 @@ static void
 test_blocks_that_differ_report_their_cycles(G_GNUC_UNUSED void **state)
 {
     static const BlockRun expected[] = { { 3, 2 }, { 1, 0 }, { 3, 2 }, { 1, 0 } };
-    g_autoptr(Outcome) outcome = run_valid_layout(ARRAY "grid(4, 2); if (blockIdx.x < 3) load(s[2 * tid]);", NULL);
+    g_autoptr(Outcome) outcome =
+        run_valid_layout(ARRAY "grid(4, 2); if (blockIdx.x < 3) load(s[2 * tid]);", NULL);
 
     assert_int_equal(outcome->launch->block_runs->len, G_N_ELEMENTS(expected));
     assert_memory_equal(outcome->launch->block_runs->data, expected, sizeof expected);
@@ -46,9 +55,11 @@ static void
 test_sampling(G_GNUC_UNUSED void **state)
 {
     LayoutOptions options = { .sample_blocks = 7 };
-    g_autoptr(Outcome) varied = run_valid_layout(ARRAY "grid(1000, 3); load(s[blockIdx.x * blockIdx.x % 99]);", &options);
+    g_autoptr(Outcome) varied =
+        run_valid_layout(ARRAY "grid(1000, 3); load(s[blockIdx.x * blockIdx.x % 99]);", &options);
     g_autoptr(Outcome) alike = run_valid_layout(ARRAY "grid(1000, 3); load(s[tid]);", &options);
-    g_autoptr(Outcome) drawn = run_valid_layout(ARRAY "grid(60000, 60000); load(s[rand(4096)]);", &(LayoutOptions){ .max_steps = 1 << 20 });
+    g_autoptr(Outcome) drawn = run_valid_layout(ARRAY "grid(60000, 60000); load(s[rand(4096)]);",
+                                                &(LayoutOptions){ .max_steps = 1 << 20 });
 
     assert_true(varied->launch->sampled);
     assert_int_equal(varied->total.requests, 3000);
@@ -63,7 +74,8 @@ static void
 test_many_distinct_requests(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Outcome) outcome = run_valid_layout("grid(3); block(2); extern __shared__ char d[];"
-                                                  "for (int i = 0; i < 140000; i++) load(d[i + tid]);", NULL);
+                                                  "for (int i = 0; i < 140000; i++) load(d[i + tid]);",
+                                                  NULL);
 
     assert_int_equal(outcome->total.requests, 3 * 140000);
     assert_int_equal(g_hash_table_size(outcome->requests), 140000);
@@ -82,9 +94,13 @@ distinct_requests(const char *text, uint64_t seed)
 static void
 test_draws_are_new_unless_keyed(G_GNUC_UNUSED void **state)
 {
-    assert_int_equal(distinct_requests("grid(3); block(64); for (int i = 0; i < 5; i++) load(s[rand(4096)]);", 0), 30);
-    assert_int_equal(distinct_requests("grid(3); block(64); for (int i = 0; i < 5; i++) load(s[rand(4096, lane)]);", 0), 1);
-    assert_int_equal(distinct_requests("grid(3); for (int i = 0; i < 5; i++) load(s[perm(32, lane, i)]);", 0), 5);
+    assert_int_equal(
+        distinct_requests("grid(3); block(64); for (int i = 0; i < 5; i++) load(s[rand(4096)]);", 0), 30);
+    assert_int_equal(
+        distinct_requests("grid(3); block(64); for (int i = 0; i < 5; i++) load(s[rand(4096, lane)]);", 0),
+        1);
+    assert_int_equal(distinct_requests("grid(3); for (int i = 0; i < 5; i++) load(s[perm(32, lane, i)]);", 0),
+                     5);
 }
 
 static void
@@ -103,14 +119,27 @@ test_seed_decides_the_draws(G_GNUC_UNUSED void **state)
 static void
 test_permutations_are_one_to_one_and_even(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Outcome) whole = run_valid_layout(ARRAY "for (int n = 1; n <= 32; n++) if (lane < n) load(s[32 * perm(n, lane, n)]);", NULL);
-    g_autoptr(Outcome) orders = run_valid_layout(ARRAY "block(4); for (int key = 0; key < 12000; key++) load(s[perm(4, lane, key)]);", NULL);
+    g_autoptr(Outcome) whole = run_valid_layout(
+        ARRAY "for (int n = 1; n <= 32; n++) if (lane < n) load(s[32 * perm(n, lane, n)]);", NULL);
+    g_autoptr(Outcome) orders = run_valid_layout(
+        ARRAY "block(4); for (int key = 0; key < 12000; key++) load(s[perm(4, lane, key)]);", NULL);
     g_autoptr(GList) counts = g_hash_table_get_values(orders->requests);
 
     assert_int_equal(whole->total.wavefronts, 32 * 33 / 2);
+    assert_int_equal(distinct_requests("for (int i = 0; i < 1000; i++) load(s[perm(1000, i, 7)]);", 0), 1000);
     assert_int_equal(g_list_length(counts), 24);
     for (const GList *count = counts; count != NULL; count = count->next)
         assert_in_range(*(const uint64_t *) count->data, 410, 590); /* 500, within four deviations */
+}
+
+/* Two rows of 128, drawn without replacement, fall in one class of 8 with chance 15/127. */
+static void
+test_large_permutations_are_even(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Outcome) outcome = run_valid_layout(
+        ARRAY "block(2); for (int key = 0; key < 12700; key++) load(s[4 * perm(128, lane, key)]);", NULL);
+
+    assert_in_range(outcome->total.conflicts, 1500 - 145, 1500 + 145); /* four deviations */
 }
 
 static void
@@ -148,6 +177,7 @@ main(void)
         cmocka_unit_test(test_draws_are_new_unless_keyed),
         cmocka_unit_test(test_seed_decides_the_draws),
         cmocka_unit_test(test_permutations_are_one_to_one_and_even),
+        cmocka_unit_test(test_large_permutations_are_even),
         cmocka_unit_test(test_only_sites_that_depend_on_chance_are_marked),
     };
 

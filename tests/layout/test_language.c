@@ -1,4 +1,5 @@
-/* What the language reads. Each count is worked out by hand: a stride of n words takes gcd(n, 32) wavefronts. */
+/* What the language reads. Each count is worked out by hand: a stride of n words takes gcd(n, 32) wavefronts.
+ */
 #include "outcome.h"
 
 #include <string.h>
@@ -22,7 +23,9 @@ test_reads_and_writes(G_GNUC_UNUSED void **state)
         { "v.x = __half2float(h[tid][0]);", 1, 32 },
         { "int i = tid; s[i++] += 1; load(s[(i - 1) * 2]);", 3, 4 },
         { "float x = tid < 4 ? s[32 * tid] : s[tid];", 2, 5 },
-        { "(tid < 4 ? s[32 * tid] : s[tid]) = 1;", 1, 5 },
+        { "(tid < 4 ? s[32 * tid] : s[tid]) += 1;", 2, 8 },
+        { "load(tid < 4 ? s[32 * tid] : tile[0][0]);", 1, 5 },
+        { "cp_async_wait(); __syncthreads_or(s[0]); use(s[2 * tid]); clock();", 2, 3 },
         { "bool b = tid < 2 && s[32 * tid] > 0;", 1, 2 },
         { "int n = sizeof(s[tid]) + sizeof tile / 1024; load(s[n * tid]);", 1, 8 },
         { "__shared__ int flag; if (tid == 0) flag = 1; x = flag;", 2, 2 },
@@ -51,7 +54,8 @@ test_pointers(G_GNUC_UNUSED void **state)
         { "float &cell = tile[tid][1]; cell = cell + 1;", 2, 64 },
         { "float *p = tid % 2 ? s : tile[0]; load(p[0]);", 1, 2 },
         { "float *g; float *p = tid < 3 ? s : g; x = p[32 * tid];", 1, 3 },
-        { "float *stage[2] = { s, &tile[0][0] }; for (int k = 0; k < 4; k++) stage[k & 1][2 * tid] = 0;", 4, 8 },
+        { "float *stage[2] = { s, &tile[0][0] }; for (int k = 0; k < 4; k++) stage[k & 1][2 * tid] = 0;", 4,
+          8 },
         { "float *p = &s[8]; load(s[(p - s) * tid]);", 1, 8 },
         { "uint32_t at = __cvta_generic_to_shared(&h[lane][0]); ldmatrix_x4(at ^ lane % 8 * 16);", 1, 4 },
         { "float *end = &tile[31][32]; load(end[-1 - tid]);", 1, 1 },
@@ -70,20 +74,24 @@ test_types(G_GNUC_UNUSED void **state)
         { "typedef struct __align__(8) { int a, b; } Pair; __shared__ Pair p[32]; p[tid] = { 1, 2 };", 1, 2 },
         { "struct Q { char c; double d; short e; }; load(s[sizeof(Q) * tid]);", 1, 8 },
         { "struct S { float a[32][33]; union { int b[64]; double c[32]; }; }; __shared__ S m;"
-          "S *p = &m; p->a[tid][0] = m.c[tid];", 2, 3 },
+          "S *p = &m; p->a[tid][0] = m.c[tid];",
+          2, 3 },
         { "__shared__ float3 p[32]; load(p[tid]);", 3, 3 },
         { "__shared__ double4 p[32]; load(p[tid]);", 2, 16 },
         { "__shared__ half2 p[64]; load(p[2 * tid]);", 1, 2 },
         { "__shared__ __nv_fp8_e4m3 p[32][128]; load(p[tid][0]);", 1, 32 },
         { "using Word = unsigned long long int; __shared__ Word p[32]; load(p[tid]);", 1, 2 },
         { "enum { A = 2, B }; enum class C : short { D = 8 }; load(s[(B + 1) * (int) C::D * tid]);", 1, 32 },
-        { "struct Cfg { static constexpr int PAD = 1; }; __shared__ int p[32][32 + Cfg::PAD]; load(p[tid][0]);", 1, 1 },
+        { "struct Cfg { static constexpr int PAD = 1; }; __shared__ int p[32][32 + Cfg::PAD]; "
+          "load(p[tid][0]);",
+          1, 1 },
         { "int2 at = make_int2(tid, 0), copy = at; load(tile[copy.x][copy.y]);", 1, 32 },
         { "struct C { int r; long c; } c = { tid % 4, 1 }; c.r *= 2; load(tile[c.r][c.c]);", 1, 4 },
         { "int at[3]; for (int i = 0; i < 3; i++) at[i] = tid << i; load(s[at[2]]);", 1, 4 },
         { "int map[][2] = { { 0, 32 }, 64, 5 }; load(s[map[tid % 2][tid / 16]]);", 1, 3 },
         { "int map[] = { 3, -1, 35 }; if (map[tid % 3] != -1) store(s[max(map[tid % 3], 0)]);", 1, 2 },
-        { "wmma::fragment<wmma::matrix_a, 16, 16, 16, half> f; T sum = 0; sum += s[tid]; f.x[0] = sum;", 1, 1 },
+        { "wmma::fragment<wmma::matrix_a, 16, 16, 16, half> f; T sum = 0; sum += s[tid]; f.x[0] = sum;", 1,
+          1 },
     };
 
     CHECK(cases);
@@ -97,10 +105,15 @@ test_preprocessor(G_GNUC_UNUSED void **state)
         { "#define AT(i) \\\n  s[(i) * 2]\n#pragma unroll\nload(AT(tid));", 1, 2 },
         { "#define F(x) G(x) + 1\n#define G(x) x * 4\nload(s[F(tid)]);", 1, 4 },
         { "#define tid (tid * 8)\nload(s[tid]);", 1, 8 },
-        { "#define JOIN(a, b) a##b\n#define ALL(f, ...) f(__VA_ARGS__)\nALL(JOIN(lo, ad), s[min(tid, 3) * 32]);", 1, 4 },
+        { "#define JOIN(a, b) a##b\n#define ALL(f, ...) f(__VA_ARGS__)\nALL(JOIN(lo, ad), s[min(tid, 3) * "
+          "32]);",
+          1, 4 },
         { "#define TEXT(x) #x\nload(s[cute(TEXT(32:2), tid)]);", 1, 2 },
-        { "#if defined(A) || __CUDA_ARCH__ < 900\nit's not read\n#elif 1 << 40 > 0\nload(s[2 * tid]);\n#else\n#error no\n#endif", 1, 2 },
-        { "#include <cuda.h>\n#define N 2\n#undef N\n#ifndef N\n#define N 4\n#endif\nload(s[N * tid]);", 1, 4 },
+        { "#if defined(A) || __CUDA_ARCH__ < 900\nit's not read\n#elif 1 << 40 > 0\nload(s[2 * "
+          "tid]);\n#else\n#error no\n#endif",
+          1, 2 },
+        { "#include <cuda.h>\n#define N 2\n#undef N\n#ifndef N\n#define N 4\n#endif\nload(s[N * tid]);", 1,
+          4 },
         { "/* a\n */ load(s[0b10 * tid + 1'000]); // \xc3\xa9\r\n\tload(s[010 *\xc2\xa0tid]);", 2, 10 },
     };
 
@@ -113,21 +126,30 @@ test_functions(G_GNUC_UNUSED void **state)
     static const Counted cases[] = {
         { "__device__ int skew(int i) { return i + i / 32; } load(s[skew(32 * tid)]);", 1, 1 },
         { "int f(int i) { if (i < 4) return 32 * i; return i; } load(s[f(tid)]);", 1, 4 },
-        { "template <typename T, int N = 2> __device__ void fill(T *p) { p[N * tid] = T(0); } fill(s); fill<float, 4>(s);", 2, 6 },
+        { "template <typename T, int N = 2> __device__ void fill(T *p) { p[N * tid] = T(0); } fill(s); "
+          "fill<float, 4>(s);",
+          2, 6 },
         { "constexpr int log2i(int n) { int b = 0; while (n >>= 1) b++; return b; }"
-          "__shared__ int p[32][log2i(256)]; load(p[tid][0]);", 1, 8 },
-        { "void twice(int &i) { i *= 2; } void more(int *i) { *i *= 2; } int i = tid; twice(i); more(&i); load(s[i]);", 1, 4 },
+          "__shared__ int p[32][log2i(256)]; load(p[tid][0]);",
+          1, 8 },
+        { "void twice(int &i) { i *= 2; } void more(int *i) { *i *= 2; } int i = tid; twice(i); more(&i); "
+          "load(s[i]);",
+          1, 4 },
         { "float &at(int r) { return tile[r][0]; } at(tid) = 0;", 1, 32 },
         { "int n = 2; auto get = [&](int i) { return s[n * i]; }; n = 4; x = get(tid);", 1, 4 },
         { "int2 split(int i) { return { i % 2, i / 2 }; } load(tile[split(tid).x][0]);", 1, 2 },
-        { "template <int N> __global__ void k(const float *in, int n) { if (tid >= n) return; s[N * tid] = in[tid]; }"
-          "k<32><<<dim3(2, 3), 64>>>(input, 5);", 6, 30 },
-        { "extern \"C\" __global__ void __launch_bounds__(32) k(float *out) { out[tid] = s[2 * tid]; }", 1, 2 },
+        { "template <int N> __global__ void k(const float *in, int n) { if (tid >= n) return; s[N * tid] = "
+          "in[tid]; }"
+          "k<32><<<dim3(2, 3), 64>>>(input, 5);",
+          6, 30 },
+        { "extern \"C\" __global__ void __launch_bounds__(32) k(float *out) { out[tid] = s[2 * tid]; }", 1,
+          2 },
         { "dim3 block(16, 4), grid(3); load(tile[threadIdx.y][threadIdx.x % block.x]);", 6, 12 },
         { "load(s[swizzle(5, 0, 5, 32 * tid)]);", 1, 1 },
         { "load(s[cute(\"((_4,_8),_2):((_64,_1),_8)\", tid, 1)]);", 1, 4 },
         { "load(s[32 * __popc(__ballot_sync(~0u, tid % 8 == 0) & (1u << lane) - 1)]);", 1, 5 },
-        { "load(s[32 * (__ffs(8) + __clz(1) + abs(-2) + __mul24(tid, 1) % 2 + (__brev(tid) >> 31))]);", 1, 2 },
+        { "load(s[32 * (__ffs(8) + __clz(1) + abs(-2) + __mul24(tid, 1) % 2 + (__brev(tid) >> 31))]);", 1,
+          2 },
         { "int first = __shfl_sync(~0u, tid, 0, 8); load(tile[first][0]);", 2, 4 },
     };
 
@@ -157,22 +179,32 @@ test_instructions(G_GNUC_UNUSED void **state)
     static const struct {
         const char *text, *ops;
     } cases[] = {
-        { "load(h[0][tid]); store<char>(s[tid]); load<double>(s[0]); store<16>(s[0]);", "LDS.U16 STS.U8 LDS.64 STS.128 " },
-        { "ldmatrix_x1(h[lane * 8][0]); ldmatrix_x2_trans(&h[lane * 4][0]); stmatrix_x4(h[lane]);", "LDSM.16.M88 LDSM.16.MT88.2 STSM.16.M88.4 " },
-        { "atomic_add(s[0]); atomic_inc(s[0]); atomic_cas<long>(s[0]);", "ATOMS.ADD ATOMS.POPC.INC.32 ATOMS.CAS.64 " },
-        { "int *n = (int *) s; atomicAdd(n, 1); atomicAdd(&n[1], 2); atomicMax_block(n + 2, tid); atomicAdd(s, 1.f);",
+        { "load(h[0][tid]); store<char>(s[tid]); load<double>(s[0]); store<16>(s[0]);",
+          "LDS.U16 STS.U8 LDS.64 STS.128 " },
+        { "ldmatrix_x1(h[lane * 8][0]); ldmatrix_x2_trans(&h[lane * 4][0]); stmatrix_x4(h[lane]);",
+          "LDSM.16.M88 LDSM.16.MT88.2 STSM.16.M88.4 " },
+        { "atomic_add(s[0]); atomic_inc(s[0]); atomic_cas<long>(s[0]);",
+          "ATOMS.ADD ATOMS.POPC.INC.32 ATOMS.CAS.64 " },
+        { "int *n = (int *) s; atomicAdd(n, 1); atomicAdd(&n[1], 2); atomicMax_block(n + 2, tid); "
+          "atomicAdd(s, 1.f);",
           "ATOMS.POPC.INC.32 ATOMS.ADD ATOMS.MAX ATOMS.CAST.SPIN " },
-        { "cp_async_ca<4>(s[tid], 4 * tid); cp_async_cg(s[4 * tid], 16 * tid);", "LDGSTS.E LDGSTS.E.BYPASS.128 " },
+        { "cp_async_ca<4>(s[tid], 4 * tid); cp_async_cg(s[4 * tid], 16 * tid);",
+          "LDGSTS.E LDGSTS.E.BYPASS.128 " },
         { "const float *g; __pipeline_memcpy_async(&s[2 * tid], &g[2 * tid], 8);", "LDGSTS.E.64 " },
-        { "shuffle(); v = __shfl_xor_sync(~0, v, 1);", "SHFL.IDX SHFL.BFLY " },
+        { "shuffle(); v = __shfl_xor_sync(~0, v, 1);", "SHFL SHFL.BFLY " },
         { "uint32_t r[4], at = __cvta_generic_to_shared(h[lane]);"
           "asm volatile(\"ldmatrix.sync.aligned.x4.trans.m8n8.shared.b16 {%0,%1,%2,%3}, [%4 + 16];\\n\""
           ": \"=r\"(r[0]), \"=r\"(r[1]), \"=r\"(r[2]), \"=r\"(r[3]) : \"r\"(at));"
-          "asm(\"st.shared.v2.b32 [%0], {%1, %2};\" :: \"r\"(at), \"r\"(r[0]), \"r\"(r[1]) : \"memory\");", "LDSM.16.MT88.4 STS.64 " },
+          "asm(\"st.shared.v2.b32 [%0], {%1, %2};\" :: \"r\"(at), \"r\"(r[0]), \"r\"(r[1]) : \"memory\");",
+          "LDSM.16.MT88.4 STS.64 " },
         { "const half *g; uint32_t at;"
-          "asm(\"{ .reg .u64 a; cvta.to.shared.u64 a, %1; cvt.u32.u64 %0, a; }\" : \"=r\"(at) : \"l\"(h[lane]));"
-          "asm(\"{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.cg.shared.global.L2::128B [%1], [%2], %3; }\""
-          ":: \"r\"((int) (lane < 4)), \"r\"(at), \"l\"(g + 8 * lane), \"n\"(16)); asm(\"cp.async.wait_group 0;\");", "LDGSTS.E.BYPASS.128 " },
+          "asm(\"{ .reg .u64 a; cvta.to.shared.u64 a, %1; cvt.u32.u64 %0, a; }\" : \"=r\"(at) : "
+          "\"l\"(h[lane]));"
+          "asm(\"{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.cg.shared.global.L2::128B [%1], [%2], %3; "
+          "}\""
+          ":: \"r\"((int) (lane < 4)), \"r\"(at), \"l\"(g + 8 * lane), \"n\"(16)); asm(\"cp.async.wait_group "
+          "0;\");",
+          "LDGSTS.E.BYPASS.128 " },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -190,7 +222,8 @@ test_array_layouts(G_GNUC_UNUSED void **state)
     static const Counted cases[] = {
         { "half a[16][64]" READ_TILE, 1, 32 },
         { "half a[16][64] layout(\"Sw<3,3,3> o _0 o (_16,_64):(_64,_1)\")" READ_TILE, 1, 4 },
-        { "half a[16][64] layout(\"Sw<3,4,3> o smem_ptr[16b](unset) o (_16,_64):(_64,_1)\")" READ_TILE, 1, 4 },
+        { "half a[16][64] layout(\"Sw<3,4,3> o smem_ptr[16b](unset) o (_16,_64):(_64,_1)\")" READ_TILE, 1,
+          4 },
         { "half a[16][64] layout(\"(16,64):(72,1)\")" READ_TILE, 1, 4 },
         { "half a[16][64] layout(\"tma128\")" READ_TILE, 1, 4 },
         { "half a[16][32] layout(\"tma64\")" READ_TILE, 1, 4 },
@@ -224,8 +257,10 @@ test_defines_override_the_text(G_GNUC_UNUSED void **state)
 static void
 test_launch_record(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Outcome) outcome = run_valid_layout("block(8, 3, 2); grid(5, 2); extern __shared__ int rest[];"
-                                                  "__shared__ char a[3]; __shared__ double b[2][5]; rest[tid] = b[0][0];", NULL);
+    g_autoptr(Outcome) outcome =
+        run_valid_layout("block(8, 3, 2); grid(5, 2); extern __shared__ int rest[];"
+                         "__shared__ char a[3]; __shared__ double b[2][5]; rest[tid] = b[0][0];",
+                         NULL);
     const Array *b = outcome->arrays->pdata[1], *rest = outcome->arrays->pdata[2];
 
     assert_int_equal(dim3_volume(outcome->launch->block), 48);
@@ -242,8 +277,10 @@ static void
 test_options_choose_kernel_and_shape(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Outcome) outcome = run_valid_layout(
-        "block(32); extern __shared__ float s[]; __global__ void a() { s[0] = 0; } __global__ void b() { s[2 * tid] = 0; }",
-        &(LayoutOptions){ .kernel = "b", .block = { 64, 1, 1 }, .grid = { 3, 1, 1 }, .dynamic_shared_bytes = 1000 });
+        "block(32); extern __shared__ float s[]; __global__ void a() { s[0] = 0; } __global__ void b() { s[2 "
+        "* tid] = 0; }",
+        &(LayoutOptions){
+            .kernel = "b", .block = { 64, 1, 1 }, .grid = { 3, 1, 1 }, .dynamic_shared_bytes = 1000 });
 
     assert_string_equal(outcome->launch->name, "b");
     assert_int_equal(outcome->launch->shared_bytes, 1000);
@@ -263,8 +300,10 @@ test_table_files(G_GNUC_UNUSED void **state)
 
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
         g_autofree char *directory = g_path_get_dirname(scratch_file("map.txt", spellings[i]));
-        g_autoptr(Outcome) outcome = run_valid_layout(ARRAYS "int map[] = file(\"map.txt\"); static_assert(sizeof map == 16);"
-                                                      "if (map[tid % 4] >= 0) load(s[map[tid % 4]]);", &(LayoutOptions){ .directory = directory });
+        g_autoptr(Outcome) outcome =
+            run_valid_layout(ARRAYS "int map[] = file(\"map.txt\"); static_assert(sizeof map == 16);"
+                                    "if (map[tid % 4] >= 0) load(s[map[tid % 4]]);",
+                             &(LayoutOptions){ .directory = directory });
 
         assert_int_equal(outcome->total.wavefronts, 3);
         assert_int_equal(outcome->last.active, 0xbbbbbbbb);
@@ -290,20 +329,25 @@ test_edits(G_GNUC_UNUSED void **state)
         { "__shared__ int b[2], a[4][32]; // a\n", NULL, 1, "__shared__ int b[2], a[4][32 + 1]; // a\n" },
         { "__shared__ int a[4][1 << 5];", NULL, 4, "__shared__ int a[4][(1 << 5) + 4];" },
         { "__shared__ int a[8][36] ;", "tma128", -4, "__shared__ int a[8][32] layout(\"tma128\") ;" },
-        { "#define N 32\n__shared__ int a[8][N] layout(\"tma\" \"128\"), b[1];", NULL, 1, "#define N 32\n__shared__ int a[8][N + 1], b[1];" },
-        { "#define N 1 << 5\n__shared__ int a[8][N];", NULL, 1, "#define N 1 << 5\n__shared__ int a[8][(N) + 1];" },
-        { "extern __shared__ int a[]; a[32 * tid] = 0;", "Sw<5,0,5>", 0, "extern __shared__ int a[993] layout(\"Sw<5,0,5>\"); a[32 * tid] = 0;" },
+        { "#define N 32\n__shared__ int a[8][N] layout(\"tma\" \"128\"), b[1];", NULL, 1,
+          "#define N 32\n__shared__ int a[8][N + 1], b[1];" },
+        { "#define N 1 << 5\n__shared__ int a[8][N];", NULL, 1,
+          "#define N 1 << 5\n__shared__ int a[8][(N) + 1];" },
+        { "extern __shared__ int a[]; a[32 * tid] = 0;", "Sw<5,0,5>", 0,
+          "extern __shared__ int a[993] layout(\"Sw<5,0,5>\"); a[32 * tid] = 0;" },
     };
     LayoutOptions options = { .name = "t" };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *edited = layout_edit(cases[i].before, &options, &(LayoutEdit){ "a", cases[i].mapping, cases[i].pad_elements }, NULL);
+        g_autofree char *edited = layout_edit(
+            cases[i].before, &options, &(LayoutEdit){ "a", cases[i].mapping, cases[i].pad_elements }, NULL);
 
         assert_non_null(edited);
         assert_string_equal(edited, cases[i].after);
     }
     g_autoptr(GError) error = NULL;
-    assert_null(layout_edit("#define TILE(x) __shared__ int x[32]\nTILE(a);", &options, &(LayoutEdit){ "a", "tma128" }, &error));
+    assert_null(layout_edit("#define TILE(x) __shared__ int x[32]\nTILE(a);", &options,
+                            &(LayoutEdit){ "a", "tma128" }, &error));
     assert_contains(error->message, "a macro declares 'a'");
 }
 

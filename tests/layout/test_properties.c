@@ -40,15 +40,18 @@ run_reference(const RandomProgram *programs)
     g_autoptr(GString) source = g_string_new(reference_head);
 
     for (unsigned i = 0; i < N_COMPILED_PROGRAMS; i++)
-        g_string_append_printf(source, "static void run%u(void) {\n#line %d\n%s}\n", i, BODY_LINE, programs[i].body);
+        g_string_append_printf(source, "static void run%u(void) {\n#line %d\n%s}\n", i, BODY_LINE,
+                               programs[i].body);
     g_string_append(source, "int main(void) {\n");
     for (unsigned i = 0; i < N_COMPILED_PROGRAMS; i++)
-        g_string_append_printf(source, "launch(run%u, %u, %u, %u, %u, %u);\n", i, programs[i].grid.x, programs[i].grid.y,
-                               programs[i].grid.z, programs[i].block.x, programs[i].block.y);
+        g_string_append_printf(source, "launch(run%u, %u, %u, %u, %u, %u);\n", i, programs[i].grid.x,
+                               programs[i].grid.y, programs[i].grid.z, programs[i].block.x,
+                               programs[i].block.y);
     g_string_append(source, "}\n");
 
     const char *path = scratch_file("reference.c", source->str), *program = scratch_path("reference");
-    g_autoptr(Run) compiling = run_program(STRINGS(C_COMPILER, "-std=gnu11", "-w", "-fwrapv", "-o", program, path), NULL, NULL);
+    g_autoptr(Run) compiling =
+        run_program(STRINGS(C_COMPILER, "-std=gnu11", "-w", "-fwrapv", "-o", program, path), NULL, NULL);
     assert_status(compiling, 0);
     return run_program(STRINGS(program), NULL, NULL);
 }
@@ -68,7 +71,8 @@ gather_requests(char **rest, unsigned program)
     Gathered *request = NULL;
     Op load;
 
-    for (char *at = NULL; **rest != '\0' && strtoul(*rest, &at, 10) == program; *rest = strchr(at, '\n') + 1) {
+    for (char *at = NULL; **rest != '\0' && strtoul(*rest, &at, 10) == program;
+         *rest = strchr(at, '\n') + 1) {
         unsigned line = strtoul(at, &at, 10), lane = strtoul(at, &at, 10), word = strtoul(at, &at, 10);
         g_autofree char *key = g_strdup_printf("%u%.*s", line, (int) (strchr(at, '\n') - at), at);
 

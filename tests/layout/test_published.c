@@ -21,31 +21,48 @@ test_single_requests(G_GNUC_UNUSED void **state)
         const char *source, *arch, *layout;
         int wavefronts, conflicts; /* -1: not reported */
     } cases[] = {
-        { "forums.developer.nvidia.com/t/154784", "sm_60", "__shared__ float2 s[4]; load(s[tid % 4]);", 2, 0 },
+        { "forums.developer.nvidia.com/t/154784", "sm_60", "__shared__ float2 s[4]; load(s[tid % 4]);", 2,
+          0 },
         { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ double s[32]; load(s[tid / 2]);", 1, -1 },
-        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ double s[32]; load(s[tid % 16]);", 2, -1 },
-        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ double s[32]; if (tid < 16) load(s[tid]);", 1, -1 },
-        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ float4 s[32]; if (tid == 15 || tid == 16) load(s[4]);", 2, -1 },
-        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ float4 s[32]; if (tid == 0 || tid == 15) load(s[4]);", 1, -1 },
-        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ float4 s[32]; load(s[tid / 8 * 2 + tid / 2 % 2]);", 2, -1 },
-        { "forums.developer.nvidia.com/t/77228", "sm_70", "__shared__ float4 s[4]; load(s[tid % 4]);", 4, -1 },
-        { "forums.developer.nvidia.com/t/373160", "sm_86", "__shared__ char s[512]; load<uint4>(s[tid % 16 * 32]);", 8, -1 },
-        { "forums.developer.nvidia.com/t/373160", "sm_86", "__shared__ char s[512]; load<uint4>(s[tid / 16 * 32]);", 2, -1 },
-        { "forums.developer.nvidia.com/t/373160", "sm_90", "__shared__ char s[512]; load<uint4>(s[tid % 16 * 32]);", 8, -1 },
-        { "forums.developer.nvidia.com/t/373160", "sm_90", "__shared__ char s[512]; load<uint4>(s[tid / 16 * 32]);", 2, -1 },
-        { "xlite-dev/LeetCUDA", "sm_89", "__shared__ half a[16][16]; ldmatrix_x4(a[tid % 16][tid / 16 * 8]);", -1, 4 },
+        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70", "__shared__ double s[32]; load(s[tid % 16]);", 2,
+          -1 },
+        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70",
+          "__shared__ double s[32]; if (tid < 16) load(s[tid]);", 1, -1 },
+        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70",
+          "__shared__ float4 s[32]; if (tid == 15 || tid == 16) load(s[4]);", 2, -1 },
+        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70",
+          "__shared__ float4 s[32]; if (tid == 0 || tid == 15) load(s[4]);", 1, -1 },
+        { "Kangkang-wky/CUDA_Micro_benchmark", "sm_70",
+          "__shared__ float4 s[32]; load(s[tid / 8 * 2 + tid / 2 % 2]);", 2, -1 },
+        { "forums.developer.nvidia.com/t/77228", "sm_70", "__shared__ float4 s[4]; load(s[tid % 4]);", 4,
+          -1 },
+        { "forums.developer.nvidia.com/t/373160", "sm_86",
+          "__shared__ char s[512]; load<uint4>(s[tid % 16 * 32]);", 8, -1 },
+        { "forums.developer.nvidia.com/t/373160", "sm_86",
+          "__shared__ char s[512]; load<uint4>(s[tid / 16 * 32]);", 2, -1 },
+        { "forums.developer.nvidia.com/t/373160", "sm_90",
+          "__shared__ char s[512]; load<uint4>(s[tid % 16 * 32]);", 8, -1 },
+        { "forums.developer.nvidia.com/t/373160", "sm_90",
+          "__shared__ char s[512]; load<uint4>(s[tid / 16 * 32]);", 2, -1 },
+        { "xlite-dev/LeetCUDA", "sm_89", "__shared__ half a[16][16]; ldmatrix_x4(a[tid % 16][tid / 16 * 8]);",
+          -1, 4 },
         { "xlite-dev/LeetCUDA, swizzled", "sm_89",
           "__shared__ half a[16][16]; ldmatrix_x4(a[tid % 16][(tid / 16 ^ tid % 16 / 4) % 2 * 8]);", -1, 0 },
         /* 32.06 were measured, with an ideal of 4. */
-        { "NVIDIA/cudnn-frontend/pull/941", "sm_100", "__shared__ char s[8192]; load<uint4>(s[256 * tid]);", 32, 28 },
+        { "NVIDIA/cudnn-frontend/pull/941", "sm_100", "__shared__ char s[8192]; load<uint4>(s[256 * tid]);",
+          32, 28 },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(JsonNode) json = json_of(banksim("predict", "--json", "--arch", cases[i].arch, "-e", cases[i].layout));
-        int wavefronts = json_int_at(json, "total.wavefronts"), conflicts = json_int_at(json, "total.conflicts");
+        g_autoptr(JsonNode) json =
+            json_of(banksim("predict", "--json", "--arch", cases[i].arch, "-e", cases[i].layout));
+        int wavefronts = json_int_at(json, "total.wavefronts"),
+            conflicts = json_int_at(json, "total.conflicts");
 
-        if ((cases[i].wavefronts >= 0 && wavefronts != cases[i].wavefronts) || (cases[i].conflicts >= 0 && conflicts != cases[i].conflicts))
-            fail_msg("%s (%s): %d wavefronts, %d conflicts", cases[i].layout, cases[i].source, wavefronts, conflicts);
+        if ((cases[i].wavefronts >= 0 && wavefronts != cases[i].wavefronts) ||
+            (cases[i].conflicts >= 0 && conflicts != cases[i].conflicts))
+            fail_msg("%s (%s): %d wavefronts, %d conflicts", cases[i].layout, cases[i].source, wavefronts,
+                     conflicts);
     }
 }
 
@@ -53,7 +70,8 @@ test_single_requests(G_GNUC_UNUSED void **state)
 static void
 test_random_table(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(JsonNode) json = json_of(banksim("predict", "--json", "--arch", "sm_61", "-e",
+    g_autoptr(JsonNode) json = json_of(banksim(
+        "predict", "--json", "--arch", "sm_61", "-e",
         "__shared__ uint32_t table[4096]; for (int i = 0; i < 100000; i++) load(table[rand(4096)]);"));
 
     assert_int_equal(json_int_at(json, "total.requests"), 100000);
@@ -66,7 +84,8 @@ static void
 test_sgemm(G_GNUC_UNUSED void **state)
 {
     g_autoptr(JsonNode) plain = json_of(banksim("predict", "--json", SGEMM));
-    g_autoptr(JsonNode) skewed = json_of(banksim("predict", "--json", SGEMM, "-D", "COLUMN(j)=((j) + (j) / 32)"));
+    g_autoptr(JsonNode) skewed =
+        json_of(banksim("predict", "--json", SGEMM, "-D", "COLUMN(j)=((j) + (j) / 32)"));
 
     assert_int_equal(json_int_at(plain, "total.wavefronts"), 306184192);
     assert_int_equal(json_int_at(plain, "total.conflicts"), 201326592);

@@ -24,8 +24,8 @@ test_one_parameter(G_GNUC_UNUSED void **state)
 static void
 test_two_parameters_and_invalid_points(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = banksim("predict", "-e", "__shared__ float t[32][W + PAD]; load<float4>(t[tid][0]);", "--json",
-                                 "--sweep", "W=64,32", "--sweep", "PAD=0..8:2");
+    g_autoptr(Run) run = banksim("predict", "-e", "__shared__ float t[32][W + PAD]; load<float4>(t[tid][0]);",
+                                 "--json", "--sweep", "W=64,32", "--sweep", "PAD=0..8:2");
 
     assert_status(run, 0);
     g_autoptr(JsonNode) json = parse_json(run->out);
@@ -62,7 +62,9 @@ test_refusals(G_GNUC_UNUSED void **state)
         { "A=1,B=1,C=1", "one or two parameters" },
         { "PAD=-40..-33", "an array's extent must be" },
     };
-    g_autoptr(Run) trace = banksim_piped("LDS 0 - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - -\n", "predict", "-", "--sweep", "A=1");
+    g_autoptr(Run) trace =
+        banksim_piped("LDS 0 - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - -\n", "predict", "-",
+                      "--sweep", "A=1");
 
     assert_status(trace, 2);
     assert_contains(trace->err, "is not one");

@@ -1,0 +1,36 @@
+/* Seeded chance without a running state: every draw is a function of what names it. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    MAX_SHUFFLED = 64,
+};
+
+/* The last small permutation that was asked for. Start it zeroed. */
+typedef struct {
+    uint64_t key;
+    int64_t n;
+    uint8_t elements[MAX_SHUFFLED];
+} Shuffled;
+
+/* One element of the permutation of 0 to n - 1 that the key names. */
+int64_t permuted(Shuffled *last, uint64_t key, int64_t n, int64_t index);
+
+/* The output function of SplitMix64 (Steele, Lea and Flood, 2014). */
+static inline uint64_t
+mix_bits(uint64_t state, uint64_t more)
+{
+    uint64_t bits = state + (more + 1) * UINT64_C(0x9e3779b97f4a7c15);
+
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+/* Random bits as a number from 0 to n - 1. */
+static inline int64_t
+scaled_below(uint64_t bits, int64_t n)
+{
+    return (int64_t) (__extension__(unsigned __int128) bits * (uint64_t) n >> 64);
+}
