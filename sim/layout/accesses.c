@@ -94,7 +94,7 @@ copy_mnemonic(Parser *p, bool bypasses, unsigned width_bytes, const Token *at)
                        width_bytes == 4 ? "" : unit_printf(p->unit, ".%u", width_bytes * 8));
 }
 
-Node *
+static Node *
 new_atomic(Parser *p, Operand target, const char *operation, const Type *type)
 {
     bool is_increment = g_str_has_prefix(operation, "POPC");
@@ -137,11 +137,28 @@ build_atomic(Parser *p, AccessCall *call)
 {
     const Node *amount = call->n_arguments > 1 ? call->arguments[1].node : NULL;
     const Type *type = accessed_type(p, call);
-    bool adds_one = strcmp(call->form->detail, "ADD") == 0 && amount != NULL &&
+    bool adds_one = g_strv_contains(WORDS("atomicAdd", "atomic_add"), call->form->name) && amount != NULL &&
                     amount->kind == NODE_CONSTANT && amount->constant == 1 && type->kind == TYPE_INTEGER &&
                     type->size_bytes == 4;
 
-    return new_atomic(p, call->arguments[0], adds_one ? "POPC.INC.32" : call->form->detail, type);
+    Node *atomic = new_atomic(p, call->arguments[0], call->form->detail, type);
+
+    atomic->access.adds_one = adds_one;
+    return atomic;
+}
+
+/* Seen in nvcc 13.0's code for sm_90: atomicAdd(p, 1) is merged across lanes only if its result is dropped.
+ */
+Node *
+drop_result(Node *statement)
+{
+    Node *last = statement;
+
+    while (last->kind == NODE_SEQUENCE)
+        last = last->children[last->n_children - 1];
+    if (last->kind == NODE_ACCESS && last->access.adds_one)
+        last->access.mnemonic = "ATOMS.POPC.INC.32";
+    return statement;
 }
 
 /* Seen in nvcc 13.0's code for sm_90: on shared memory, only 32-bit integers have every atomic. The other

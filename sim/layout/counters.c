@@ -19,14 +19,16 @@ reads_counter(const Node *node, const Variable *counter)
 
 /* Whether an increment is the same at every step, given that the loop sets nothing older but its counter. */
 static bool
-is_steady(const Node *node, const Variable *counter)
+is_steady(const Node *node, const Variable *counter, unsigned first_variable)
 {
+    if (node->kind == NODE_ADDRESS && node->variable->id >= first_variable)
+        return false;
     if (node->kind == NODE_FUNCTION || node->kind == NODE_OLD || node->kind == NODE_SEQUENCE ||
         node->kind == NODE_SHUFFLE || node->writes_local ||
         (node->kind == NODE_ADDRESS && node->variable == counter) || (node->origins & ORIGIN_SHARED) != 0)
         return false;
     for (unsigned i = 0; i < node->n_children; i++)
-        if (!is_steady(node->children[i], counter))
+        if (!is_steady(node->children[i], counter, first_variable))
             return false;
     return true;
 }
@@ -64,7 +66,8 @@ match_step(Node *loop)
 
     if (sum->kind != NODE_BINARY || sum->binary.op > OPERATOR_SUBTRACT ||
         counter->facts != &counter->own_facts || !reads_counter(sum->children[0], counter) ||
-        sum->children[1]->has_effect || !is_steady(sum->children[1], counter))
+        sum->children[1]->has_effect || !is_steady(sum->children[1], counter, loop->loop.first_variable) ||
+        counter->id >= loop->loop.first_variable)
         return;
     loop->loop.counter = step->children[0];
     loop->loop.increment = sum->children[1];

@@ -25,7 +25,7 @@ next_draw(Machine *m, const Node *node)
     uint64_t bits = mix_bits(mix_bits(m->unit->options->seed, SALT_LANE), node->function.ordinal);
 
     domain_pin(&m->domain, UINT_MAX);
-    m->oldest_changed = 0;
+    m->n_draws++;
     if (state->warp_number != m->warp_number)
         *state = (NodeState){ .warp_number = m->warp_number };
     for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)

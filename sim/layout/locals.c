@@ -54,8 +54,6 @@ spoil_local(Machine *m, const Variable *variable, uint32_t lanes, const Node *ca
 {
     Storage *storage = &m->storage[variable->id];
 
-    if ((lanes & ~storage->spoiled) != 0)
-        m->oldest_changed = MIN(m->oldest_changed, variable->id);
     storage->spoiled |= lanes;
     storage->spoiler = cause;
     for (int64_t offset = 0; storage->cells != NULL && (uint64_t) offset < variable->type->size_bytes;
@@ -120,15 +118,33 @@ read_scalar(Machine *m, const Node *node, const Variable *variable, Value *resul
     read_at(m, node, variable, 0, variable->type, result);
 }
 
-static bool
-differs(const Value *old, const Value *new, uint32_t lanes)
+static uint64_t
+hash_value(uint64_t hash, const Value *value, uint32_t lanes)
 {
-    if (((old->unknown ^ new->unknown) & lanes) != 0)
-        return true;
-    for (lanes &= ~new->unknown; lanes != 0; lanes &= lanes - 1)
-        if (value_at(old, first_lane(lanes)) != value_at(new, first_lane(lanes)))
-            return true;
-    return false;
+    hash = mix_bits(hash, value->unknown & lanes);
+    for (lanes &= ~value->unknown; lanes != 0; lanes &= lanes - 1)
+        hash = mix_bits(hash, value_at(value, first_lane(lanes)));
+    return hash;
+}
+
+uint64_t
+hash_locals(Machine *m, unsigned n_variables)
+{
+    uint64_t hash = m->active, n_looked_at = n_variables;
+
+    for (unsigned id = 0; id < n_variables; id++) {
+        const Storage *storage = &m->storage[id];
+        const Variable *variable = m->program->variables->pdata[id];
+        uint64_t size_bytes = storage->cells != NULL ? variable->type->size_bytes : 0;
+
+        hash = mix_bits(hash, storage->spoiled);
+        for (uint64_t offset = 0; offset < size_bytes; offset++)
+            if (cell_at(storage, (int64_t) offset) != NULL)
+                hash = hash_value(mix_bits(hash, offset), &storage->cells[offset]->value, m->active);
+        n_looked_at += size_bytes;
+    }
+    m->work += n_looked_at;
+    return hash;
 }
 
 /* The cell for a store, which starts with what the other lanes see there. */
@@ -165,8 +181,6 @@ write_at(Machine *m, const Variable *variable, int64_t offset_bytes, const Type 
     Cell *cell = prepare_cell(m, variable, offset_bytes, type), *other = NULL;
     int64_t search = offset_bytes - WIDEST_CELL_BYTES + 1;
 
-    if (m->oldest_changed > variable->id && differs(&cell->value, value, lanes))
-        m->oldest_changed = variable->id;
     storage->users |= lanes;
     value_merge(m, &cell->value, value, lanes, storage->users & ~lanes);
     value_lose(&cell->value, lanes & doubtful_lanes(m), m->doubt_cause);

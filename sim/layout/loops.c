@@ -3,13 +3,28 @@
 
 enum {
     LONGEST_PAUSE_STEPS = 4096,
+    STEPS_BETWEEN_LOOKS = 128,
 };
 
 typedef struct {
     const Node *node;
     uint64_t n_steps;
     uint64_t n_run;
+    uint64_t n_looks, remembered; /* see look_for_cycle() */
 } Loop;
+
+/* A warp that is back in an earlier state will come back for ever. The state that is compared with is taken
+ * anew after 1, 2, 4, ... looks, which finds a cycle of any length (Brent's method). */
+static void
+look_for_cycle(Machine *m, Loop *loop)
+{
+    uint64_t state = mix_bits(hash_locals(m, loop->node->loop.first_variable), m->n_draws);
+
+    if (loop->n_looks++ > 0 && state == loop->remembered)
+        machine_fail(m, loop->node, m->active, "this loop never ends: its variables keep repeating");
+    if ((loop->n_looks & (loop->n_looks - 1)) == 0)
+        loop->remembered = state;
+}
 
 static void
 count_steps(Machine *m, Loop *loop, uint64_t n_steps, uint64_t n_run)
@@ -50,12 +65,9 @@ static void
 run_one_step(Machine *m, Loop *loop)
 {
     const Node *node = loop->node;
-    unsigned outer_changed = m->oldest_changed;
-    uint32_t entering = m->active;
-    Branch branch = { .taken = entering };
+    Branch branch = { .taken = m->active };
     Value scratch;
 
-    m->oldest_changed = UINT_MAX;
     if (!node->loop.tests_last || loop->n_steps > 0)
         branch = evaluate_branch(m, node->children[0]);
     keep_lanes(m, branch.taken);
@@ -70,10 +82,6 @@ run_one_step(Machine *m, Loop *loop)
         m->active = going_on;
         keep_lanes(m, ~branch.unsure);
     }
-    if (m->active == entering && doubtful_lanes(m) == 0 && loop->n_steps > 0 &&
-        m->oldest_changed >= node->loop.first_variable)
-        machine_fail(m, node, m->active, "this loop never ends: nothing that it depends on changes");
-    m->oldest_changed = MIN(m->oldest_changed, outer_changed);
     count_steps(m, loop, m->active != 0, 1);
 }
 
@@ -200,9 +208,12 @@ run_loop(Machine *m, const Node *node)
     bool was_by_chance = m->by_chance;
 
     m->outer_loop = outer_loop != NULL ? outer_loop : node;
-    while (m->active != 0)
+    for (uint64_t turn = 1; m->active != 0; turn++) {
         if (!run_like_steps(m, &loop))
             run_one_step(m, &loop);
+        if (turn % STEPS_BETWEEN_LOOKS == 0 && m->active != 0 && doubtful_lanes(m) == 0)
+            look_for_cycle(m, &loop);
+    }
     m->outer_loop = outer_loop;
     m->by_chance = was_by_chance;
     close_flow(m, &outer, JUMP_CONTINUE, JUMP_BREAK);

@@ -64,10 +64,10 @@ typedef struct {
     const Node *outer_loop;
     bool by_chance;        /* which lanes are active depends on a draw */
     bool jumped_by_chance; /* ... until the warp ends */
-    bool drew;
+    bool drew;             /* by any of the functions of chance */
+    uint64_t n_draws;      /* calls of rand(n) */
     Shuffled shuffled;
-    const Value *old;        /* for NODE_OLD */
-    unsigned oldest_changed; /* the least id of a variable that has changed */
+    const Value *old; /* for NODE_OLD */
     uint64_t work, max_work;
     uint32_t unsized_bytes; /* of the unsized extern array, as far as it is used */
 } Machine;
@@ -127,6 +127,8 @@ void evaluate_shuffle(Machine *m, const Node *node, Value *result);
 void declare_local(Machine *m, const Variable *variable);
 void spoil_local(Machine *m, const Variable *variable, uint32_t lanes, const Node *cause);
 void free_local(Machine *m, const Variable *variable);
+/* Of what the active lanes hold in the first so many variables. */
+uint64_t hash_locals(Machine *m, unsigned n_variables);
 /* A scalar variable, by its name. */
 void read_scalar(Machine *m, const Node *node, const Variable *variable, Value *result);
 void write_scalar(Machine *m, const Variable *variable, Value *value);

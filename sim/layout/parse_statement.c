@@ -106,7 +106,7 @@ parse_simple_statement(Parser *p)
 
     if (operand.type->kind == TYPE_ARRAY && root != NULL && root->shared != NULL)
         parser_fail(p, operand.token, "this names a row, not an element; is a subscript missing?");
-    return value_of(p, operand);
+    return drop_result(value_of(p, operand));
 }
 
 /* for = "for" "(" (declaration | expression)? ";" expression? ";" expression? ")" statement */
@@ -132,11 +132,25 @@ parse_for(Parser *p, const Token *keyword)
                    new_loop(p, keyword, (Node *[]){ test, body, step }, first_variable));
 }
 
-/* while = "while" "(" expression ")" statement | "do" statement "while" "(" expression ")" ";" */
+/* Without a `continue`, `while (...) { ...; i++; }` is a `for` loop, whose counter can be found. */
+static Node *
+detach_last_update(Parser *p, Node *body)
+{
+    Node *nothing = new_nothing(p, body->token);
+    Node *last = body->kind == NODE_SEQUENCE ? body->children[body->n_children - 1] : nothing;
+
+    if (last->kind != NODE_UPDATE && last->kind != NODE_STORE)
+        return nothing;
+    body->children[body->n_children - 1] = nothing;
+    return last;
+}
+
+/* while =  "while" "(" expression ")" statement | "do" statement "while" "(" expression ")" ";" */
 static Node *
 parse_while(Parser *p, const Token *keyword)
 {
     unsigned first_variable = p->program->variables->len;
+    unsigned n_continues = p->frame->n_continues;
     Node *body = NULL;
 
     if (token_is(keyword, "do")) {
@@ -148,7 +162,8 @@ parse_while(Parser *p, const Token *keyword)
         body = parse_loop_body(p);
     else
         end_statement(p);
-    return new_loop(p, keyword, (Node *[]){ test, body, new_nothing(p, keyword) }, first_variable);
+    Node *step = p->frame->n_continues == n_continues ? detach_last_update(p, body) : new_nothing(p, keyword);
+    return new_loop(p, keyword, (Node *[]){ test, body, step }, first_variable);
 }
 
 /* case = ("case" constant | "default") ":" */
@@ -205,6 +220,7 @@ parse_loop_jump(Parser *p, const Token *keyword)
 
     if (p->frame->n_loops == 0 && !(breaks && p->frame->n_switches > 0))
         parser_fail(p, keyword, "this '%s' is outside every loop", keyword->text);
+    p->frame->n_continues += !breaks;
     return new_jump(p, breaks ? JUMP_BREAK : JUMP_CONTINUE, keyword);
 }
 

@@ -53,6 +53,7 @@ typedef struct {
     bool returns_reference;
     Variable *result;             /* made by the first `return` of a value */
     unsigned n_loops, n_switches; /* that are open */
+    unsigned n_continues;         /* read so far */
 } Frame;
 
 typedef struct {
@@ -271,8 +272,8 @@ Node *new_access(Parser *p, Operand target, const char *mnemonic, const Type *ty
 const Type *type_of_width(Parser *p, unsigned width_bytes);
 const char *matrix_mnemonic(Parser *p, bool stores, unsigned n_matrices, bool transposed);
 const char *copy_mnemonic(Parser *p, bool bypasses, unsigned width_bytes, const Token *at);
-/* `operation` is SASS's: "ADD", "CAS". */
-Node *new_atomic(Parser *p, Operand target, const char *operation, const Type *type);
+/* For an expression that is a whole statement. */
+Node *drop_result(Node *statement);
 
 /* inline_ptx.c */
 

@@ -131,6 +131,7 @@ typedef struct {
 typedef struct {
     const char *mnemonic; /* a load's or a store's gets its width appended */
     bool needs_shared;    /* else it may also touch other memory, which costs nothing */
+    bool adds_one;        /* becomes ATOMS.POPC.INC if its result is not used */
     bool retries;         /* stands for a compare-and-swap loop */
 } AccessInfo;
 

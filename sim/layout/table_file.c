@@ -58,6 +58,8 @@ add_line(GArray *values, char *line, const Type *type, GError **error)
 {
     char *comment = strstr(line, "//"), *rest = NULL;
 
+    if (g_str_has_prefix(line, "sep=")) /* Excel names its separator */
+        return TRUE;
     if (comment != NULL)
         *comment = '\0';
     line[strcspn(line, "#")] = '\0';

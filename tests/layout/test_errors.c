@@ -114,6 +114,8 @@ test_mistakes_name_line_and_thread(G_GNUC_UNUSED void **state)
         { "load(s[swizzle(3, 0, 2, tid)]);", "|S| >= B" },
         { "float *p = nullptr; if (tid < 9) p = s; *p = 0;", "thread 9: this pointer is null" },
         { "int i = 0;\nwhile (i < tid) load(s[i]);", "t:3:1: thread 1: this loop never ends" },
+        { "int i = 0; while (true) { load(s[i]); i = (5 * i + 1) % 1000; }", "keep repeating" },
+        { "for (int i = 1; i != 0; i = 3 * i + 2);", "steps that differ" },
         { "for (;;);", "never ends" },
         { "for (unsigned i = 9; i >= 0; i--) load(s[tid]);", "never ends" },
         { "for (int i = 0; i < 9; i--) load(s[tid]);", "never ends" },

@@ -26,6 +26,7 @@ test_alike_blocks_and_steps_are_run_once(G_GNUC_UNUSED void **state)
         { "grid(1000000); for (int k = 0; k < 4096; k++) cp_async_cg(s[4 * tid], blockIdx.x * 65536ll + k * "
           "512 + 16 * tid);",
           4096000000, 4 * 4096000000 },
+        { "int k = 0; while (k < 8000000) { s[2 * tid] = in[k]; k += 8; }", 1000000, 2000000 },
         { "for (int k = 0; k < 1000000; k++) if (k + 1 < 1000000) s[k % 2 * 1024 + tid] = 0;", 999999,
           999999 },
     };

@@ -28,6 +28,8 @@ test_reads_and_writes(G_GNUC_UNUSED void **state)
         { "cp_async_wait(); __syncthreads_or(s[0]); use(s[2 * tid]); clock();", 2, 3 },
         { "bool b = tid < 2 && s[32 * tid] > 0;", 1, 2 },
         { "int n = sizeof(s[tid]) + sizeof tile / 1024; load(s[n * tid]);", 1, 8 },
+        { "int k = 0; while (k < 10) { int by = k + 1; s[tid] = 0; k += by; }", 4, 4 },
+        { "int k = 0; while (k < 4) { if (k == 1) { k = 3; continue; } s[tid] = 0; k++; }", 2, 2 },
         { "__shared__ int flag; if (tid == 0) flag = 1; x = flag;", 2, 2 },
         { "std::swap(s[tid], s[2 * tid]);", 4, 6 },
         { "printf(\"%f %p\\n\", s[tid], &s[0]);", 1, 1 },
@@ -188,6 +190,7 @@ test_instructions(G_GNUC_UNUSED void **state)
         { "int *n = (int *) s; atomicAdd(n, 1); atomicAdd(&n[1], 2); atomicMax_block(n + 2, tid); "
           "atomicAdd(s, 1.f);",
           "ATOMS.POPC.INC.32 ATOMS.ADD ATOMS.MAX ATOMS.CAST.SPIN " },
+        { "__shared__ int n; slot = atomicAdd(&n, 1); atomicSub(&n, 1);", "ATOMS.ADD ATOMS.ADD " },
         { "cp_async_ca<4>(s[tid], 4 * tid); cp_async_cg(s[4 * tid], 16 * tid);",
           "LDGSTS.E LDGSTS.E.BYPASS.128 " },
         { "const float *g; __pipeline_memcpy_async(&s[2 * tid], &g[2 * tid], 8);", "LDGSTS.E.64 " },
@@ -295,7 +298,7 @@ test_table_files(G_GNUC_UNUSED void **state)
         "\xef\xbb\xbf# map\r\n0,32,\r\n\r\n-1,\t064 // last\r\n",
         "[0, 0x20, -1, +64]",
         "0.000e+00\n3.200e+01\n-1.0\n6.4e1",
-        "\"0\";\"32\"\n\"-1\";\"64\"\n",
+        "sep=;\n\"0\";\"32\"\n\"-1\";\"64\"\n",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
