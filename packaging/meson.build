@@ -10,3 +10,5 @@ install_data('banksim.bash', rename: 'banksim',
   install_dir: get_option('datadir') / 'bash-completion/completions')
 
 install_subdir('../docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/banksim')
+
+install_headers('../cuda/banksim_trace.cuh')
