@@ -40,18 +40,22 @@ check_flags(Flags *flags, GError **error)
                      error);
 }
 
+static bool
+is_gate(const Flags *flags)
+{
+    return flags->max_conflicts_text != NULL || flags->baseline_path != NULL;
+}
+
 static int
 check_gate(const Flags *flags, const Totals *total, bool complete)
 {
-    bool is_gate = flags->max_conflicts_text != NULL || flags->baseline_path != NULL;
-
     fflush(stdout);
     if (flags->max_conflicts_text != NULL && total->conflicts > flags->max_conflicts) {
         fprintf(stderr, "banksim: %s, over the limit of %s\n", counted(total->conflicts, "conflict").text,
                 grouped(flags->max_conflicts).text);
         return EXIT_CHECK_FAILED;
     }
-    if (is_gate && !complete && !flags->allow_incomplete) {
+    if (is_gate(flags) && !complete && !flags->allow_incomplete) {
         fputs("banksim: the prediction is incomplete, so the check fails; --allow-incomplete accepts that\n",
               stderr);
         return EXIT_CHECK_FAILED;
@@ -129,6 +133,12 @@ predict(Source *source, const Flags *flags)
 
     if (profile == NULL)
         return cli_fail(error);
+    /* A failed program leaves an empty trace, which must not pass for a clean one. */
+    if (profile->kernels->len == 0) {
+        fprintf(stderr, "banksim: %s is empty: it has no kernel and no request\n", source_name(source));
+        if (is_gate(flags))
+            return EXIT_BAD_INPUT;
+    }
     bool got_worse = baseline != NULL && !baseline_compare(baseline, profile);
 
     print_profile(source, profile, flags, baseline);

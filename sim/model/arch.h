@@ -36,8 +36,8 @@ typedef enum {
 
 typedef struct {
     const char *name;   /* "sm_90" */
-    unsigned sm;        /* 90 */
     const Basis *basis; /* indexed by Evidence */
+    unsigned sm;        /* 90 */
     unsigned dropped_rules;
 } Arch;
 

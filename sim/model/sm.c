@@ -6,11 +6,11 @@
         [PIPE_TENSOR] = (tensor),                                                                            \
     }
 
-#define SM(number, kib, threads, blocks, rates)                                                              \
+#define SM(number, kib, threads, blocks, ...)                                                                \
     {                                                                                                        \
         .sm = (number), .shared_kib = (kib), .max_threads = (threads), .max_blocks = (blocks),               \
         .block_registers = (number) == 53 || (number) == 62 ? 1 << 15 : 1 << 16,                             \
-        .partitions = (number) == 60 ? 2 : 4, .rate = rates,                                                 \
+        .partitions = (number) == 60 ? 2 : 4, .rate = __VA_ARGS__,                                           \
     }
 
 #define MAXWELL RATES(128, 0, 4, 32, 0)

@@ -166,6 +166,7 @@ test_bad_files_and_flags(G_GNUC_UNUSED void **state)
     assert_refused(banksim_piped("LDS n=9223372036854775807" TWO_WAY, "predict", "-"), "64 bits");
     assert_refused(banksim_piped("LDS" TWO_WAY "\narch sm_80\nkernel b\nLDS" TWO_WAY, "predict", "-"),
                    "choose one with --arch");
+    assert_refused(banksim_piped("", "predict", "-", "--max-conflicts", "0"), "is empty");
     assert_refused(banksim("predict"), "give one source");
     assert_refused(banksim("predict", good, good), "unexpected");
     assert_refused(banksim("predict", good, "--max-conflicts", "-1"), "whole number");
