@@ -3,6 +3,8 @@
 #include "plots/blame.h"
 
 enum {
+    ROUND_ROW_BYTES = 64,
+    MOST_PADDING_BYTES = 16,
     LEAST_SUGGESTED_COLUMNS = 16,
     MOST_SUGGESTED_SIDE = 256,
 };
@@ -17,15 +19,17 @@ narrowest_access_bytes(const Region *region)
     return narrowest;
 }
 
-/* The row length that the accesses suggest, if it makes a readable picture; else whole rows of the banks. */
+/* The row length that the accesses suggest, if it is a round one with a little padding and makes a readable
+ * picture; else whole rows of the banks. */
 static uint32_t
 folded_columns(const Tile *tile)
 {
     uint32_t row_bytes = region_row_bytes(tile->region);
     uint32_t n_columns = row_bytes / tile->cell_bytes;
 
-    if (row_bytes % tile->cell_bytes == 0 && n_columns >= LEAST_SUGGESTED_COLUMNS &&
-        n_columns <= MOST_SUGGESTED_SIDE && tile->n_cells / n_columns <= MOST_SUGGESTED_SIDE)
+    if (row_bytes % ROUND_ROW_BYTES <= MOST_PADDING_BYTES && row_bytes % tile->cell_bytes == 0 &&
+        n_columns >= LEAST_SUGGESTED_COLUMNS && n_columns <= MOST_SUGGESTED_SIDE &&
+        tile->n_cells / n_columns <= MOST_SUGGESTED_SIDE)
         return n_columns;
     n_columns = MAX(BANK_ROW_BYTES / tile->cell_bytes, 1);
     while (tile->n_cells / n_columns > 2 * n_columns)

@@ -153,6 +153,8 @@ tile_chart(const Survey *survey, const TileView *view)
 
     if (view->remark != NULL)
         chart_add_note(chart, view->remark);
+    if (mapping_copies(view->after != NULL ? view->after->fix->mapping : view->before->region->mapping) > 1)
+        chart_add_note(chart, "Each lane reads its own copy. The tile shows the banks of the first.");
     add_cells(chart, "before", view->before);
     if (view->after != NULL)
         add_cells(chart, "after", view->after);

@@ -149,6 +149,25 @@ test_tiles_before_and_after(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_a_fix_gives_each_lane_its_own_bank(G_GNUC_UNUSED void **state)
+{
+    static const char *const sources[] = { TRANSPOSE, "traces/fixes/lookup.layout" };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        g_autoptr(GArray) lanes =
+            kept_table(plot_to("own.svg", STRINGS(sources[i], "--kind", "fix", "--keep-script")), "lanes");
+        uint32_t banks_before = 0, banks_after = 0;
+
+        for (unsigned lane = 0; lane < lanes->len; lane++) {
+            banks_before |= 1U << (int) row_at(lanes, lane)[1];
+            banks_after |= 1U << (int) row_at(lanes, lane)[2];
+        }
+        assert_int_not_equal(banks_before, UINT32_MAX);
+        assert_int_equal(banks_after, UINT32_MAX);
+    }
+}
+
+static void
 test_a_swizzled_tile_keeps_its_own_rows(G_GNUC_UNUSED void **state)
 {
     const char *layout =
@@ -322,6 +341,7 @@ main(void)
         cmocka_unit_test(test_lanes_of_ldmatrix),
         cmocka_unit_test(test_at_and_request_choose_what_is_drawn),
         cmocka_unit_test(test_tiles_before_and_after),
+        cmocka_unit_test(test_a_fix_gives_each_lane_its_own_bank),
         cmocka_unit_test(test_a_swizzled_tile_keeps_its_own_rows),
         cmocka_unit_test(test_sweep_points_are_predictions),
         cmocka_unit_test(test_sweep_over_two_parameters),
