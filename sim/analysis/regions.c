@@ -264,6 +264,7 @@ regions_find(const KernelProfile *kernel)
 {
     GPtrArray *regions = g_ptr_array_new_with_free_func((GDestroyNotify) region_free);
     GPtrArray *unnamed = g_ptr_array_new();
+    uint32_t gap_first_byte = 0;
     g_autoptr(GHashTable) spans_by_gap =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify) g_array_unref);
 
@@ -272,13 +273,13 @@ regions_find(const KernelProfile *kernel)
         if (touches_memory(kernel->sites->pdata[i]))
             note_site(spans_by_gap, regions, kernel->sites->pdata[i]);
     }
-    for (unsigned gap = 0; gap <= regions->len; gap++) {
-        const Region *next = gap < regions->len ? regions->pdata[gap] : NULL;
+    for (unsigned gap = 0; gap < regions->len; gap++) {
+        const Region *next = regions->pdata[gap];
 
-        add_unnamed_regions(unnamed, spans_in(spans_by_gap, gap),
-                            gap > 0 ? end_of(regions->pdata[gap - 1]) : 0,
-                            next != NULL ? next->array->base_bytes : SHARED_LIMIT_BYTES);
+        add_unnamed_regions(unnamed, spans_in(spans_by_gap, gap), gap_first_byte, next->array->base_bytes);
+        gap_first_byte = end_of(next);
     }
+    add_unnamed_regions(unnamed, spans_in(spans_by_gap, regions->len), gap_first_byte, SHARED_LIMIT_BYTES);
     g_ptr_array_extend_and_steal(regions, unnamed);
     g_ptr_array_sort(regions, compare_regions);
     assign_sites(regions, kernel->sites);

@@ -1,4 +1,4 @@
-foreach name : ['mapping', 'solver', 'properties', 'search', 'code', 'command', 'explain']
+foreach name : ['mapping', 'solver', 'properties', 'search', 'code', 'command', 'explain', 'measured']
   test('fix_' + name, executable('test_' + name, 'test_@0@.c'.format(name), 'fixture.c', dependencies: support),
     kwargs: from_root)
 endforeach

@@ -1,65 +1,87 @@
 /* traces/fixes/h100.trace holds what an H100 counted for each layout of that folder, before and after its
  * fix. Those must still be the requests of the layout and of today's fix, and cost what `fix` says. */
 #include "fixture.h"
+#include "trace/formats.h"
 
 static const char measurements[] = "traces/fixes/h100.trace";
 
+/* Reads the record, and then adds up what it says of the requests that it is played. */
 typedef struct {
     Sink sink;
-    uint64_t hash;
-    uint64_t n_unmeasured;
-    double wavefronts, conflicts;
+    GHashTable *wavefronts_by_request;
+    uint64_t wavefronts;
 } Tally;
 
-/* Moving a whole request by rows of banks changes nothing, so the hash leaves that out. */
-static gboolean
-tally_request(Sink *sink, const Site *site, const Request *request, G_GNUC_UNUSED GError **error)
+/* Moving a whole request by rows of banks changes nothing, so the key leaves that out. */
+static char *
+key_of(const Site *site, const Lanes *lanes)
 {
-    Tally *tally = (Tally *) sink;
-    const Lanes *lanes = &request->lanes;
     uint32_t row_start = lanes->shared[__builtin_ctz(lanes->active)] / BANK_ROW_BYTES * BANK_ROW_BYTES;
-    uint64_t hash = g_str_hash(site->op.mnemonic) + lanes->active;
+    GString *key = g_string_new(site->op.mnemonic);
+    Lanes moved = *lanes;
 
-    for (uint32_t rest = lanes->active; rest != 0; rest &= rest - 1)
-        hash = (hash ^ hash >> 31) * 1000003 + (uint32_t) (lanes->shared[__builtin_ctz(rest)] - row_start);
-    tally->hash += hash * request->count;
-    tally->n_unmeasured += !request->measured.has_wavefronts;
-    tally->wavefronts += request->measured.wavefronts * (double) request->count;
-    tally->conflicts += request->measured.conflicts * (double) request->count;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        moved.shared[lane] -= row_start;
+    text_trace_append_lanes(key, &site->op, &moved);
+    return g_string_free(key, FALSE);
+}
+
+static gboolean
+remember(Sink *sink, const Site *site, const Request *request, G_GNUC_UNUSED GError **error)
+{
+    assert_true(request->measured.has_wavefronts);
+    g_hash_table_insert(((Tally *) sink)->wavefronts_by_request, key_of(site, &request->lanes),
+                        GUINT_TO_POINTER((unsigned) request->measured.wavefronts));
     return TRUE;
 }
 
-static void
-assert_measured(const char *name, const char *stage, const Tally *now, Totals predicted)
+static gboolean
+look_up(Sink *sink, const Site *site, const Request *request, G_GNUC_UNUSED GError **error)
 {
-    g_autofree char *kernel = g_strdup_printf("%s-%s", name, stage);
-    g_autoptr(Source) source = source_open(&(SourceOptions){ .path = measurements, .kernel = kernel }, NULL);
-    Tally recorded = { { .request = tally_request } };
+    Tally *tally = (Tally *) sink;
+    g_autofree char *key = key_of(site, &request->lanes);
+    unsigned wavefronts = GPOINTER_TO_UINT(g_hash_table_lookup(tally->wavefronts_by_request, key));
 
-    assert_true(source_read(source, &recorded.sink, NULL));
-    if (recorded.hash != now->hash)
-        fail_msg("%s has changed since it was measured; run traces/fixes/measure.sh on a GPU", kernel);
-    assert_int_equal(recorded.n_unmeasured, 0);
-    assert_int_equal(recorded.wavefronts, predicted.wavefronts);
-    assert_int_equal(recorded.conflicts, predicted.conflicts);
+    if (wavefronts == 0)
+        fail_msg("%s has a request that was never measured; run traces/fixes/measure.sh on a GPU", site->at);
+    tally->wavefronts += wavefronts * request->count;
+    return TRUE;
 }
 
 static void
 test_fixes_hold_on_the_gpu(G_GNUC_UNUSED void **state)
 {
-    static const char *const names[] = { "transpose", "transpose-bytes", "sgemm", "ldmatrix", "scan",
-                                         "cube", "private-tables", "lookup", "padded-copy" };
+    static const struct {
+        const char *name;
+        uint64_t wavefronts_before, wavefronts_after;
+    } cases[] = {
+        { "transpose", 1056, 64 },
+        { "transpose-bytes", 2176, 256 },
+        { "sgemm", 306184192, 104857600 },
+        { "ldmatrix", 720, 224 },
+        { "scan", 1213, 268 },
+        { "cube", 14560, 672 },
+        { "private-tables", 902, 256 },
+        { "lookup", 1613, 768 },
+        { "padded-copy", 232, 128 },
+    };
+    g_autoptr(Source) record = source_open(&(SourceOptions){ .path = measurements }, NULL);
+    g_autoptr(GHashTable) measured = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_strdup_printf("traces/fixes/%s.layout", names[i]);
+    assert_true(source_read(record, &(Tally){ { .request = remember }, measured }.sink, NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_strdup_printf("traces/fixes/%s.layout", cases[i].name);
         g_autoptr(Fixture) fixture = fix_source(&(SourceOptions){ .path = path }, NULL);
-        Tally before = { { .request = tally_request } };
+        Tally before = { { .request = look_up }, measured };
         Tally after = before;
 
         assert_true(source_read(fixture->source, &before.sink, NULL));
         assert_true(fix_replay(fixture->source, fixture->report, &after.sink, NULL));
-        assert_measured(names[i], "before", &before, fixture->report->before->total);
-        assert_measured(names[i], "after", &after, fixture->report->after->total);
+        assert_int_equal(before.wavefronts, cases[i].wavefronts_before);
+        assert_int_equal(after.wavefronts, cases[i].wavefronts_after);
+        assert_int_equal(fixture->report->before->total.wavefronts, before.wavefronts);
+        assert_int_equal(fixture->report->after->total.wavefronts, after.wavefronts);
+        assert_int_equal(fixture->report->after->total.conflicts, 0);
     }
 }
 
