@@ -4,8 +4,10 @@
  * from the addresses, and so do we. Its cycles are what the shared-memory pipe was seen to spend, which can
  * be far fewer. Only the low 7 bits of a global address matter, and which lanes share a 128 B line.
  *
- * Measured: H100, every request of traces/h100-cp-async.trace. */
+ * Measured: H100, traces/h100-cp-async*.trace. */
 #include "model/copy.h"
+
+#include <string.h>
 
 enum {
     LINE_BYTES = 128,
@@ -201,11 +203,18 @@ serve_bypassing(const Op *op, const Lanes *lanes, uint32_t writers, Service *ser
     service->cost.conflicts = n_fills - rows_for(service->cost.bytes_used);
 }
 
+/* A .cg copy that reads only a part of its 16 B costs more, and a request does not say how much it reads. */
+static bool
+is_proved(const Arch *arch, const Op *op)
+{
+    return arch->basis[EVIDENCE_OTHERS] == BASIS_MEASURED &&
+           (op->kind != OP_COPY_BYPASS || strstr(op->mnemonic, ".ZFILL") == NULL);
+}
+
 void
 serve_copy(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
 {
     uint32_t writers = first_writers(lanes);
-    bool is_proved = arch->basis[EVIDENCE_OTHERS] == BASIS_MEASURED && !op->unmeasured;
 
     service->cost.bytes_used = __builtin_popcount(writers) * op->width_bytes;
     if (op->kind == OP_COPY_BYPASS)
@@ -213,5 +222,5 @@ serve_copy(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
     else
         serve_cached(op, lanes, service);
     service->cost.cycles = MAX(service->cost.cycles, ADDRESS_CYCLES);
-    service->cost.basis = is_proved ? BASIS_MEASURED : BASIS_ESTIMATE;
+    service->cost.basis = is_proved(arch, op) ? BASIS_MEASURED : BASIS_ESTIMATE;
 }

@@ -46,6 +46,7 @@ static const struct {
     { "ATOMS", "Other ATOMS" },
     { "ATOM", "Generic ATOM" },
     { "SHFL", "SHFL" },
+    { "LDGSTS.E.BYPASS.128.ZFILL", "cp.async.cg of half its bytes (an estimate)" },
     { "LDGSTS.E.BYPASS", "cp.async.cg" },
     { "LDGSTS", "cp.async.ca" },
 };

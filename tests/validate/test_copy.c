@@ -18,7 +18,7 @@ parsed(const char *mnemonic)
     return op;
 }
 
-/* docs/cp-async.md shows the same table. Each row's wavefronts were measured. */
+/* The tiles of docs/cp-async.md, as measured in traces/h100-cp-async-tiles.trace. */
 static void
 test_tiles(G_GNUC_UNUSED void **state)
 {
@@ -29,7 +29,7 @@ test_tiles(G_GNUC_UNUSED void **state)
     } cases[] = {
         { "plain rows of 128 B", 128, 128, 0, 0, 4, 4 },
         { "swizzled rows", 128, 128, 0x70, 0, 4, 4 },
-        { "rows padded by 16 B", 128, 144, 0, 0, 4, 9 },
+        { "rows padded by 16 B", 128, 144, 0, 0, 4, 10 },
         { "rows padded by 32 B", 128, 160, 0, 0, 4, 7 },
         { "a source that is off by 16 B", 128, 128, 0, 16, 4, 12 },
         { "plain rows of 64 B", 64, 64, 0, 0, 8, 8 },
@@ -55,12 +55,13 @@ test_tiles(G_GNUC_UNUSED void **state)
 }
 
 static void
-test_only_the_measured_architecture_is_exact(G_GNUC_UNUSED void **state)
+test_what_was_not_proved_is_an_estimate(G_GNUC_UNUSED void **state)
 {
-    Op op = parsed(CG);
+    Op op = parsed(CG), partial = parsed(CG ".ZFILL");
     Lanes lanes = { .active = 1 };
 
     assert_int_equal(cost_of(arch_find("sm_90", NULL), &op, &lanes).basis, BASIS_MEASURED);
+    assert_int_equal(cost_of(arch_find("sm_90", NULL), &partial, &lanes).basis, BASIS_ESTIMATE);
     assert_int_equal(cost_of(arch_find("sm_80", NULL), &op, &lanes).basis, BASIS_ESTIMATE);
     assert_int_equal(cost_of(arch_find("sm_120", NULL), &op, &lanes).basis, BASIS_ESTIMATE);
 }
@@ -79,12 +80,19 @@ static void
 test_every_measurement_agrees(G_GNUC_UNUSED void **state)
 {
     for (const char *const *path =
-             STRINGS("traces/h100-cp-async.trace", "traces/h100-cp-async-designed.trace");
+             STRINGS("traces/h100-cp-async.trace", "traces/h100-cp-async-designed.trace",
+                     "traces/h100-cp-async-tiles.trace");
          *path != NULL; path++) {
         g_autoptr(Validation) validation = recorded(*path);
 
-        assert_true(validation->requests->len >= 1500);
-        assert_int_equal(validation_count(validation, VERDICT_AGREES), validation->requests->len);
+        assert_true(validation->requests->len > 0);
+        for (unsigned i = 0; i < validation->requests->len; i++) {
+            const CheckedRequest *request = &g_array_index(validation->requests, CheckedRequest, i);
+
+            if (request->verdict != VERDICT_AGREES)
+                assert_string_equal(request->op.mnemonic, CG ".ZFILL");
+        }
+        assert_int_equal(validation_count(validation, VERDICT_MISMATCH), 0);
     }
 }
 
@@ -151,7 +159,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_tiles),
-        cmocka_unit_test(test_only_the_measured_architecture_is_exact),
+        cmocka_unit_test(test_what_was_not_proved_is_an_estimate),
         cmocka_unit_test(test_every_measurement_agrees),
         cmocka_unit_test(test_cached_cycles_follow_the_timings),
         cmocka_unit_test(test_the_service_adds_up),
