@@ -136,7 +136,8 @@ enter_study(Fixer *fixer, const Study *study)
               (Obstacles){ .grain_bytes = workload->grain_bytes,
                            .no_xor_map = findings->no_xor_map,
                            .lacked_room = findings->lacked_room,
-                           .cannot_move = workload->cannot_move });
+                           .cannot_move = workload->cannot_move,
+                           .is_entangled = workload->is_entangled });
 }
 
 static bool

@@ -2,6 +2,7 @@
 #include "cli/fix.h"
 #include "cli/output.h"
 #include "model/error.h"
+#include "trace/wording.h"
 
 #include <string.h>
 
@@ -28,28 +29,67 @@ write_trace(Source *source, const FixReport *report, const char *path, GError **
 }
 
 static gboolean
-replace_match(G_GNUC_UNUSED const GMatchInfo *match, GString *result, void *replacement)
+replace_value(const GMatchInfo *match, GString *result, void *value)
 {
-    g_string_append(result, replacement);
+    g_autofree char *head = g_match_info_fetch(match, 1);
+
+    g_string_append_printf(result, "%s %s", head, (const char *) value);
     return FALSE;
 }
 
-/* Gives the macro's #define the value of its -D, or adds one. */
+/* Gives the name's #define or constant the value of its -D, or adds a #define. */
 static char *
 with_define(const char *text, const char *define)
 {
     g_auto(GStrv) parts = g_strsplit(define, "=", 2);
+    char *value = parts[1] != NULL ? parts[1] : "1";
     g_autofree char *name = g_regex_escape_string(g_strstrip(parts[0]), -1);
     g_autofree char *pattern =
-        g_strdup_printf("^[ \\t]*#[ \\t]*define[ \\t]+%s\\b(\\\\\\n|(?!//|/\\*).)*", name);
-    g_autofree char *line = g_strdup_printf("#define %s %s ", parts[0], parts[1] != NULL ? parts[1] : "1");
+        g_strdup_printf("(?|(^[ \\t]*#[ \\t]*define[ \\t]+%s)\\b(?:(?![ \\t]*/[/*]).)*|"
+                        "(\\bconst(?:expr)?\\b[^;(){}]*\\b%s\\s*=)[^;,]*)",
+                        name, name);
     g_autoptr(GRegex) definition = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autofree char *replaced = g_regex_replace_eval(definition, text, -1, 0, 0, replace_match, line, NULL);
-    bool is_tested = strstr(text, "#if") != NULL;
 
-    if (g_regex_match(definition, text, 0, NULL) && !is_tested)
-        return g_steal_pointer(&replaced);
-    return g_strconcat(g_strchomp(line), "\n", replaced, NULL);
+    if (g_regex_match(definition, text, 0, NULL))
+        return g_regex_replace_eval(definition, text, -1, 0, 0, replace_value, value, NULL);
+    return g_strdup_printf("#define %s %s\n%s", parts[0], value, text);
+}
+
+static bool
+costs_without_defines(const Source *source, const char *text, const Profile *expected)
+{
+    LayoutOptions options = source_layout_options(source);
+    g_autoptr(Profiler) profiler = profiler_new(NULL);
+    g_autoptr(Stream) stream = stream_new(profiler_sink(profiler), expected->arch);
+
+    options.defines = NULL;
+    if (!layout_read(text, &options, stream, NULL) || !stream_finish(stream, NULL))
+        return false;
+
+    g_autoptr(Profile) profile = profiler_finish(profiler, expected->arch);
+
+    return memcmp(&profile->total, &expected->total, sizeof profile->total) == 0;
+}
+
+/* -D can also replace a kernel's parameter, which no edit here follows. Then a comment asks for the flags. */
+static char *
+with_defines(const Source *source, const char *text, const Profile *expected)
+{
+    char **defines = source_options(source)->defines;
+    g_autofree char *edited = g_strdup(text);
+
+    for (char **define = defines; define != NULL && *define != NULL; define++) {
+        g_autofree char *before = edited;
+
+        edited = with_define(before, *define);
+    }
+    if (defines == NULL || costs_without_defines(source, edited, expected))
+        return g_steal_pointer(&edited);
+
+    g_autofree char *flags = g_strjoinv(" -D ", defines);
+    g_autofree char *shown = printable(flags);
+
+    return g_strdup_printf("// Run this with -D %s, as it was fixed.\n%s", shown, text);
 }
 
 static gboolean
@@ -78,19 +118,14 @@ with_tables_anchored(const char *text, const char *old_directory, const char *pa
 static gboolean
 write_layout(Source *source, const FixReport *report, const char *path, GError **error)
 {
-    LayoutOptions options = source_layout_options(source);
     g_autofree char *fixed = fix_layout_text(source, report, error);
 
     if (fixed == NULL)
         return FALSE;
 
-    g_autofree char *text = with_tables_anchored(fixed, options.directory, path);
+    g_autofree char *defined = with_defines(source, fixed, report->after);
+    g_autofree char *text = with_tables_anchored(defined, source_layout_options(source).directory, path);
 
-    for (char **define = options.defines; define != NULL && *define != NULL; define++) {
-        g_autofree char *before = text;
-
-        text = with_define(before, *define);
-    }
     return output_write(path, text, strlen(text), error);
 }
 

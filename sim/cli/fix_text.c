@@ -203,6 +203,9 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
         print_wrapped(4, "expected: cycles on random or scattered indices that the search did not see");
     else if (fixes->basis != BASIS_MEASURED)
         printf("    basis: %s\n", basis_name(fixes->basis));
+    if (!fixes->random && best_fix_of(fixes) != NULL &&
+        best_fix_of(fixes)->charged_cycles == fixes->charged_cycles)
+        print_wrapped(4, "These conflicts cost no cycle: the requests take as long without them.");
     if (fixes->descriptor)
         print_wrapped(4, "wgmma or TMA may touch this array, so only the hardware's swizzles are offered "
                          "(--no-descriptor if they do not).");

@@ -41,6 +41,8 @@ static void
 test_prints_code_and_floors(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) run = banksim("fix", "traces/fixes/sgemm.layout", "--gpu", "h100");
+    g_autoptr(Run) hidden =
+        banksim("fix", "-e", "__shared__ double s[64]; if (lane < 16) store(s[2 * lane]);");
     g_autoptr(Run) clean = banksim("fix", "-e", "__shared__ float s[32]; load(s[lane]);");
 
     assert_status(run, 0);
@@ -49,6 +51,7 @@ test_prints_code_and_floors(G_GNUC_UNUSED void **state)
     assert_contains(run->out, "#define b_at(row, col)");
     assert_contains(run->out, "2,392,064 cycles");
     assert_contains(run->out, "819,200 cycles");
+    assert_contains(hidden->out, "These conflicts cost no cycle");
     assert_status(clean, 0);
     assert_contains(clean->out, "no conflict to fix");
 }
@@ -71,6 +74,20 @@ test_output_stands_alone(G_GNUC_UNUSED void **state)
     assert_int_equal(json_int_at(report, "before.conflicts"), 4 * 31);
     assert_int_equal(json_int_at(report, "after.conflicts"), 0);
     assert_replays_as_shown(report, output);
+}
+
+static void
+test_output_keeps_other_kinds_of_define(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) constant =
+        banksim("fix", "-D", "N=32", "-o", "-", "-e",
+                "constexpr int M = 1, N = 8; __shared__ float t[N][32]; load(t[lane % N][M]);");
+    g_autoptr(Run) variable = banksim("fix", "-D", "n=32", "-o", "-", "-e",
+                                      "int n = 8; __shared__ float t[32][32]; load(t[lane % n][0]);");
+
+    assert_true(
+        g_str_has_prefix(constant->out, "constexpr int M = 1, N = 32; __shared__ float t[N][32] layout("));
+    assert_true(g_str_has_prefix(variable->out, "// Run this with -D n=32, as it was fixed.\nint n = 8;"));
 }
 
 static void
@@ -186,6 +203,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_prints_code_and_floors),
         cmocka_unit_test(test_output_stands_alone),
+        cmocka_unit_test(test_output_keeps_other_kinds_of_define),
         cmocka_unit_test(test_fixes_a_trace_with_no_arrays),
         cmocka_unit_test(test_tiles_of_one_buffer),
         cmocka_unit_test(test_descriptor),

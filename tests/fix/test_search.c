@@ -164,6 +164,17 @@ test_counts_what_padding_costs_a_copy(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_request_across_two_arrays(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Fixture) fixture = fix_text("__shared__ float a[32][32], b[32][32];"
+                                          "float *p = lane % 2 ? &a[0][0] : &b[0][0]; load(p[lane * 32]);");
+
+    assert_int_equal(fixture->report->before->total.conflicts, 31);
+    assert_in_range(fixture->report->after->total.conflicts, 0, 1);
+    assert_contains(worst_array(fixture)->remainder, "another array");
+}
+
+static void
 test_says_why_conflicts_remain(G_GNUC_UNUSED void **state)
 {
     static const struct {
@@ -268,6 +279,7 @@ main(void)
         cmocka_unit_test(test_solves_what_no_swizzle_can),
         cmocka_unit_test(test_keeps_the_shape_under_a_pointer),
         cmocka_unit_test(test_counts_what_padding_costs_a_copy),
+        cmocka_unit_test(test_request_across_two_arrays),
         cmocka_unit_test(test_says_why_conflicts_remain),
         cmocka_unit_test(test_does_not_fit_the_noise),
         cmocka_unit_test(test_random_indices),

@@ -126,6 +126,9 @@ explain_gap(GString *text, const RegionFixes *fixes, const Obstacles *obstacles)
         g_string_append(text,
                         "Some accesses do not fit the array as declared, so it cannot be moved: check its "
                         "base, shape and layout. ");
+    else if (obstacles->is_entangled)
+        g_string_append(text, "Its requests also have conflicts in another array, which these figures "
+                              "include. The totals show all the fixes together. ");
     else if (fixes->descriptor)
         g_string_append(text,
                         "wgmma and TMA follow only the hardware's swizzles, and none of those does better. ");

@@ -36,6 +36,7 @@ typedef struct {
     bool no_xor_map;         /* proved: no linear map is free of conflicts */
     bool lacked_room;        /* some layouts were too large for shared memory */
     bool cannot_move;        /* an access does not fit the array as declared */
+    bool is_entangled;       /* as in Workload */
     uint64_t copy_conflicts; /* those that cp.async has after the best fix */
 } Obstacles;
 

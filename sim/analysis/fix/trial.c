@@ -189,13 +189,14 @@ is_worth_showing(const RegionFixes *fixes, const Entrant *entrant, const Fix *be
     return best == NULL || 2 * saved >= cycles_saved(fixes, best) || fix->bytes_added < best->bytes_added;
 }
 
-/* Fixes for random indices keep the order of their expected cost, which one draw does not change. */
+/* The search's order stands where these figures are those of one random draw, or hold another array's
+ * conflicts. */
 static void
 finish_contest(Contest *contest, unsigned max_fixes)
 {
     RegionFixes *fixes = contest->fixes;
 
-    if (!fixes->random)
+    if (!fixes->random && !contest->obstacles.is_entangled)
         g_array_sort(contest->entrants, compare_entrants);
     g_free(g_ptr_array_steal(fixes->fixes, NULL));
     for (unsigned i = 0; i < contest->entrants->len; i++) {

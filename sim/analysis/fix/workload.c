@@ -56,6 +56,20 @@ scale_of(const SiteProfile *site)
     return site->distinct_is_sample && kept > 0 ? (double) site->total.requests / kept : 1;
 }
 
+/* Lanes outside the region that conflict among themselves need a fix of their own. Until they have it, they
+ * would hide what any layout gains here. */
+static void
+leave_out_other_conflicts(Workload *workload, Sample *sample)
+{
+    Lanes outside = sample->lanes;
+
+    outside.active &= ~sample->inside;
+    if (outside.active != 0 && cost_of(workload->arch, &sample->op, &outside).conflicts > 0) {
+        sample->lanes.active = sample->inside;
+        workload->is_entangled = true;
+    }
+}
+
 static void
 add_samples(Workload *workload, const SiteProfile *site, GArray *samples)
 {
@@ -76,12 +90,13 @@ add_samples(Workload *workload, const SiteProfile *site, GArray *samples)
 
         if (sample.inside == 0)
             continue;
-        service_of(workload->arch, &sample.op, &request->lanes, &service);
+        leave_out_other_conflicts(workload, &sample);
+        service_of(workload->arch, &sample.op, &sample.lanes, &service);
         carry += (double) request->count * scale;
         sample.weight = site->distinct_is_sample ? (uint64_t) carry : request->count;
         carry -= (double) sample.weight;
         sample.now = service.cost;
-        sample.bound = request_bound(workload->arch, &sample.op, &request->lanes, &service, sample.inside,
+        sample.bound = request_bound(workload->arch, &sample.op, &sample.lanes, &service, sample.inside,
                                      workload->grain_bytes);
         sample.by_chance = site->random || lanes_look_scattered(&request->lanes);
         if (flatten_lanes(workload, &sample))

@@ -30,6 +30,7 @@ typedef struct {
     bool rows_are_fixed; /* the code finds rows by its own arithmetic, so a new shape would break it */
     bool random;
     bool cannot_move;
+    bool is_entangled; /* some requests also have conflicts in another region, which the samples leave out */
     uint32_t room_bytes; /* how much it may grow */
     GArray *samples;     /* Sample, to search on */
     GArray *held_out;    /* Sample, to judge on when the indices are random */
