@@ -16,8 +16,8 @@
     X(cuStreamSynchronize)                                                                                   \
     X(cuModuleLoadData)                                                                                      \
     X(cuModuleUnload)                                                                                        \
-    X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree)                \
-        X(cuMemcpyHtoD) X(cuMemcpyDtoH)
+    X(cuModuleGetFunction)                                                                                   \
+    X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)
 
 /* The first GPU that $CUDA_VISIBLE_DEVICES leaves. */
 typedef struct {

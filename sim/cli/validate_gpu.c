@@ -106,24 +106,57 @@ measure(GpuRun *run, const GpuRunOptions *options, GError **error)
                                         results[0].obstacle);
 }
 
-/* The profile's bound is a loose one, so the sample is thinned to size here, keeping its order. */
+/* Keeps a random `n_wanted` of the requests from `first` on, in their order. */
 static void
-thin_to(GpuRun *run, unsigned n_wanted, uint64_t seed)
+thin_to(GpuRun *run, unsigned first, unsigned n_wanted, GRand *random)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     GpuRequest *entries = (GpuRequest *) run->requests->data;
-    unsigned n = run->requests->len, n_kept = 0;
+    unsigned n = run->requests->len, end = first;
 
-    for (unsigned i = 0; i < n; i++)
-        if ((unsigned) g_rand_int_range(random, 0, (int) (n - i)) < n_wanted - n_kept)
-            entries[n_kept++] = entries[i];
-    run->sampled |= n_kept < n;
-    g_array_set_size(run->requests, n_kept);
+    for (unsigned i = first; i < n; i++)
+        if ((unsigned) g_rand_int_range(random, 0, (int) (n - i)) < n_wanted - (end - first))
+            entries[end++] = entries[i];
+    run->sampled |= end < n;
+    g_array_set_size(run->requests, end);
+}
+
+static uint64_t
+n_requests_within(const Profile *profile, unsigned per_site)
+{
+    uint64_t n = 0;
+
+    for (unsigned k = 0; k < profile->kernels->len; k++) {
+        const GPtrArray *sites = ((KernelProfile *) profile->kernels->pdata[k])->sites;
+
+        for (unsigned s = 0; s < sites->len; s++)
+            n += MIN(((SiteProfile *) sites->pdata[s])->distinct->len, per_site);
+    }
+    return n;
+}
+
+/* Sites share the sample evenly, so that one with many requests cannot crowd out the rest. */
+static unsigned
+share_per_site(const Profile *profile, unsigned n_wanted)
+{
+    unsigned low = 1, high = n_wanted;
+
+    while (low < high) {
+        unsigned middle = (low + high) / 2;
+
+        if (n_requests_within(profile, middle) >= n_wanted)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
 }
 
 static void
-take_profile(GpuRun *run)
+take_sample(GpuRun *run, unsigned n_wanted, uint64_t seed)
 {
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    unsigned per_site = share_per_site(run->profile, n_wanted);
+
     for (unsigned k = 0; k < run->profile->kernels->len; k++) {
         const KernelProfile *kernel = run->profile->kernels->pdata[k];
 
@@ -137,8 +170,10 @@ take_profile(GpuRun *run)
 
                 g_array_append_val(run->requests, entry);
             }
+            thin_to(run, run->requests->len - site->distinct->len, per_site, random);
         }
     }
+    thin_to(run, 0, n_wanted, random);
 }
 
 GpuRun *
@@ -152,8 +187,7 @@ gpu_run_of_source(Source *source, const GpuRunOptions *options, GError **error)
     run->profile = source_profile(source, &sampling, error);
     if (run->profile == NULL)
         return NULL;
-    take_profile(run);
-    thin_to(run, max_requests, options->seed);
+    take_sample(run, max_requests, options->seed);
     if (run->requests->len == 0) {
         (void) fail_input(error, "%s has no shared-memory request to replay", source_name(source));
         return NULL;

@@ -158,6 +158,18 @@ test_a_large_source_is_sampled_by_seed(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_a_sample_leaves_out_no_small_site(G_GNUC_UNUSED void **state)
+{
+    const char *layout =
+        "__shared__ int s[4096]; s[tid] = 0; for (int i = 0; i < 5000; i++) load(s[rand(4096)]);";
+    g_autoptr(Run) run = validate("", "-e", layout, "--max-requests", "10", "--json");
+    g_autoptr(JsonNode) report = parse_json(run->out);
+
+    assert_int_equal(json_int_at(report, "sites.0.checked"), 9);
+    assert_string_equal(json_text_at(report, "sites.1.op"), "STS");
+}
+
+static void
 test_the_suite_is_seeded(G_GNUC_UNUSED void **state)
 {
     g_autofree char *first = saved_by(STRINGS("--suite", "--max-requests", "300", "--only", "lds.128"));
@@ -226,6 +238,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_saved_measurements_give_the_same_verdict),
         cmocka_unit_test(test_a_failed_run_saves_nothing),
         cmocka_unit_test(test_a_large_source_is_sampled_by_seed),
+        cmocka_unit_test(test_a_sample_leaves_out_no_small_site),
         cmocka_unit_test(test_the_suite_is_seeded),
         cmocka_unit_test(test_the_suite_fits_the_gpu),
         cmocka_unit_test(test_bad_usage_comes_before_a_missing_gpu),
