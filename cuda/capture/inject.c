@@ -109,12 +109,14 @@ join_round(Context *context)
 static bool
 start_recording(Context *context, Sanitizer_StreamHandle stream)
 {
+    if (this_round.is_recorded)
+        return true;
     /* An earlier, unrecorded launch of the graph must not see the callback data change. */
-    if (this_round.is_graph && !this_round.is_recorded)
+    if (this_round.is_graph)
         sanitizer.StreamSynchronize(stream);
     if (context->recorder == NULL)
         context->recorder = recorder_new(context->handle, stream, context->log);
-    return this_round.is_recorded = context->recorder != NULL;
+    return this_round.is_recorded = context->recorder != NULL && recorder_begin_round(context->recorder);
 }
 
 static void

@@ -48,14 +48,17 @@ write_all(int file, const void *bytes, size_t size)
 void
 log_write(int log, ChunkKind kind, const void *head, size_t head_bytes, const void *tail, size_t tail_bytes)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     ChunkHeader header = { .kind = kind, .size_bytes = head_bytes + tail_bytes };
     struct stat status;
 
     if (fstat(log, &status) != 0 || (status.st_mode & S_IWUSR) == 0)
         return;
+    pthread_mutex_lock(&lock);
     if (!write_all(log, &header, sizeof header) || !write_all(log, head, head_bytes) ||
         !write_all(log, tail, tail_bytes))
         fchmod(log, S_IRUSR);
+    pthread_mutex_unlock(&lock);
 }
 
 void

@@ -9,8 +9,8 @@
 /* Starts a log in the capture folder. Returns its descriptor, or -1. */
 int log_open(void);
 
-/* Writes a chunk whose body is `head`, then `tail`. After a failed write the log takes no more, and banksim
- * learns of it from the file's permissions, which need no room on the disk. */
+/* Writes a chunk whose body is `head`, then `tail`, from any thread. After a failed write the log takes no
+ * more, and banksim learns of it from the file's permissions, which need no room on the disk. */
 void log_write(int log, ChunkKind kind, const void *head, size_t head_bytes, const void *tail,
                size_t tail_bytes);
 

@@ -33,7 +33,6 @@ static struct {
     bool reads_counters;
     GHashTable *wanted; /* keys */
     int log;
-    GMutex log_lock;
     /* Held from the start of a launch call to its end, so that a counted launch runs alone. */
     GRecMutex launch_lock;
     bool has_logged_device, has_failed;
@@ -56,9 +55,7 @@ wanted_key(const char *mangled_name, bool in_graph)
 static void
 log_named(ChunkKind kind, const void *head, size_t head_bytes, const char *name)
 {
-    g_mutex_lock(&measure.log_lock);
     log_write(measure.log, kind, head, head_bytes, name, strlen(name));
-    g_mutex_unlock(&measure.log_lock);
 }
 
 static void

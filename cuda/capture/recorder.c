@@ -19,6 +19,7 @@ struct Recorder {
     Fold *fold; /* on the GPU */
     SpillRing *ring;
     int log;
+    pthread_t drainer;
     atomic_bool kernels_ended;
     unsigned char spilled[SPILL_CHUNK_BYTES];
 };
@@ -109,18 +110,23 @@ drain_until_kernels_end(void *data)
 }
 
 /* A kernel that has filled the ring stands still until it is drained, so that needs a thread. */
+bool
+recorder_begin_round(Recorder *recorder)
+{
+    atomic_store(&recorder->kernels_ended, false);
+    if (pthread_create(&recorder->drainer, NULL, drain_until_kernels_end, recorder) == 0)
+        return true;
+    log_problem(CHUNK_FAILURE, "the capture library could not start a thread");
+    return false;
+}
+
 static bool
 wait_for_kernels(Recorder *recorder, Sanitizer_StreamHandle stream)
 {
-    pthread_t drainer;
-
-    atomic_store(&recorder->kernels_ended, false);
-    while (pthread_create(&drainer, NULL, drain_until_kernels_end, recorder) != 0)
-        drain_some(recorder);
-
     bool succeeded = sanitizer.StreamSynchronize(stream) == SANITIZER_SUCCESS;
+
     atomic_store(&recorder->kernels_ended, true);
-    pthread_join(drainer, NULL);
+    pthread_join(recorder->drainer, NULL);
     return succeeded;
 }
 

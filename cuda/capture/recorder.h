@@ -13,5 +13,8 @@ void recorder_free(Recorder *recorder);
 /* What the patches must be given, for a launch to be recorded. */
 const void *recorder_callback_data(const Recorder *recorder);
 
+/* Starts emptying the ring before any kernel fills it: with CUDA_LAUNCH_BLOCKING the driver itself waits for
+ * the kernel. False, with a failure logged, if it cannot. */
+bool recorder_begin_round(Recorder *recorder);
 /* Waits for the round's kernels, and logs their records unless one of them failed. */
 void recorder_finish_round(Recorder *recorder, Sanitizer_StreamHandle stream);

@@ -51,11 +51,13 @@ explanation(const KernelCounts *kernel)
 
     switch (kernel->verdict) {
     case COUNTS_EQUAL:
-        return conflicts > 0 ? g_strdup_printf("All %s counted conflicts are true conflicts.", measured.text)
-                             : g_strdup("No conflicts, predicted or counted.");
     case COUNTS_OTHER_TRAFFIC:
+        if (other_traffic(kernel) == 0)
+            return conflicts > 0
+                       ? g_strdup_printf("All %s counted conflicts are true conflicts.", measured.text)
+                       : g_strdup("No conflicts, predicted or counted.");
         return g_strdup_printf("Of %s counted conflicts, %s are true conflicts and %s are other traffic: "
-                               "wavefronts repeated because the L1 was busy, which no layout removes.",
+                               "wavefronts that the L1's other work made it repeat, whatever the layout.",
                                measured.text, conflicts > 0 ? grouped(conflicts).text : "none",
                                grouped(other_traffic(kernel)).text);
     case COUNTS_ESTIMATE_OFF:

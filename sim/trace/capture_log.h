@@ -1,6 +1,6 @@
 /* What the capture library leaves in its folder for banksim to read: the cubins that were launched, and a log
- * for each CUDA context. A log is a row of chunks, each written in one go, so that a crash leaves the earlier
- * ones whole. The format is private to one version of banksim. GPU code includes this file too. */
+ * for each CUDA context. A log is a row of chunks, written without buffering, so that a crash leaves the
+ * earlier ones whole. The format is private to one version of banksim. GPU code includes this file too. */
 #pragma once
 
 #include <stdint.h>

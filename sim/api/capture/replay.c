@@ -107,10 +107,11 @@ scaled_count(const LoggedLaunch *launch, Place *place, uint64_t count)
 
 /* The record's sources are relative to its first lane, so some may be negative. Compute Sanitizer hides that
  * of a lane which only fills in zeros; we give it the one that lies best with its destination. Returns
- * whether the price then rests on a guess. Measured, H100: it does not for a .ca request that reads nothing
- * (12,288 in cuBLAS's SGEMM). */
+ * whether the price then rests on a guess.
+ * Measured, H100: it does not when a predicate turns off every lane's source, as in 12,288 requests of
+ * cuBLAS's SGEMM and 4,096 of Triton's. With a source size (.ZFILL) the hidden address counts. */
 static bool
-copy_sources(const Record *record, const Op *op, Lanes *lanes)
+copy_sources(const Record *record, const Instruction *instruction, Lanes *lanes)
 {
     const uint64_t base = UINT64_C(1) << 62;
     uint32_t hidden = 0;
@@ -121,7 +122,7 @@ copy_sources(const Record *record, const Op *op, Lanes *lanes)
         lanes->global[lane] = base + (is_hidden ? record->shared[lane] : record->global[lane]);
         hidden |= (uint32_t) is_hidden << lane;
     }
-    return hidden != 0 && (hidden != record->active || op->kind != OP_COPY_CACHED);
+    return hidden != 0 && (hidden != record->active || instruction_has_modifier(instruction, "ZFILL"));
 }
 
 static gboolean
@@ -142,7 +143,7 @@ play_record(Replay *replay, const Record *record, GError **error)
         return TRUE;
     }
     memcpy(request.lanes.shared, record->shared, sizeof record->shared);
-    if (record->kind == RECORD_COPY && copy_sources(record, &place->site->op, &request.lanes)) {
+    if (record->kind == RECORD_COPY && copy_sources(record, place->instruction, &request.lanes)) {
         Note note = { NOTE_RANDOM, place->site,
                       "some lanes only fill in zeros; their sources are hidden from capture, and guessed" };
 

@@ -22,13 +22,13 @@ done
 libraries=(python3 "$(dirname "$0")/libraries.py" sgemm attention sort matmul wgmma)
 sgemm=("$programs/examples-release" --launches 1 sgemm 2048)
 
-# source_page NAME PROGRAM...: Nsight Compute's tables, cut down to their first rows and their shared traffic.
+# source_page NAME PROGRAM...: Nsight Compute's tables, cut down to their ends and their shared traffic.
 source_page() {
     local name=$1
     shift
     ncu --clock-control none --metrics memory_l1_wavefronts_shared -o "$work/$name" "$@" >/dev/null
     ncu --import "$work/$name.ncu-rep" --page source --print-source sass --csv |
-        awk -F '","' '/^"Kernel Name/ { row = 0 } ++row <= 3 || $2 ~ /SHFL/ || $3 + 0 > 0' >"$out/$name.ncu.csv"
+        awk -F '","' '/^"Kernel Name/ { row = 0 } ++row <= 3 || $2 ~ /SHFL|RET|EXIT/ || $3 + 0 > 0' >"$out/$name.ncu.csv"
 }
 
 nsight() {

@@ -1,0 +1,255 @@
+/* What gpu/record.sh brought from an H100: the capture library's own logs, played through banksim, and whole
+ * captures beside Nsight Compute and the hardware's counters. */
+#include "harness.h"
+
+#include "api/source.h"
+#include "sass/names.h"
+#include "trace/import/ncu_export.h"
+
+#include <inttypes.h>
+
+static int64_t
+sum_of_op(JsonNode *kernel, const char *op, const char *key)
+{
+    JsonArray *sites = json_node_get_array(json_at(kernel, "sites"));
+    int64_t sum = 0;
+
+    for (guint i = 0; i < json_array_get_length(sites); i++)
+        if (g_str_has_prefix(json_text_at(json_array_get_element(sites, i), "op"), op))
+            sum += json_int_at(json_array_get_element(sites, i), key);
+    return sum;
+}
+
+typedef struct {
+    const char *kernel, *op;
+    int64_t requests, wavefronts;
+} Expected;
+
+static void
+assert_figures(JsonNode *report, const Expected *rows, size_t n_rows)
+{
+    for (size_t i = 0; i < n_rows; i++) {
+        JsonNode *kernel = kernel_named(report, rows[i].kernel);
+        int64_t requests = sum_of_op(kernel, rows[i].op, "requests");
+        int64_t wavefronts = sum_of_op(kernel, rows[i].op, "wavefronts");
+
+        if (requests != rows[i].requests || wavefronts != rows[i].wavefronts)
+            fail_msg("%s %s: %" PRId64 " requests, %" PRId64 " wavefronts", rows[i].kernel, rows[i].op,
+                     requests, wavefronts);
+    }
+}
+
+static void
+assert_noted(JsonNode *node, const char *path, const char *words)
+{
+    g_autofree char *text = json_to_string(json_at(node, path), FALSE);
+
+    assert_contains(text, words);
+}
+
+/* The figures follow from gpu/scenarios.cu. */
+static void
+test_release_scenarios(G_GNUC_UNUSED void **state)
+{
+    static const Expected rows[] = {
+        { "every_op", "LDGSTS.E.128", 4, 4 * 8 },
+        { "every_op", "LDSM.16.M88.4", 4, 4 * 8 },
+        { "every_op", "STSM.16.M88.2", 4, 4 * 4 },
+        { "every_op", "ATOMS.POPC.INC", 4, 4 },
+        { "every_op", "ATOMS.ADD", 4, 4 * 4 },
+        { "every_op", "ATOMS.CAS", 4, 4 * 4 },
+        { "every_op", "LD.E", 4, 4 },
+        { "diverged", "LDS", 20, 20 },
+        { "through_pointer", "LD.E", 4, 4 * 2 },
+        { "neighbours", "STS", 4, 4 * 2 },
+        { "column<4>", "LDS", 400, 400 * 4 }, /* 25 launches in each of 4 threads */
+        { "column<8>", "LDS", 24, 24 * 8 },   /* two nodes of a graph, launched three times */
+        { "column<16>", "LDS", 12, 12 * 16 }, /* its other branch */
+        { "column<6>", "LDS", 12, 12 * 2 },   /* three turns of a graph's loop */
+        { "from_ptx", "STS", 4, 4 * 32 },
+        { "column<32>", "LDS", 8, 8 * 32 }, /* in a child, and after a reset */
+        { "fault", "", 0, 0 },
+    };
+    g_autoptr(Run) run = capture_script("", REPLAY("release"), NULL);
+    g_autoptr(JsonNode) report = predict_captured();
+    JsonNode *every_op = kernel_named(report, "every_op");
+
+    assert_figures(report, rows, G_N_ELEMENTS(rows));
+    assert_int_equal(json_int_at(every_op, "grid.0"), 2);
+    assert_int_equal(json_int_at(every_op, "block.0"), 64);
+    assert_int_equal(json_int_at(every_op, "registers"), 24);
+    assert_int_equal(json_int_at(every_op, "shared_bytes"), 256 + 2048);
+    assert_noted(every_op, "notes", "shuffles cannot be captured");
+    assert_noted(every_op, "notes", "only fill in zeros");
+    assert_true(
+        g_str_has_prefix(json_text_at(kernel_named(report, "column<4>"), "sites.0.at"), "scenarios.cu:"));
+    assert_int_equal(json_array_get_length(json_node_get_array(json_at(report, "unmodelled"))), 2);
+    assert_noted(report, "unmodelled", "neighbours: generic accesses may reach other blocks");
+    assert_noted(report, "unmodelled", "fault: a launch failed");
+}
+
+static void
+test_debug_scenarios(G_GNUC_UNUSED void **state)
+{
+    static const Expected rows[] = {
+        { "column<32>", "LD.E", 4, 4 * 32 },
+        { "column<32>", "ST.E", 4, 4 },
+        { "every_op", "ATOM.E.ADD", 8, 4 * 2 + 4 * 4 }, /* in a function of its own */
+        { "every_op", "LD.E", 4, 4 },
+        { "through_pointer", "LD.E", 4, 4 * 2 },
+    };
+    g_autoptr(Run) run = banksim_on_script("capture -o -", REPLAY("debug"), NULL);
+    g_autoptr(Run) predicted = banksim_piped(run->out, "predict", "--json", "-");
+    g_autoptr(JsonNode) report = parse_json(predicted->out);
+
+    assert_figures(report, rows, G_N_ELEMENTS(rows));
+    assert_true(g_regex_match_simple("^array .*tile", run->out, G_REGEX_MULTILINE, 0));
+    assert_noted(kernel_named(report, "column<32>"), "notes", "debug build");
+}
+
+static void
+test_sampled_part_of_a_graph(G_GNUC_UNUSED void **state)
+{
+    static const Expected rows[] = {
+        { "column<8>", "LDS", 8, 8 * 8 },
+        { "column<16>", "LDS", 8, 8 * 16 },
+    };
+    g_autoptr(Run) run = capture_script("--sample-blocks 2 --launches 2..5", REPLAY("sampled"), NULL);
+    g_autoptr(JsonNode) report = predict_captured();
+
+    assert_figures(report, rows, G_N_ELEMENTS(rows));
+    assert_string_equal(json_text_at(report, "kernels.0.sites.0.basis"), "estimate");
+    assert_true(json_node_get_boolean(json_at(report, "complete")));
+}
+
+static void
+test_counted_scenarios(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim_on_script("validate", REPLAY("counted"), NULL);
+
+    assert_status(run, 0);
+    assert_contains(run->out, "every_op, 1 launch: equal");
+    assert_contains(run->out, "from_ptx, 1 launch: equal");
+    assert_contains(run->out, "100 generic atomics that landed in global memory");
+    assert_contains(run->out, "column<8>, 6 launches: not measured");
+    assert_contains(run->out, "column<32>, 1 of 2 launches: equal");
+}
+
+static Profile *
+profile_of(const char *path)
+{
+    g_autoptr(Source) source = source_open(&(SourceOptions){ .path = path }, NULL);
+
+    return source_profile(source, NULL, NULL);
+}
+
+static GPtrArray *
+tables_of(const char *path)
+{
+    g_autoptr(Input) input = input_open(path, NULL);
+
+    return ncu_export_read(input, NULL);
+}
+
+static bool
+names_kernel(const NcuTable *table, const KernelProfile *kernel)
+{
+    g_autofree char *name = name_without_types(table->name);
+    g_autofree char *exported = name_plain(name), *captured = name_plain(kernel->launch->name);
+
+    return g_str_equal(exported, captured);
+}
+
+/* A launch's tables, its callees' among them, may come twice. Steps `next` past them. */
+static uint64_t
+nsight_wavefronts(const GPtrArray *tables, guint *next, const KernelProfile *kernel,
+                  const KernelProfile *following)
+{
+    uint64_t sum = 0, n_copies = 0;
+    Op op;
+
+    for (; *next < tables->len && (following == NULL || !names_kernel(tables->pdata[*next], following));
+         ++*next) {
+        const GArray *rows = ((const NcuTable *) tables->pdata[*next])->instructions;
+
+        n_copies += names_kernel(tables->pdata[*next], kernel);
+        for (guint i = 0; i < rows->len; i++)
+            if (op_parse(g_array_index(rows, NcuInstruction, i).mnemonic, &op, NULL))
+                sum += g_array_index(rows, NcuInstruction, i).wavefronts;
+    }
+    return n_copies > 0 ? sum / n_copies : 0;
+}
+
+static void
+test_wavefronts_equal_nsight(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *trace, *export;
+        guint n_kernels;
+    } cases[] = {
+        { RECORDED "examples.bst", RECORDED "examples.ncu.csv", 14 },
+        { RECORDED "examples-debug.bst", RECORDED "examples-debug.ncu.csv", 14 },
+        { RECORDED "libraries.bst", RECORDED "libraries.ncu.csv", 5 },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Profile) profile = profile_of(cases[i].trace);
+        g_autoptr(GPtrArray) tables = tables_of(cases[i].export);
+        guint next = 0;
+
+        assert_int_equal(profile->kernels->len, cases[i].n_kernels);
+        for (guint k = 0; k < profile->kernels->len; k++) {
+            const KernelProfile *kernel = profile->kernels->pdata[k];
+            uint64_t measured = nsight_wavefronts(
+                tables, &next, kernel, k + 1 < profile->kernels->len ? profile->kernels->pdata[k + 1] : NULL);
+
+            if (kernel->total.wavefronts != measured)
+                fail_msg("%s, %s: %" PRIu64 " against %" PRIu64, cases[i].trace, kernel->launch->name,
+                         kernel->total.wavefronts, measured);
+        }
+    }
+}
+
+static void
+test_descriptor_traffic_is_listed(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", "--json", RECORDED "libraries.bst");
+    g_autoptr(JsonNode) report = parse_json(run->out);
+    g_autoptr(Run) nested = banksim("predict", RECORDED "nested.trace");
+
+    assert_false(json_node_get_boolean(json_at(report, "complete")));
+    assert_noted(report, "unmodelled", "wgmma");
+    assert_noted(report, "unmodelled", "TMA");
+    assert_noted(report, "unmodelled", "mbarrier");
+    assert_contains(nested->out, "launch kernels from the GPU");
+}
+
+static void
+test_full_size_sgemm_is_whole_and_small(G_GNUC_UNUSED void **state)
+{
+    size_t size;
+    g_autofree char *bytes = read_file(RECORDED "sgemm.bst", &size);
+    g_autoptr(Profile) profile = profile_of(RECORDED "sgemm.bst");
+
+    assert_true(size < 1000000 && profile->complete);
+    assert_int_equal(profile->total.requests, 104857600);
+    assert_int_equal(profile->total.wavefronts, 306184192);
+    assert_int_equal(profile->total.conflicts, 201326592);
+}
+
+int
+main(G_GNUC_UNUSED int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_release_scenarios),
+        cmocka_unit_test(test_debug_scenarios),
+        cmocka_unit_test(test_sampled_part_of_a_graph),
+        cmocka_unit_test(test_counted_scenarios),
+        cmocka_unit_test(test_wavefronts_equal_nsight),
+        cmocka_unit_test(test_descriptor_traffic_is_listed),
+        cmocka_unit_test(test_full_size_sgemm_is_whole_and_small),
+    };
+
+    harness_start(argv);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
