@@ -92,9 +92,8 @@ questions() {
     for program in relayout gather overlap byte-table byte-table-debug; do
         "$programs/$program" >"$out/$program.txt"
     done
-    counters hit_percent=l1tex__t_sector_hit_rate.pct,pipe=l1tex__data_pipe_lsu_wavefronts.sum \
-        --kernel-name-base demangled --kernel-id '::regex:cp_async|stream:1' "$programs/relayout" \
-        >"$out/relayout-counters.txt"
+    counters hit_percent=l1tex__t_sector_hit_rate.pct --kernel-name-base demangled \
+        --kernel-id ::regex:move_cp_async:1 "$programs/relayout" >"$out/relayout-l1.txt"
     counters "$exact,$in_pipe" "$programs/byte-table" quiet >"$out/byte-table-counters.txt"
     counters "$in_pipe" -c 1 "$programs/byte-table-debug" quiet >"$out/byte-table-debug-counters.txt"
     counters "$exact,$in_pipe" "$programs/byte-table" streaming >"$out/byte-table-streaming.txt"

@@ -184,17 +184,17 @@ move_cp_async(Work work)
     });
 }
 
-/* Conflict-free reads, beside a stream that copies one tile a round into a second buffer and runs ahead. */
-template <bool THROUGH_L1, bool STREAM>
+/* Conflict-free reads, beside a stream that copies BYTES a round into a second buffer and runs ahead. */
+template <bool THROUGH_L1, unsigned BYTES>
 __global__ void
 beside_stream(Work work)
 {
     __shared__ __align__(128) char incoming[TILE_BYTES];
 
     run_rounds<1>(work, 0, [&](char *tile, const char *source, Rows<1>) {
-        if (STREAM) {
+        if (BYTES > 0) {
             asm volatile("cp.async.wait_all;" ::: "memory");
-            for (unsigned i = 0; i < TILE_BYTES; i += 16 * THREADS)
+            for (unsigned i = 0; i != BYTES; i += 16 * THREADS)
                 cp_async<THROUGH_L1>(incoming + i + 16 * threadIdx.x, source + i + 16 * threadIdx.x);
         }
         return read_in_place(tile, work.reads);
@@ -265,7 +265,9 @@ main()
     measure("move_16_bytes", move_registers<uint4>, n_blocks);
     measure("move_cp_async_ca", move_cp_async<true>, n_blocks);
     measure("move_cp_async_cg", move_cp_async<false>, n_blocks);
-    measure("ordered", beside_stream<false, false>, n_blocks);
-    measure("ordered_beside_ca", beside_stream<true, true>, n_blocks);
-    measure("ordered_beside_cg", beside_stream<false, true>, n_blocks);
+    measure("ordered", beside_stream<false, 0>, n_blocks);
+    measure("ordered_beside_ca", beside_stream<true, TILE_BYTES>, n_blocks);
+    measure("ordered_beside_cg", beside_stream<false, TILE_BYTES>, n_blocks);
+    measure("half_tile_ca", beside_stream<true, TILE_BYTES / 2>, n_blocks);
+    measure("half_tile_cg", beside_stream<false, TILE_BYTES / 2>, n_blocks);
 }

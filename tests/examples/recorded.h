@@ -1,4 +1,5 @@
-/* Predictions, and the H100's figures in the tables under traces/examples/. A row is named by its first word. */
+/* Predictions, and the H100's figures in the tables under traces/examples/. A row is named by its first word.
+ */
 #pragma once
 
 #include "support/support.h"

@@ -9,8 +9,8 @@ machine_code(const char *source, const char *flag)
 {
     const char *cubin = scratch_path("kernel.cubin");
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) built = tool_run(
-        STRINGS("nvcc", "-cubin", "-arch=sm_90", "-Icuda", flag, source, "-o", cubin), NULL, &error);
+    g_autoptr(GBytes) built =
+        tool_run(STRINGS("nvcc", "-cubin", "-arch=sm_90", "-Icuda", flag, source, "-o", cubin), NULL, &error);
     g_autoptr(GBytes) listing =
         built != NULL ? tool_run(STRINGS("nvdisasm", "-c", "-hex", cubin), NULL, &error) : NULL;
 

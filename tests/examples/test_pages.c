@@ -45,7 +45,8 @@ append_output(GString *page, const char *command, const char *shown)
 static char *
 with_fresh_output(const char *text)
 {
-    g_autoptr(GRegex) commands = g_regex_new("^\\$ ((?:.*\\\\\n)*.*\n)((?:(?!\\$ |```).*\n)*)", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) commands =
+        g_regex_new("^\\$ ((?:.*\\\\\n)*.*\n)((?:(?!\\$ |```).*\n)*)", G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     GString *page = g_string_new(NULL);
     int copied = 0;
@@ -105,11 +106,11 @@ prepare(G_GNUC_UNUSED void **state)
     if (updating)
         return 0;
     root = scratch_path("root");
-    g_autoptr(Run) copy = run_program(
-        STRINGS("sh", "-ec",
-                "mkdir \"$0\"; cp -r --parents cuda docs/examples traces/examples \"$0\"; rm -f \"$0\"/docs/*/*/*.png",
-                root),
-        NULL, NULL);
+    g_autoptr(Run) copy = run_program(STRINGS("sh", "-ec",
+                                              "mkdir \"$0\"; cp -r --parents cuda docs/examples "
+                                              "traces/examples \"$0\"; rm -f \"$0\"/docs/*/*/*.png",
+                                              root),
+                                      NULL, NULL);
 
     return copy->status;
 }

@@ -29,7 +29,11 @@ on_line(JsonNode *report, int line, const char *key)
 static void
 test_relayout(G_GNUC_UNUSED void **state)
 {
-    enum { BLOCKS = 100, READS = 8, COLUMN_OF_READS = 7 };
+    enum {
+        BLOCKS = 100,
+        READS = 8,
+        COLUMN_OF_READS = 7
+    };
     g_autoptr(JsonNode) stay = predicted_layout("relayout/stay", NULL);
     g_autoptr(JsonNode) move = predicted_layout("relayout/move", NULL);
     g_autoptr(JsonNode) stream = predicted_layout("relayout/stream", NULL);

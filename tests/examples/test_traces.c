@@ -2,8 +2,18 @@
 #include "recorded.h"
 
 static const char *const traced[] = {
-    "transpose_plain", "transpose_padded", "transpose_swizzled", "reduction_strided", "reduction_sequential",
-    "histogram", "histogram_weighted", "sgemm_unpadded", "sgemm", "sgemm_skewed", "hgemm", "hgemm_swizzled",
+    "transpose_plain",
+    "transpose_padded",
+    "transpose_swizzled",
+    "reduction_strided",
+    "reduction_sequential",
+    "histogram",
+    "histogram_weighted",
+    "sgemm_unpadded",
+    "sgemm",
+    "sgemm_skewed",
+    "hgemm",
+    "hgemm_swizzled",
 };
 
 static void
@@ -75,8 +85,9 @@ test_header_cases(G_GNUC_UNUSED void **state)
         int requests;
         bool complete;
     } cases[] = {
-        { "widths", 7, true },  { "divergence", 12, true }, { "generic_pointer", 1, true }, { "matrices", 2, true },
-        { "atomics", 4, true }, { "copies", 4, true },      { "float_atomic", 0, false },
+        { "widths", 7, true },        { "divergence", 12, true }, { "generic_pointer", 1, true },
+        { "matrices", 2, true },      { "atomics", 4, true },     { "copies", 4, true },
+        { "float_atomic", 0, false },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
