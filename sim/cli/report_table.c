@@ -174,6 +174,15 @@ print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOpt
                counted(hidden_conflicts, "conflict").text);
 }
 
+/* Two kinds of work that each nearly fill the time get in each other's way. */
+static const char *
+binding_mark(const Floors *floors, Floor floor)
+{
+    if (floor == floors->largest)
+        return "  <- the largest: binds first";
+    return floors->cycles[floor] > 0.9 * floors->cycles[floors->largest] ? "  <- nearly as large" : "";
+}
+
 static void
 print_floors(const KernelProfile *kernel, const Gpu *gpu)
 {
@@ -187,7 +196,7 @@ print_floors(const KernelProfile *kernel, const Gpu *gpu)
                microseconds(cycles_to_microseconds(gpu, floors.cycles[floor])).text);
         if (floor == FLOOR_ARITHMETIC && floors.cycles[floor] > 0)
             printf(" (%s)", pipe_name(floors.busiest_pipe));
-        puts(floors.has_instructions && floor == floors.largest ? "  <- binds" : "");
+        puts(floors.has_instructions ? binding_mark(&floors, floor) : "");
     }
     g_autofree char *verdict = floors_verdict(kernel, &floors, gpu);
 
