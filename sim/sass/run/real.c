@@ -10,7 +10,7 @@ enum {
     CANONICAL_NAN = 0x7fffffff,
     HALF_NAN = 0x7fff,
     HALF_INFINITY = 0x7c00,
-    REFINEMENT_WINDOW = 96, /* instructions */
+    CORRECTION_REACH = 256, /* instructions searched; each branch quarters what is left */
     ONE_BITS = 0x3f800000,
     ONE_HALF_BITS = 0x3f000000,
 };
@@ -330,28 +330,43 @@ starts_correction(const Instruction *user, bool of_root)
 {
     if (of_root)
         return instruction_is(user, "FMUL") && instruction_has_modifier(user, "FTZ") && has_immediate(user, ONE_HALF_BITS);
-    return instruction_is(user, "IADD3 IADD VIADD") || (instruction_is(user, "FFMA") && has_immediate(user, ONE_BITS));
+    if (instruction_is(user, "FFMA"))
+        return has_immediate(user, ONE_BITS);
+    for (unsigned i = 1; i < user->n_operands && instruction_is(user, "IADD3 IADD VIADD"); i++)
+        if (user->operands[i].kind == OPERAND_INTEGER)
+            return true;
+    return false;
+}
+
+/* Whether some path from the instruction corrects register `id`, or a copy or multiple of it, before overwriting it. */
+static bool
+is_corrected_after(const Flow *flow, uint32_t index, int id, bool of_root, int reach)
+{
+    for (uint32_t edge = flow->first_successor[index]; edge < flow->first_successor[index + 1]; edge++) {
+        uint32_t successor = flow->successors[edge];
+
+        if (successor == flow->n || reach <= 0)
+            continue;
+
+        const Instruction *next = &flow->listing->instructions[successor];
+        int result = instruction_n_results(next) > 0 ? operand_register_id(&next->operands[0]) : -1;
+        bool reads = reads_register(next, id), passes_on = reads && instruction_is(next, of_root ? "MOV" : "MOV FMUL");
+        int left = flow->first_successor[index + 1] - flow->first_successor[index] > 1 ? reach / 4 : reach - 1;
+
+        if (reads && starts_correction(next, of_root))
+            return true;
+        if ((passes_on || result != id || next->guard.index != PT) &&
+            is_corrected_after(flow, successor, passes_on ? result : id, of_root, left))
+            return true;
+    }
+    return false;
 }
 
 static bool
 prepare_approximation(Program *program, Step *step)
 {
-    const Listing *listing = program->world->listing;
-    int id = step->out[OUT_LOW];
-
-    for (size_t i = step->index + 1; id >= 0 && i < MIN(listing->n_instructions, step->index + REFINEMENT_WINDOW); i++) {
-        const Instruction *next = &listing->instructions[i];
-        int result = instruction_n_results(next) > 0 ? operand_register_id(&next->operands[0]) : -1;
-
-        if (reads_register(next, id) && starts_correction(next, step->definition->compute == reciprocal_root)) {
-            step->mode.variant = true;
-            break;
-        }
-        if (reads_register(next, id) && instruction_is(next, "MOV"))
-            id = result;
-        else if (result == id && next->guard.index == PT)
-            break;
-    }
+    step->mode.variant = is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
+                                            step->definition->compute == reciprocal_root, CORRECTION_REACH);
     return true;
 }
 

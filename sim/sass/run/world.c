@@ -92,8 +92,11 @@ fill_driver_bank(World *world)
     set_driver_words(world, at.dynamic_shared, &world->dynamic_shared_bytes, at.dynamic_shared ? 1 : 0);
     for (guint i = 0; i < kernel->parameters->len; i++) {
         Parameter parameter = g_array_index(kernel->parameters, Parameter, i);
+        uint32_t start = kernel->first_parameter + parameter.offset_bytes;
 
-        set_bank_bytes(world, 0, kernel->first_parameter + parameter.offset_bytes, NULL, parameter.size_bytes,
+        /* Code loads a narrow parameter together with the padding after it. */
+        set_bank_bytes(world, 0, start + parameter.size_bytes, &(uint64_t){ 0 }, -(start + parameter.size_bytes) % 8, (Cause){ 0 });
+        set_bank_bytes(world, 0, start, NULL, parameter.size_bytes,
                        (Cause){ .kind = CAUSE_ARGUMENT, .detail = i });
     }
 }
