@@ -49,6 +49,44 @@ runnable_cubin(CompiledKernel *kernel, const Function *function, GError **error)
     return linked ? add_cubin(kernel, linked, error) : NULL;
 }
 
+/* The symbols of static functions differ from one compilation to the next. */
+static bool
+cubin_has_signature(const Cubin *cubin, const char *signature)
+{
+    for (guint i = 0; i < cubin_functions(cubin)->len; i++)
+        if (strcmp(((const Function *) cubin_functions(cubin)->pdata[i])->signature, signature) == 0)
+            return true;
+    return false;
+}
+
+/* It is the kernel that the first compilation lacked, or else one that the name spelled in another way. */
+static const Function *
+instantiate(CompiledKernel *kernel, GError **error)
+{
+    g_autofree char *path = toolchain_instantiate(&kernel->options, kernel->scratch, error);
+    const Cubin *cubin = path ? add_cubin(kernel, path, error) : NULL;
+
+    if (!cubin)
+        return NULL;
+    for (guint i = 0; i < cubin_functions(cubin)->len; i++) {
+        const Function *function = cubin_functions(cubin)->pdata[i];
+
+        if (function->is_kernel && !cubin_has_signature(kernel->cubins->pdata[0], function->signature))
+            return function;
+    }
+    return choose_kernel(kernel->cubins, kernel->options.kernel, error);
+}
+
+static const Function *
+find_function(CompiledKernel *kernel, GError **error)
+{
+    const char *name = kernel->options.kernel;
+    bool may_instantiate = kernel->options.from == COMPILED_FROM_CUDA && name && g_str_has_suffix(name, ">");
+    const Function *function = choose_kernel(kernel->cubins, name, may_instantiate ? NULL : error);
+
+    return function || !may_instantiate ? function : instantiate(kernel, error);
+}
+
 static gboolean
 open_kernel(CompiledKernel *kernel, GError **error)
 {
@@ -63,7 +101,7 @@ open_kernel(CompiledKernel *kernel, GError **error)
         if (!add_cubin(kernel, paths->pdata[i], error))
             return FALSE;
 
-    const Function *function = choose_kernel(kernel->cubins, kernel->options.kernel, error);
+    const Function *function = find_function(kernel, error);
     const Cubin *cubin = function ? runnable_cubin(kernel, function, error) : NULL;
 
     if (!cubin)

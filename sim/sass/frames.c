@@ -57,19 +57,21 @@ owner_of(const char *path)
     return CODE_OF_USER;
 }
 
-/* A file goes by its base name, so that reports do not depend on where it was built. A second file of that
- * name takes as many folders as tell it apart. */
+/* A file below the current folder goes by its path from there, which an editor can open. Any other goes by its base
+ * name, and a second file of that name by as many folders as tell it apart. */
 static const char *
 unused_name(Frames *frames, const char *path)
 {
+    g_autofree char *here = g_get_current_dir();
+    size_t length = strlen(here);
     const char *name = path + strlen(path);
 
-    do {
-        while (name > path && *--name != '/')
-            continue;
-    } while (name > path && g_hash_table_contains(frames->names, name + 1));
+    if (g_str_has_prefix(path, here) && path[length] == '/')
+        name = path + length + 1;
+    while (name > path && (name[-1] != '/' || g_hash_table_contains(frames->names, name)))
+        name--;
 
-    char *kept = g_string_chunk_insert(frames->strings, name + (*name == '/'));
+    char *kept = g_string_chunk_insert(frames->strings, name);
 
     g_hash_table_add(frames->names, kept);
     return kept;

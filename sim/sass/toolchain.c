@@ -83,8 +83,9 @@ check_for_nvcc(const GPtrArray *command, GError **error)
     return TRUE;
 }
 
+/* A `wrapper`, unless it is NULL, is compiled as if it followed the source. */
 static char *
-compile_cuda(const CompiledOptions *options, const Scratch *scratch, const char *arch_name, GError **error)
+compile_cuda(const CompiledOptions *options, const char *wrapper, const Scratch *scratch, const char *arch_name, GError **error)
 {
     static const char *const arch_flags[] = { "-arch", "--gpu-architecture", "-gencode", "--generate-code",
                                               NULL };
@@ -100,26 +101,41 @@ compile_cuda(const CompiledOptions *options, const Scratch *scratch, const char 
     add_flags(command, "-I", options->include_dirs);
     add_flags(command, "-D", options->defines);
     add_flags(command, "", options->compiler_flags);
+    if (wrapper)
+        add_word(command, "--pre-include", NULL);
     add_path(command, options->path);
-    return check_for_nvcc(command, error) ? build_cubin(command, scratch, "kernels.cubin", error) : NULL;
+    if (wrapper)
+        add_path(command, wrapper);
+    if (!check_for_nvcc(command, error))
+        return NULL;
+    return build_cubin(command, scratch, wrapper ? "instance.cubin" : "kernels.cubin", error);
 }
 
 /* Code that uses wgmma and the like builds only for "sm_90a", which nvcc's message tells from other failures.
  */
 static char *
-compile_cuda_for_arch(const CompiledOptions *options, const Scratch *scratch, GError **error)
+compile_cuda_for_arch(const CompiledOptions *options, const char *wrapper, const Scratch *scratch, GError **error)
 {
     const Arch *arch = options->arch ? options->arch : arch_default();
     g_autofree char *refusal = g_strdup_printf("not supported on .target '%s'", arch->name);
     g_autofree char *specific = g_strconcat(arch->name, "a", NULL);
     g_autoptr(GError) failure = NULL;
-    char *cubin = compile_cuda(options, scratch, arch->name, &failure);
+    char *cubin = compile_cuda(options, wrapper, scratch, arch->name, &failure);
 
     if (!cubin && arch->sm >= 90 && strstr(failure->message, refusal))
-        cubin = compile_cuda(options, scratch, specific, NULL);
+        cubin = compile_cuda(options, wrapper, scratch, specific, NULL);
     if (!cubin)
         g_propagate_error(error, g_steal_pointer(&failure));
     return cubin;
+}
+
+char *
+toolchain_instantiate(const CompiledOptions *options, const Scratch *scratch, GError **error)
+{
+    g_autofree char *wrapper = g_build_filename(scratch->path, "instance.cu", NULL);
+    g_autofree char *text = g_strdup_printf("#line 1 \"--kernel\"\nauto banksim_instance = &%s;\n", options->kernel);
+
+    return g_file_set_contents(wrapper, text, -1, error) ? compile_cuda_for_arch(options, wrapper, scratch, error) : NULL;
 }
 
 /* What a PTX file's ".target" line names first, such as "sm_90a"; "" if there is no such line. */
@@ -301,7 +317,7 @@ toolchain_cubins(const CompiledOptions *options, const Scratch *scratch, GError 
     gboolean done;
 
     if (options->from == COMPILED_FROM_CUDA)
-        done = add_built(paths, compile_cuda_for_arch(options, scratch, error));
+        done = add_built(paths, compile_cuda_for_arch(options, NULL, scratch, error));
     else if (options->from == COMPILED_FROM_PTX)
         done = add_built(paths, assemble_ptx(options, options->path, scratch, "kernels.cubin", error));
     else

@@ -8,5 +8,8 @@
  * several architectures gives those of the one asked for, else of the default, else of the newest. */
 GPtrArray *toolchain_cubins(const CompiledOptions *options, const Scratch *scratch, GError **error);
 
+/* Compiles a .cu source again, with the template instance that the options name. Returns the cubin's path. */
+char *toolchain_instantiate(const CompiledOptions *options, const Scratch *scratch, GError **error);
+
 /* Links a relocatable cubin, as -rdc=true leaves it, and returns the new one's path. */
 char *toolchain_link(const Cubin *cubin, const Scratch *scratch, GError **error);

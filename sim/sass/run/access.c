@@ -127,7 +127,8 @@ price(const Issue *issue, Entry *entry)
     }
     entry->cycles = cost_of(block->arch, op, &lanes).cycles;
     FOR_EACH_LANE (lane, op->kind == OP_SHUFFLE ? 0 : lanes.active)
-        block->ledger->shared_end_bytes = MAX(block->ledger->shared_end_bytes, lanes.shared[lane] + op->width_bytes);
+        block->ledger->shared_end_bytes =
+            MAX(block->ledger->shared_end_bytes, lanes.shared[lane] + op->width_bytes);
 }
 
 void
@@ -164,7 +165,8 @@ generic_shared_lanes(const Issue *issue, const Addresses *at)
         if (at->high[lane] == WINDOW_SHARED)
             *(at->low[lane] >> 24 == issue->block->cluster_rank ? &own : &remote) |= lane_bit(lane);
     if (remote)
-        ledger_gap(issue->block->ledger, GAP_UNMODELLED, issue->step->index, issue_cause(issue, CAUSE_ASYNCHRONOUS));
+        ledger_gap(issue->block->ledger, GAP_UNMODELLED, issue->step->index,
+                   issue_cause(issue, CAUSE_ASYNCHRONOUS));
     return own;
 }
 
@@ -178,7 +180,8 @@ start_request(const Issue *issue, const Addresses *at, uint32_t lanes, RequestKe
 
     key->active = used & issue->lanes & ~at->unknown;
     if (key->active != used)
-        ledger_gap(issue->block->ledger, GAP_UNKNOWN, issue->step->index, used & at->unknown ? at->cause : issue->cause);
+        ledger_gap(issue->block->ledger, GAP_UNKNOWN, issue->step->index,
+                   used & at->unknown ? at->cause : issue->cause);
     else if (taint & TAINT_ORDER)
         ledger_gap(issue->block->ledger, GAP_UNKNOWN, issue->step->index, SOME_ATOMIC);
     if (taint)
@@ -304,11 +307,10 @@ begin_writing(const Issue *issue, const Addresses *at)
 
     if (at->unknown)
         memory_forget(&block->memory, space, issue->warp->number, at->cause);
-    else if (address_taint(at) & TAINT_ORDER)
-        memory_forget(&block->memory, space, issue->warp->number, SOME_ATOMIC);
-    if (space == SPACE_LOCAL || (space == SPACE_GENERIC && at->high[first_lane(issue->lanes | issue->doubt)] == WINDOW_LOCAL))
+    if (space == SPACE_LOCAL ||
+        (space == SPACE_GENERIC && at->high[first_lane(issue->lanes | issue->doubt)] == WINDOW_LOCAL))
         box_pin(&block->box, address_taint(at));
-    return address_taint(at) & TAINT_ORDER ? 0 : (issue->lanes | issue->doubt) & ~at->unknown;
+    return (issue->lanes | issue->doubt) & ~at->unknown;
 }
 
 static void
@@ -326,6 +328,7 @@ run_store(const Issue *issue)
         for (unsigned i = 0; i < n_words(access); i++, place.address += 4) {
             Cell cell = register_cell(issue, access->data[0], i, lane);
 
+            cell.taint |= address_taint(&at) & TAINT_ORDER;
             memory_write(&issue->block->memory, &place, MIN(access->size_bytes, 4), cell);
         }
     }
@@ -348,7 +351,8 @@ rows_are_known(const Issue *issue, const Addresses *at)
 {
     const Op *op = &issue->step->access->op;
 
-    return issue->lanes == ALL_LANES && op_used_lanes(op, at->unknown) == 0 && !(address_taint(at) & TAINT_ORDER);
+    return issue->lanes == ALL_LANES && op_used_lanes(op, at->unknown) == 0 &&
+           !(address_taint(at) & TAINT_ORDER);
 }
 
 static void
@@ -368,7 +372,8 @@ run_load_matrix(const Issue *issue)
         Gathered word = { .unknown = 0 };
 
         for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-            Place first = matrix_place(issue, &at, matrix, lane, 0), second = matrix_place(issue, &at, matrix, lane, 1);
+            Place first = matrix_place(issue, &at, matrix, lane, 0),
+                  second = matrix_place(issue, &at, matrix, lane, 1);
             Cell low = read_cell(issue, &first, 2), high = read_cell(issue, &second, 2);
 
             gather(&word, lane, low);
@@ -389,7 +394,8 @@ run_store_matrix(const Issue *issue)
     if (!access->moves)
         return;
     if (!rows_are_known(issue, &at)) {
-        memory_forget(&issue->block->memory, SPACE_SHARED, 0, at.unknown ? at.cause : issue_cause(issue, CAUSE_ABSENT_LANE));
+        memory_forget(&issue->block->memory, SPACE_SHARED, 0,
+                      at.unknown ? at.cause : issue_cause(issue, CAUSE_ABSENT_LANE));
         return;
     }
     for (unsigned i = 0; i < n_words(access) * WARP_LANES * 2; i++) {
@@ -410,15 +416,17 @@ combine_cells(const Issue *issue, Cell old, unsigned lane)
     Cell replacement = register_cell(issue, access->data[1], 0, lane);
 
     if (old.unknown_bytes || operand.unknown_bytes || replacement.unknown_bytes)
-        return unknown_cell(old.unknown_bytes ? old.cause : operand.unknown_bytes ? operand.cause : replacement.cause);
+        return unknown_cell(old.unknown_bytes       ? old.cause
+                            : operand.unknown_bytes ? operand.cause
+                                                    : replacement.cause);
     return (Cell){
         .number = access->combine(old.number, operand.number, replacement.number),
         .taint = old.taint | operand.taint | replacement.taint | (access->order_matters ? TAINT_ORDER : 0),
     };
 }
 
-/* What an atomic returns depends on who came first. In shared memory it is followed for one possible order, and
- * marked; in global memory other blocks take part, so it is unknown. */
+/* What an atomic returns depends on who came first. In shared memory it is followed for one possible order,
+ * and marked; in global memory other blocks take part, so it is unknown. */
 static void
 run_atomic(const Issue *issue)
 {
@@ -430,7 +438,9 @@ run_atomic(const Issue *issue)
     if (!access->moves)
         return;
 
-    Gathered result = { .unknown = ALL_LANES, .cause = at.unknown ? at.cause : unordered.cause, .taint = TAINT_ORDER };
+    Gathered result = { .unknown = ALL_LANES,
+                        .cause = at.unknown ? at.cause : unordered.cause,
+                        .taint = TAINT_ORDER };
 
     FOR_EACH_LANE (lane, begin_writing(issue, &at)) {
         Place place = place_of(issue, access->space, &at, lane);
@@ -440,6 +450,7 @@ run_atomic(const Issue *issue)
 
             result.unknown &= ~lane_bit(lane);
             gather(&result, lane, old);
+            old.taint |= address_taint(&at) & TAINT_ORDER;
             memory_write(&issue->block->memory, &place, 4, combine_cells(issue, old, lane));
             continue;
         }
@@ -451,7 +462,8 @@ run_atomic(const Issue *issue)
         deliver(issue, issue->step->out[OUT_LOW], &result);
 }
 
-/* Only the alignment of the source within a line affects the cost, so other blocks may read whole lines further on. */
+/* Only the alignment of the source within a line affects the cost, so other blocks may read whole lines
+ * further on. */
 static void
 add_sources(const Issue *issue, const Addresses *from, RequestKey *key)
 {
@@ -462,7 +474,8 @@ add_sources(const Issue *issue, const Addresses *from, RequestKey *key)
     for (unsigned axis = 0; axis < N_AXES; axis++) {
         if (from->trend.slope[axis] % BANK_ROW_BYTES != 0)
             box_pin(box, 1 << axis);
-        key->global_slope[axis] = box->extent[axis] > 1 ? (uint32_t) from->trend.slope[axis] % GLOBAL_BASE_ALIGNMENT_BYTES : 0;
+        key->global_slope[axis] =
+            box->extent[axis] > 1 ? (uint32_t) from->trend.slope[axis] % GLOBAL_BASE_ALIGNMENT_BYTES : 0;
     }
     memset(key->global, 0, sizeof key->global);
     FOR_EACH_LANE (lane, key->active) {
@@ -478,8 +491,9 @@ static void
 copy_lane(const Issue *issue, const Addresses *to, const Addresses *from, const Value *reads, unsigned lane)
 {
     unsigned size_bytes = issue->step->access->size_bytes, n_zeros = from->low[lane] % size_bytes;
-    Place target = place_of(issue, SPACE_SHARED, to, lane), source = place_of(issue, SPACE_GLOBAL, from, lane);
-    Taint taint = address_taint(from) | value_taint(reads, lane_bit(lane), &issue->block->box);
+    Place target = place_of(issue, SPACE_SHARED, to, lane),
+          source = place_of(issue, SPACE_GLOBAL, from, lane);
+    Taint taint = address_taint(from) | (address_taint(to) & TAINT_ORDER) | value_taint(reads, lane_bit(lane), &issue->block->box);
 
     source.address -= n_zeros;
     for (unsigned done = 0; done < size_bytes; done += 4, source.address += 4, target.address += 4) {
@@ -527,7 +541,8 @@ run_query_space(const Issue *issue)
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         answers[lane] = window_space(at.high[lane]) == issue->step->access->space;
     issue_forget(issue, issue->lanes, issue_cause(issue, CAUSE_UNDEFINED));
-    issue_write(issue, issue->step->out[OUT_P], answers, at.unknown, at.cause, (Trend){ .taint = at.high_taint });
+    issue_write(issue, issue->step->out[OUT_P], answers, at.unknown, at.cause,
+                (Trend){ .taint = at.high_taint });
 }
 
 void

@@ -46,7 +46,8 @@ choose_atomic(const Instruction *instruction, Access *access)
         { "CAS", atomic_swap, .order_matters = true },
     };
 
-    if (!modifiers_are_among(instruction, "E STRONG CTA SM GPU SYS 32 U32 S32 POPC ADD MIN MAX AND OR XOR INC DEC EXCH CAS"))
+    if (!modifiers_are_among(
+            instruction, "E STRONG CTA SM GPU SYS 32 U32 S32 POPC ADD MIN MAX AND OR XOR INC DEC EXCH CAS"))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(atomics) && !access->combine; i++) {
         if (!instruction_has_modifier(instruction, atomics[i].modifier))
@@ -63,7 +64,8 @@ access_new(Step *step)
 {
     Access *access = step->access = g_new0(Access, 1);
 
-    access->priced = may_make_request(step->instruction) && op_parse(step->instruction->mnemonic, &access->op, NULL);
+    access->priced =
+        may_make_request(step->instruction) && op_parse(step->instruction->mnemonic, &access->op, NULL);
     access->data[0] = access->data[1] = -1;
     return access;
 }
@@ -92,7 +94,8 @@ decode_access_operands(Program *program, Step *step, AccessKind kind)
         bool understood = true;
 
         if (operand->kind == OPERAND_ADDRESS || operand->kind == OPERAND_CONSTANT) {
-            understood = decode_address(program, step, i, n_addresses++ == 0 ? &access->address : &access->source);
+            understood =
+                decode_address(program, step, i, n_addresses++ == 0 ? &access->address : &access->source);
             access->bank = operand->bank;
         } else if (i < n_results && kind != ACCESS_LOAD && kind != ACCESS_LOAD_MATRIX) {
             step->out[is_register ? OUT_LOW : OUT_P] = operand_register_id(operand);
@@ -100,7 +103,8 @@ decode_access_operands(Program *program, Step *step, AccessKind kind)
             access->data[n_data++] = operand_register_id(operand);
             understood = access->data[n_data - 1] < 0 || operand->index + (access->size_bytes + 3) / 4 <= RZ;
         } else {
-            understood = kind == ACCESS_COPY && decode_input(program, step, i, TYPE_INTEGER, &step->in[IN_P], NULL);
+            understood =
+                kind == ACCESS_COPY && decode_input(program, step, i, TYPE_INTEGER, &step->in[IN_P], NULL);
         }
         if (!understood)
             return false;
@@ -124,7 +128,8 @@ static bool
 is_plain_constant_load(const Instruction *instruction)
 {
     return instruction_is(instruction, "LDC ULDC LDCU") && modifiers_are_among(instruction, "64") &&
-           instruction->n_operands == 2 && instruction->operands[1].index == RZ && instruction->operands[1].uniform == URZ;
+           instruction->n_operands == 2 && instruction->operands[1].index == RZ &&
+           instruction->operands[1].uniform == URZ;
 }
 
 bool
@@ -171,7 +176,8 @@ access_decode(Program *program, Step *step)
         if (kinds[i].kind == ACCESS_ATOMIC)
             choose_atomic(instruction, access);
         access_set_runner(step, kinds[i].kind);
-        return (access->space != SPACE_CONSTANT || modifiers_are_among(instruction, "U8 S8 U16 S16 32 64 128")) &&
+        return (access->space != SPACE_CONSTANT ||
+                modifiers_are_among(instruction, "U8 S8 U16 S16 32 64 128")) &&
                decode_access_operands(program, step, kinds[i].kind) && addresses_fit(access, kinds[i].kind);
     }
     return false;

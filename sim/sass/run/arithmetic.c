@@ -55,7 +55,8 @@ decided_by_truth_table(const Computation *computation)
     return decided;
 }
 
-/* Works out how the results change from block to block. `trends` gets the low word's, then that of the others. */
+/* Works out how the results change from block to block. `trends` gets the low word's, then that of the
+ * others. */
 static void
 find_trends(Computation *computation, bool all_known, Trend trends[2])
 {
@@ -118,7 +119,9 @@ run_arithmetic(const Issue *issue)
         varying |= value->sloped | value->tainted;
     }
 
-    uint32_t unknown = doubtful && step->definition->decided ? doubtful & ~step->definition->decided(&computation) : doubtful;
+    uint32_t unknown = doubtful && step->definition->decided
+                           ? doubtful & ~step->definition->decided(&computation)
+                           : doubtful;
 
     if (unknown == issue->lanes) {
         issue_forget(issue, unknown, cause);
@@ -143,24 +146,51 @@ run_arithmetic(const Issue *issue)
 static void
 read_modifier(const char *modifier, Mode *mode)
 {
-    enum { LT = RELATION_LESS, EQ = RELATION_EQUAL, GT = RELATION_GREATER, UN = RELATION_UNORDERED };
+    enum {
+        LT = RELATION_LESS,
+        EQ = RELATION_EQUAL,
+        GT = RELATION_GREATER,
+        UN = RELATION_UNORDERED
+    };
     static const struct {
         const char *names;
         Mode mode;
     } meanings[] = {
-        { "U32", { FLAG_U32 } }, { "S32", { FLAG_S32 } }, { "U64", { FLAG_U64 } }, { "S64", { FLAG_S64 } },
-        { "U16", { FLAG_U16 } }, { "S16", { FLAG_S16 } }, { "U8", { FLAG_U8 } }, { "S8", { FLAG_S8 } },
-        { "F16", { FLAG_F16 } }, { "F64", { FLAG_F64 } }, { "HI", { FLAG_HI } }, { "W", { FLAG_W } },
-        { "SH", { FLAG_SH } }, { "SX32", { FLAG_SX32 } }, { "RELU", { FLAG_RELU } }, { "FTZ", { FLAG_FTZ } },
-        { "SAT", { FLAG_SAT } }, { "BF", { FLAG_BF } },
-        { "LT", { .relation = LT } }, { "LTU", { .relation = LT | UN } },
-        { "EQ", { .relation = EQ } }, { "EQU", { .relation = EQ | UN } },
-        { "LE", { .relation = LT | EQ } }, { "LEU", { .relation = LT | EQ | UN } },
-        { "GT", { .relation = GT } }, { "GTU", { .relation = GT | UN } },
-        { "NE", { .relation = LT | GT } }, { "NEU", { .relation = LT | GT | UN } },
-        { "GE", { .relation = GT | EQ } }, { "GEU", { .relation = GT | EQ | UN } },
-        { "NUM", { .relation = LT | EQ | GT } }, { "NAN", { .relation = UN } },
-        { "AND", { .logic = 4 } }, { "OR", { .logic = 6 } }, { "XOR", { .logic = 2 } },
+        { "U32", { FLAG_U32 } },
+        { "S32", { FLAG_S32 } },
+        { "U64", { FLAG_U64 } },
+        { "S64", { FLAG_S64 } },
+        { "U16", { FLAG_U16 } },
+        { "S16", { FLAG_S16 } },
+        { "U8", { FLAG_U8 } },
+        { "S8", { FLAG_S8 } },
+        { "F16", { FLAG_F16 } },
+        { "F64", { FLAG_F64 } },
+        { "HI", { FLAG_HI } },
+        { "W", { FLAG_W } },
+        { "SH", { FLAG_SH } },
+        { "SX32", { FLAG_SX32 } },
+        { "RELU", { FLAG_RELU } },
+        { "FTZ", { FLAG_FTZ } },
+        { "SAT", { FLAG_SAT } },
+        { "BF", { FLAG_BF } },
+        { "LT", { .relation = LT } },
+        { "LTU", { .relation = LT | UN } },
+        { "EQ", { .relation = EQ } },
+        { "EQU", { .relation = EQ | UN } },
+        { "LE", { .relation = LT | EQ } },
+        { "LEU", { .relation = LT | EQ | UN } },
+        { "GT", { .relation = GT } },
+        { "GTU", { .relation = GT | UN } },
+        { "NE", { .relation = LT | GT } },
+        { "NEU", { .relation = LT | GT | UN } },
+        { "GE", { .relation = GT | EQ } },
+        { "GEU", { .relation = GT | EQ | UN } },
+        { "NUM", { .relation = LT | EQ | GT } },
+        { "NAN", { .relation = UN } },
+        { "AND", { .logic = 4 } },
+        { "OR", { .logic = 6 } },
+        { "XOR", { .logic = 2 } },
         { "RZ TRUNC", { .rounding = FE_TOWARDZERO } },
         { "RM FLOOR", { .rounding = FE_DOWNWARD } },
         { "RP CEIL", { .rounding = FE_UPWARD } },
@@ -204,7 +234,8 @@ find_definition(const char *opcode, const Instruction *instruction)
         for (const Definition *row = tables[i]; row->mnemonic; row++)
             if (row_matches(row, opcode, instruction))
                 return row;
-    return opcode[0] == 'U' && opcode == instruction->opcode ? find_definition(opcode + 1, instruction) : NULL;
+    return opcode[0] == 'U' && opcode == instruction->opcode ? find_definition(opcode + 1, instruction)
+                                                             : NULL;
 }
 
 bool
@@ -219,5 +250,6 @@ arithmetic_decode(Program *program, Step *step)
         read_modifier(parts[i], &step->mode);
     step->definition = definition;
     step->run = run_arithmetic;
-    return (!definition->prepare || definition->prepare(program, step)) && step->mode.n_values == definition->n_values;
+    return (!definition->prepare || definition->prepare(program, step)) &&
+           step->mode.n_values == definition->n_values;
 }

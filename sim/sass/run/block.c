@@ -46,7 +46,8 @@ static void
 block_fail(Block *block, const Warp *warp, uint32_t index, const char *problem)
 {
     const Listing *listing = block->program->world->listing;
-    g_autofree char *place = instruction_place(&listing->instructions[MIN(index, listing->n_instructions - 1)]);
+    g_autofree char *place =
+        instruction_place(&listing->instructions[MIN(index, listing->n_instructions - 1)]);
 
     if (!block->error)
         g_set_error(&block->error, SIM_ERROR, SIM_ERROR_INPUT, "%s: in block (%u,%u,%u), warp %u: %s", place,
@@ -82,7 +83,7 @@ transform_value(const Value *value, const Transform *transform, Value *room)
         Trend trend = { .taint = negates ? 0 : TAINT_BLOCK };
 
         for (unsigned axis = 0; axis < N_AXES; axis++)
-            trend.slope[axis] = (int32_t) -(uint32_t) value->trend.slope[axis];
+            trend.slope[axis] = (int32_t) - (uint32_t) value->trend.slope[axis];
         value_set_trend(room, room->sloped, trend);
     }
     return room;
@@ -161,7 +162,8 @@ apply_guard(Issue *issue)
     issue->lanes = issue->group & truth & ~issue->doubt;
 }
 
-/* Runs a group up to and including its next control instruction, which puts its lanes back among the groups. */
+/* Runs a group up to and including its next control instruction, which puts its lanes back among the groups.
+ */
 static void
 run_group(Block *block, Warp *warp, Group group)
 {
@@ -209,11 +211,13 @@ take_group(Warp *warp, Group *group)
 static void
 fail_endless(Block *block, const Warp *warp, uint32_t index)
 {
-    g_autofree char *problem = g_strdup_printf("the block has not ended after %" PRIu64 " instructions, so this looks "
-                                               "like an endless loop; if it is not, raise --max-steps",
-                                               block->max_steps);
+    g_autofree char *problem =
+        g_strdup_printf("the block has not ended after %" PRIu64 " instructions, so this looks "
+                        "like an endless loop; if it is not, raise --max-steps",
+                        block->max_steps);
 
-    block_fail(block, warp, index, block->program->flow->endless[index] ? "an endless loop: no path from here ends" : problem);
+    block_fail(block, warp, index,
+               block->program->flow->endless[index] ? "an endless loop: no path from here ends" : problem);
 }
 
 /* Returns whether anything ran. */
@@ -266,7 +270,8 @@ reset(Block *block)
         warp->n_groups = 1;
         warp->groups[0] = (Group){ .lanes = warp->alive };
         memset(warp->convergence, 0, sizeof warp->convergence);
-        warp_forget(warp, (const uint16_t *) used_ids->data, used_ids->len, ALL_LANES, (Cause){ .kind = CAUSE_UNSET });
+        warp_forget(warp, (const uint16_t *) used_ids->data, used_ids->len, ALL_LANES,
+                    (Cause){ .kind = CAUSE_UNSET });
     }
 }
 
@@ -289,9 +294,11 @@ fail_deadlock(Block *block, const Warp *warp)
         const BlockBarrier *barrier = &block->barriers[group->awaited];
 
         problem = g_strdup_printf("deadlock: only %u threads reach barrier %u, and it waits for %s",
-                                  barrier->n_arrived * WARP_LANES, group->awaited, barrier->n_expected ? "more" : "all");
+                                  barrier->n_arrived * WARP_LANES, group->awaited,
+                                  barrier->n_expected ? "more" : "all");
     } else {
-        problem = g_strdup_printf("deadlock: lanes 0x%08x wait here for lanes that wait elsewhere", group->lanes);
+        problem =
+            g_strdup_printf("deadlock: lanes 0x%08x wait here for lanes that wait elsewhere", group->lanes);
     }
     block_fail(block, warp, group->next - 1, problem);
 }

@@ -1,10 +1,10 @@
-/* Runs one block, a warp at a time. The lanes of a warp that branch apart become groups, each with its own pc, which
- * join again only where the code tells them to, as on the GPU. */
+/* Runs one block, a warp at a time. The lanes of a warp that branch apart become groups, each with its own
+ * pc, which join again only where the code tells them to, as on the GPU. */
 #pragma once
 
+#include "sass/run/ledger.h"
 #include "sass/run/memory.h"
 #include "sass/run/program.h"
-#include "sass/run/ledger.h"
 
 enum {
     N_BLOCK_BARRIERS = 16,
@@ -65,7 +65,7 @@ struct Block {
     unsigned n_warps, n_warps_alive;
     Warp *warps;
     BlockBarrier barriers[N_BLOCK_BARRIERS];
-    bool skipped_code;  /* so a wait that cannot end may not be the kernel's fault */
+    bool skipped_code;      /* so a wait that cannot end may not be the kernel's fault */
     bool shared_is_foreign; /* something that is not followed may write it at any time */
     Cause foreign_cause;
     Detour **detours; /* by branch, as they are needed */
@@ -88,7 +88,8 @@ Block *block_new(const Program *program, const Arch *arch, uint64_t max_steps);
 void block_free(Block *block);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Block, block_free)
 
-/* Runs the block at the box's origin, leaving its counts pending, and shrinks the box to blocks that do the same. */
+/* Runs the block at the box's origin, leaving its counts pending, and shrinks the box to blocks that do the
+ * same. */
 gboolean block_run(Block *block, Box *box, GError **error);
 
 /* For the families of instruction. */
@@ -105,7 +106,7 @@ const Value *transform_value(const Value *value, const Transform *transform, Val
 
 /* `room` is used if the operand has to be changed. */
 static inline const Value *
-issue_input(const Issue *issue, const Input *input, Value *room)
+issue_input(const Issue *issue, const Feed *input, Value *room)
 {
     const Value *value = input->constant ? input->constant : &issue->warp->registers[input->id];
 
@@ -118,12 +119,14 @@ issue_cause(const Issue *issue, CauseKind kind)
     return (Cause){ .instruction = issue->step->index, .kind = kind };
 }
 
-/* Writes the issue's lanes of a register, or all lanes of a uniform one from the first of them. An id of -1 is
- * ignored. */
-void issue_write(const Issue *issue, int id, const uint32_t *numbers, uint32_t unknown, Cause cause, Trend trend);
+/* Writes the issue's lanes of a register, or all lanes of a uniform one from the first of them. An id of -1
+ * is ignored. */
+void issue_write(const Issue *issue, int id, const uint32_t *numbers, uint32_t unknown, Cause cause,
+                 Trend trend);
 /* Makes those lanes of everything that the step writes unknown. */
 void issue_forget(const Issue *issue, uint32_t lanes, Cause cause);
-/* For a value that decides something. Pins the box as needed, and returns the lanes in which it is unknown. */
+/* For a value that decides something. Pins the box as needed, and returns the lanes in which it is unknown.
+ */
 uint32_t issue_settle(const Issue *issue, const Value *value, uint32_t lanes, Cause *cause);
 
 void warp_forget(Warp *warp, const uint16_t *ids, unsigned n_ids, uint32_t lanes, Cause cause);

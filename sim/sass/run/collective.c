@@ -101,11 +101,14 @@ move_shuffled(const Issue *issue)
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         unsigned source;
 
-        in_range[lane] = shuffle_source(issue->step->mode.variant, lane, b->lanes[lane], c->lanes[lane], &source);
+        in_range[lane] =
+            shuffle_source(issue->step->mode.variant, lane, b->lanes[lane], c->lanes[lane], &source);
         numbers[lane] = data->lanes[source];
-        if (lane_is_in(issue->lanes & ~moved.unknown, lane) && !lane_is_in(issue->lanes & ~data->unknown, source)) {
+        if (lane_is_in(issue->lanes & ~moved.unknown, lane) &&
+            !lane_is_in(issue->lanes & ~data->unknown, source)) {
             moved.unknown |= lane_bit(lane);
-            moved.cause = lane_is_in(issue->lanes, source) ? data->cause : issue_cause(issue, CAUSE_ABSENT_LANE);
+            moved.cause =
+                lane_is_in(issue->lanes, source) ? data->cause : issue_cause(issue, CAUSE_ABSENT_LANE);
         }
     }
     give(issue, OUT_LOW, numbers, &moved);
@@ -132,7 +135,9 @@ run_vote(const Issue *issue)
     Value room;
     Mixture mixture = { 0 };
     uint32_t ballot = mix_in(issue, IN_P, &room, &mixture)->truth & issue->lanes;
-    bool results[] = { [VOTE_ALL] = ballot == issue->lanes, [VOTE_ANY] = ballot != 0, [VOTE_EQUAL] = ballot == 0 || ballot == issue->lanes };
+    bool results[] = { [VOTE_ALL] = ballot == issue->lanes,
+                       [VOTE_ANY] = ballot != 0,
+                       [VOTE_EQUAL] = ballot == 0 || ballot == issue->lanes };
 
     give_all(issue, OUT_LOW, ballot, &mixture);
     give_all(issue, OUT_P, results[issue->step->mode.variant], &mixture);
@@ -172,7 +177,9 @@ run_reduce(const Issue *issue)
     FOR_EACH_LANE (lane, issue->lanes) {
         uint32_t x = value->lanes[lane];
         bool less = (x ^ bias) < (total ^ bias);
-        uint32_t results[] = { total & x, total | x, total ^ x, total + x, less ? x : total, less ? total : x };
+        uint32_t results[] = {
+            total & x, total | x, total ^ x, total + x, less ? x : total, less ? total : x
+        };
 
         total = lane == first_lane(issue->lanes) ? x : results[issue->step->mode.variant];
     }
@@ -207,7 +214,8 @@ special_value(const Issue *issue, unsigned lane)
 
     switch ((Special) issue->step->mode.variant) {
     case SPECIAL_THREAD:
-        return thread_coordinate(issue->block->program->world->block, issue->warp->number * WARP_LANES + lane, detail);
+        return thread_coordinate(issue->block->program->world->block, issue->warp->number * WARP_LANES + lane,
+                                 detail);
     case SPECIAL_BLOCK:
         return issue->block->box.origin[detail];
     case SPECIAL_LANE:
@@ -361,7 +369,8 @@ decode_packing(Program *program, Step *step)
     unsigned source = packs ? 2 : 1;
 
     if (instruction->n_operands != source + 2)
-        return !packs && instruction->n_operands == 2 && decode_input(program, step, source, TYPE_INTEGER, &step->in[IN_A], NULL);
+        return !packs && instruction->n_operands == 2 &&
+               decode_input(program, step, source, TYPE_INTEGER, &step->in[IN_A], NULL);
     step->target = instruction->operands[source + 1].value;
     step->out[OUT_LOW] = operand_register_id(&instruction->operands[0]);
     return instruction->operands[source + 1].kind == OPERAND_INTEGER &&
@@ -404,7 +413,8 @@ collective_decode(Program *program, Step *step)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (!instruction_is(step->instruction, kinds[i].opcodes) || !modifiers_are_among(step->instruction, kinds[i].modifiers))
+        if (!instruction_is(step->instruction, kinds[i].opcodes) ||
+            !modifiers_are_among(step->instruction, kinds[i].modifiers))
             continue;
 
         unsigned variant = find_variant(step->instruction, kinds[i].modifiers);

@@ -1,4 +1,5 @@
-/* Branches, calls and waits. Each puts every lane of the issue's group back among the warp's groups, or ends it. */
+/* Branches, calls and waits. Each puts every lane of the issue's group back among the warp's groups, or ends
+ * it. */
 #include "sass/roles.h"
 #include "sass/run/block.h"
 
@@ -34,8 +35,8 @@ release(const Issue *issue)
     warp_release(issue->block, issue->warp);
 }
 
-/* Lanes that cannot tell which way to go pass over all the ways, to where those meet, and forget whatever any of
- * them might have written. */
+/* Lanes that cannot tell which way to go pass over all the ways, to where those meet, and forget whatever any
+ * of them might have written. */
 static void
 pass_over(const Issue *issue, uint32_t lanes, Cause cause)
 {
@@ -51,7 +52,8 @@ pass_over(const Issue *issue, uint32_t lanes, Cause cause)
     ledger_gap(block->ledger, GAP_UNKNOWN, branch, cause);
     block->skipped_code = true;
     warp_forget(warp, (const uint16_t *) detour->written->data, detour->written->len, lanes, cause);
-    memory_forget(&block->memory, detour->spaces_written & block->program->slice.spaces_kept, warp->number, cause);
+    memory_forget(&block->memory, detour->spaces_written & block->program->slice.spaces_kept, warp->number,
+                  cause);
     for (unsigned barrier = 0; barrier < N_CONVERGENCE_BARRIERS; barrier++)
         if (detour->convergence_barriers >> barrier & 1)
             warp->convergence[barrier] &= ~lanes;
@@ -128,7 +130,8 @@ call_outside(const Issue *issue, uint32_t lanes, uint32_t symbol)
     if (strcmp(name, "__assertfail") == 0)
         issue_fail(issue, "an assertion fails; check the launch shape and --args");
     if (!word_is_among(name, "vprintf malloc free"))
-        ledger_gap(issue->block->ledger, GAP_UNMODELLED, issue->step->index, issue_cause(issue, CAUSE_UNDEFINED));
+        ledger_gap(issue->block->ledger, GAP_UNMODELLED, issue->step->index,
+                   issue_cause(issue, CAUSE_UNDEFINED));
     warp_forget(issue->warp, results, G_N_ELEMENTS(results), lanes, issue_cause(issue, CAUSE_UNDEFINED));
     go_on(issue, lanes);
 }
@@ -141,7 +144,8 @@ jump(const Issue *issue, uint32_t lanes, uint64_t pc)
     else if (listing_at(issue->block->program->world->listing, pc))
         go_to(issue, lanes, pc / INSTRUCTION_BYTES);
     else
-        issue_fail(issue, "%s goes to 0x%" PRIx64 ", which is no instruction", issue->step->instruction->opcode, pc);
+        issue_fail(issue, "%s goes to 0x%" PRIx64 ", which is no instruction",
+                   issue->step->instruction->opcode, pc);
 }
 
 static uint32_t
@@ -201,7 +205,8 @@ run_undefined(const Issue *issue)
     uint32_t lanes = issue->lanes | issue->doubt;
 
     if (lanes)
-        ledger_gap(issue->block->ledger, GAP_UNMODELLED, issue->step->index, issue_cause(issue, CAUSE_UNDEFINED));
+        ledger_gap(issue->block->ledger, GAP_UNMODELLED, issue->step->index,
+                   issue_cause(issue, CAUSE_UNDEFINED));
     issue_forget(issue, lanes, issue_cause(issue, CAUSE_UNDEFINED));
     finish(issue, (Decision){ 0, lanes, issue_cause(issue, CAUSE_UNDEFINED) });
 }
@@ -314,7 +319,8 @@ find_barrier(const Issue *issue)
     /* One register can hold both operands: the count sits above the barrier's number. */
     uint32_t count = issue->step->target ? number->lanes[lane] >> 16 : n_threads->lanes[lane];
 
-    issue->block->barriers[found].n_expected = (count % (2 * MAX_BLOCK_THREADS) + WARP_LANES - 1) / WARP_LANES;
+    issue->block->barriers[found].n_expected =
+        (count % (2 * MAX_BLOCK_THREADS) + WARP_LANES - 1) / WARP_LANES;
     return (int) found;
 }
 
@@ -367,7 +373,8 @@ decode_control_operands(Program *program, Step *step)
         if (operand->kind == OPERAND_BARRIER || (operand->kind == OPERAND_TARGET && operand->value != -1))
             continue;
         if ((!is_predicate && n_values++ == 2) || (step->inputs_used & 1 << name) ||
-            !decode_input(program, step, i, TYPE_INTEGER, &step->in[name], name == IN_A ? &step->in[IN_A_HIGH] : NULL))
+            !decode_input(program, step, i, TYPE_INTEGER, &step->in[name],
+                          name == IN_A ? &step->in[IN_A_HIGH] : NULL))
             return false;
         step->inputs_used |= 1 << name;
     }
@@ -481,8 +488,8 @@ control_decode(Program *program, Step *step)
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         step->run = kinds[i].run;
         if (instruction_is(step->instruction, kinds[i].opcodes) &&
-            modifiers_are_among(step->instruction, kinds[i].modifiers) && decode_control_operands(program, step) &&
-            (!kinds[i].decode || kinds[i].decode(program, step)))
+            modifiers_are_among(step->instruction, kinds[i].modifiers) &&
+            decode_control_operands(program, step) && (!kinds[i].decode || kinds[i].decode(program, step)))
             return true;
     }
     step->run = run_undefined;

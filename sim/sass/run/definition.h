@@ -1,5 +1,5 @@
-/* An arithmetic opcode is one function of one lane and one row of a table. arithmetic.c owns the operands, the guard
- * and what is unknown. A row also serves the uniform twin of its opcode: IADD3's runs UIADD3. */
+/* An arithmetic opcode is one function of one lane and one row of a table. arithmetic.c owns the operands,
+ * the guard and what is unknown. A row also serves the uniform twin of its opcode: IADD3's runs UIADD3. */
 #pragma once
 
 #include "sass/run/program.h"
@@ -69,8 +69,8 @@ struct Definition {
     const char *modifiers; /* those that it may have besides */
     uint8_t n_values;      /* sources that are not predicates */
     Compute *compute;
-    /* How `low` changes from block to block, given that the other results do not. It may shrink the box to make
-     * that so. If it is absent or false, all results are tainted. */
+    /* How `low` changes from block to block, given that the other results do not. It may shrink the box to
+     * make that so. If it is absent or false, all results are tainted. */
     bool (*follow)(const Computation *computation, Trend *trend);
     /* Of the lanes with an unknown operand, those whose results do not depend on it. */
     uint32_t (*decided)(const Computation *computation);
@@ -95,9 +95,10 @@ static inline __attribute__((always_inline)) In
 load_lane(const Value *const *in, unsigned lane)
 {
     return (In){
-        in[IN_A]->lanes[lane],      in[IN_B]->lanes[lane],      in[IN_C]->lanes[lane],      in[IN_D]->lanes[lane],
-        in[IN_A_HIGH]->lanes[lane], in[IN_B_HIGH]->lanes[lane], in[IN_C_HIGH]->lanes[lane], in[IN_P]->lanes[lane],
-        in[IN_Q]->lanes[lane],      in[IN_R]->lanes[lane],
+        in[IN_A]->lanes[lane],      in[IN_B]->lanes[lane],      in[IN_C]->lanes[lane],
+        in[IN_D]->lanes[lane],      in[IN_A_HIGH]->lanes[lane], in[IN_B_HIGH]->lanes[lane],
+        in[IN_C_HIGH]->lanes[lane], in[IN_P]->lanes[lane],      in[IN_Q]->lanes[lane],
+        in[IN_R]->lanes[lane],
     };
 }
 
@@ -123,8 +124,8 @@ wide_result(uint64_t number)
     return (Out){ .low = number, .high = number >> 32 };
 }
 
-/* The two results of a comparison: it and its opposite, each combined with the predicate `with`. `logic` has a bit
- * for each of: neither is true, just one is, both are. */
+/* The two results of a comparison: it and its opposite, each combined with the predicate `with`. `logic` has
+ * a bit for each of: neither is true, just one is, both are. */
 static inline Out
 compared(uint32_t holds, uint32_t with, Mode mode)
 {

@@ -42,8 +42,9 @@ may_make_request(const Instruction *instruction)
 bool
 is_control(const Instruction *instruction)
 {
-    return instruction_is(instruction, "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL BPT BSSY BSYNC BREAK BMOV "
-                                       "WARPSYNC BAR UCGABAR_WAIT");
+    return instruction_is(instruction,
+                          "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL BPT BSSY BSYNC BREAK BMOV "
+                          "WARPSYNC BAR UCGABAR_WAIT");
 }
 
 bool
@@ -51,7 +52,8 @@ is_call(const Instruction *instruction)
 {
     if (!instruction_is(instruction, "CALL"))
         return false;
-    return instruction_target(instruction) == NO_PC || instruction->operands[instruction->n_operands - 1].symbol;
+    return instruction_target(instruction) == NO_PC ||
+           instruction->operands[instruction->n_operands - 1].symbol;
 }
 
 static bool
@@ -224,7 +226,8 @@ find_endless(Flow *flow, BackwardWalk *walk)
 {
     for (uint32_t i = 0; i < flow->n; i++) {
         bool may_stop = flow->first_successor[i] == flow->first_successor[i + 1] ||
-                        instruction_is(&flow->listing->instructions[i], "BPT") || is_call(&flow->listing->instructions[i]);
+                        instruction_is(&flow->listing->instructions[i], "BPT") ||
+                        is_call(&flow->listing->instructions[i]);
 
         if (!walk->seen[i] && may_stop)
             walk_from(walk, i);
@@ -234,7 +237,8 @@ find_endless(Flow *flow, BackwardWalk *walk)
         flow->endless[i] = !walk->seen[i];
 }
 
-/* A release build keeps a kernel's callees in its section and calls them relatively; -G gives each its own. */
+/* A release build keeps a kernel's callees in its section and calls them relatively; -G gives each its own.
+ */
 static void
 find_pointer_targets(Flow *flow)
 {
@@ -321,7 +325,8 @@ visit(DetourWalk *walk, uint32_t index)
 static void
 visit_successors(DetourWalk *walk, uint32_t index)
 {
-    for (uint32_t edge = walk->flow->first_successor[index]; edge < walk->flow->first_successor[index + 1]; edge++)
+    for (uint32_t edge = walk->flow->first_successor[index]; edge < walk->flow->first_successor[index + 1];
+         edge++)
         visit(walk, walk->flow->successors[edge]);
 }
 
@@ -376,7 +381,8 @@ may_return(const DetourWalk *walk, uint32_t branch)
 static void
 summarise(Detour *detour, const Listing *listing)
 {
-    bool noted[N_REGISTER_IDS] = { [FIRST_REGISTER + 1] = true }; /* R1, the stack pointer, is always restored */
+    bool noted[N_REGISTER_IDS] = { [FIRST_REGISTER + 1] =
+                                       true }; /* R1, the stack pointer, is always restored */
     RegisterList read, written;
 
     for (guint i = 0; i < detour->instructions->len; i++) {
@@ -384,7 +390,8 @@ summarise(Detour *detour, const Listing *listing)
 
         detour->spaces_written |= spaces_written(instruction);
         if (instruction_is(instruction, "BSYNC") && instruction->n_operands > 0)
-            detour->convergence_barriers |= 1 << instruction->operands[instruction->n_operands - 1].index % 16;
+            detour->convergence_barriers |= 1
+                                            << instruction->operands[instruction->n_operands - 1].index % 16;
         instruction_registers(instruction, &read, &written);
         for (unsigned j = 0; j < written.n; j++) {
             if (!noted[written.ids[j]])

@@ -24,14 +24,16 @@ bool is_control(const Instruction *instruction);
 typedef struct {
     const Listing *listing;
     uint32_t n;
-    /* Instruction i is followed by successors[first_successor[i] .. first_successor[i + 1]]. A call is followed by
-     * the next instruction, EXIT and RET by the end, which is n, and a trap by nothing. */
+    /* Instruction i is followed by successors[first_successor[i] .. first_successor[i + 1]]. A call is
+     * followed by the next instruction, EXIT and RET by the end, which is n, and a trap by nothing. */
     uint32_t *first_successor, *successors;
-    /* The first instruction that every path from this one to the end passes; NO_INSTRUCTION if there is no path.
+    /* The first instruction that every path from this one to the end passes; NO_INSTRUCTION if there is no
+     * path.
      */
     uint32_t *join;
     bool *endless; /* no path from it ends, even in a trap */
-    GArray *pointer_targets[2]; /* uint32_t: what a relative and an absolute call through a pointer can reach */
+    GArray
+        *pointer_targets[2]; /* uint32_t: what a relative and an absolute call through a pointer can reach */
 } Flow;
 
 Flow *flow_new(const Listing *listing);

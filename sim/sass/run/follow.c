@@ -1,6 +1,6 @@
-/* Follows blockIdx through integer arithmetic as a slope, so that one block can stand for a whole box of them even
- * in a kernel that checks its bounds. Where a carry or a comparison would come out differently somewhere in the box,
- * the box shrinks until it does not. No operand is tainted or unknown here. */
+/* Follows blockIdx through integer arithmetic as a slope, so that one block can stand for a whole box of them
+ * even in a kernel that checks its bounds. Where a carry or a comparison would come out differently somewhere
+ * in the box, the box shrinks until it does not. No operand is tainted or unknown here. */
 #include "sass/run/definition.h"
 
 enum {
@@ -24,7 +24,8 @@ static Slope
 plus_times(Slope sum, Slope term, int64_t factor)
 {
     for (unsigned axis = 0; axis < N_AXES; axis++)
-        sum.along[axis] = (int64_t) ((uint64_t) sum.along[axis] + (uint64_t) term.along[axis] * (uint64_t) factor);
+        sum.along[axis] =
+            (int64_t) ((uint64_t) sum.along[axis] + (uint64_t) term.along[axis] * (uint64_t) factor);
     return sum;
 }
 
@@ -74,10 +75,11 @@ same_in_all_lanes(const Computation *computation, InputName name, uint32_t *numb
     return !moves(computation, name) && value_is_uniform(computation->in[name], computation->lanes);
 }
 
-/* Keeps the bits of each lane's number above the lowest `n_bits` as they are; with 32, it does not wrap. The bias
- * moves the place of wrapping to that of a signed number. */
+/* Keeps the bits of each lane's number above the lowest `n_bits` as they are; with 32, it does not wrap. The
+ * bias moves the place of wrapping to that of a signed number. */
 static void
-keep_upper_bits(const Computation *computation, const uint32_t *numbers, Slope slope, unsigned n_bits, uint32_t bias)
+keep_upper_bits(const Computation *computation, const uint32_t *numbers, Slope slope, unsigned n_bits,
+                uint32_t bias)
 {
     uint32_t mask = (UINT64_C(1) << n_bits) - 1, least = mask, greatest = 0;
 
@@ -132,7 +134,8 @@ keep_term(const Computation *computation, const uint32_t *numbers, Slope slope, 
 bool
 follow_sum(const Computation *computation, Trend *trend)
 {
-    Slope sum = plus_times(plus_times(slope_of(computation, IN_A), slope_of(computation, IN_B), 1), slope_of(computation, IN_C), 1);
+    Slope sum = plus_times(plus_times(slope_of(computation, IN_A), slope_of(computation, IN_B), 1),
+                           slope_of(computation, IN_C), 1);
 
     if (!only_these_move(computation, 1 << IN_A | 1 << IN_B | 1 << IN_C))
         return false;
@@ -152,7 +155,8 @@ product_slope(const Computation *computation, Slope *sum)
     if (!only_these_move(computation, 1 << moving | 1 << IN_C) ||
         (moves(computation, moving) && !same_in_all_lanes(computation, IN_A + IN_B - moving, &factor)))
         return false;
-    *sum = plus_times(slope_of(computation, IN_C), slope_of(computation, moving), (int64_t) (factor ^ bias) - bias);
+    *sum = plus_times(slope_of(computation, IN_C), slope_of(computation, moving),
+                      (int64_t) (factor ^ bias) - bias);
     return true;
 }
 
@@ -203,7 +207,8 @@ keep_carried_bits(const Computation *computation, unsigned count)
     if (moves(computation, IN_A) && count > MAX_CARRIED_BITS)
         return false;
     if (moves(computation, IN_A))
-        keep_upper_bits(computation, computation->in[IN_A]->lanes, slope_of(computation, IN_A), 32 - MAX(count, 1), 0);
+        keep_upper_bits(computation, computation->in[IN_A]->lanes, slope_of(computation, IN_A),
+                        32 - MAX(count, 1), 0);
     return true;
 }
 
@@ -211,7 +216,8 @@ bool
 follow_scaled_sum_high(const Computation *computation, Trend *trend)
 {
     return only_these_move(computation, 1 << IN_A | 1 << IN_B) && !has_carry(computation) &&
-           keep_carried_bits(computation, computation->step->mode.variant) && result(slope_of(computation, IN_B), trend);
+           keep_carried_bits(computation, computation->step->mode.variant) &&
+           result(slope_of(computation, IN_B), trend);
 }
 
 bool
@@ -239,7 +245,8 @@ follow_shift_right(const Computation *computation, Trend *trend)
     Slope slope = slope_of(computation, IN_C);
     uint32_t count;
 
-    if (!(computation->step->mode.flags & FLAG_HI) || !same_in_all_lanes(computation, IN_B, &count) || count >= 32)
+    if (!(computation->step->mode.flags & FLAG_HI) || !same_in_all_lanes(computation, IN_B, &count) ||
+        count >= 32)
         return false;
     if (count == 31) {
         keep_upper_bits(computation, computation->in[IN_C]->lanes, slope, 31, 0);
@@ -291,12 +298,14 @@ keep_relation(const Computation *computation, unsigned relations, uint32_t bias)
     keep_from_wrapping(computation, IN_A, bias);
     keep_from_wrapping(computation, IN_B, bias);
     FOR_EACH_LANE (lane, computation->lanes) {
-        int64_t difference = (int64_t) (computation->in[IN_A]->lanes[lane] ^ bias) - (computation->in[IN_B]->lanes[lane] ^ bias);
+        int64_t difference = (int64_t) (computation->in[IN_A]->lanes[lane] ^ bias) -
+                             (computation->in[IN_B]->lanes[lane] ^ bias);
 
         if (difference < 0 || (difference == 0 && !equal_is_like_greater))
             room_above = MIN(room_above, (uint64_t) (-difference - (difference < 0 && !equal_is_like_less)));
         if (difference > 0 || (difference == 0 && !equal_is_like_less))
-            room_below = MIN(room_below, (uint64_t) (difference - (difference > 0 && !equal_is_like_greater)));
+            room_below =
+                MIN(room_below, (uint64_t) (difference - (difference > 0 && !equal_is_like_greater)));
     }
     box_limit(computation->box, gap.along, room_below, room_above);
 }
@@ -309,7 +318,8 @@ follow_comparison(const Computation *computation, G_GNUC_UNUSED Trend *trend)
 
     if (!only_these_move(computation, 1 << IN_A | 1 << IN_B))
         return false;
-    keep_relation(computation, extended ? RELATION_EQUAL : step->mode.relation, wide ? 0 : sign_bias(computation));
+    keep_relation(computation, extended ? RELATION_EQUAL : step->mode.relation,
+                  wide ? 0 : sign_bias(computation));
     return true;
 }
 
@@ -328,7 +338,8 @@ chosen_slope(const Computation *computation, uint32_t lanes_taking_a, Trend *tre
 bool
 follow_selection(const Computation *computation, Trend *trend)
 {
-    return only_these_move(computation, 1 << IN_A | 1 << IN_B) && chosen_slope(computation, computation->in[IN_P]->truth, trend);
+    return only_these_move(computation, 1 << IN_A | 1 << IN_B) &&
+           chosen_slope(computation, computation->in[IN_P]->truth, trend);
 }
 
 bool

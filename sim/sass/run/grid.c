@@ -1,6 +1,6 @@
-/* The grid starts as one box. Running the block at its origin shrinks it to the blocks that do the same, and the rest
- * become new boxes. Boxes are dealt to a fixed number of jobs, whose results are merged in order, so the stream does
- * not depend on the number of threads. */
+/* The grid starts as one box. Running the block at its origin shrinks it to the blocks that do the same, and
+ * the rest become new boxes. Boxes are dealt to a fixed number of jobs, whose results are merged in order, so
+ * the stream does not depend on the number of threads. */
 #include "sass/run/grid.h"
 
 #include "model/error.h"
@@ -13,8 +13,8 @@ enum {
     JOB_REQUESTS = 1 << 14,
     MAX_JOB_REQUESTS = 1 << 16,  /* distinct ones; a block with more is run again, straight into the stream */
     MAX_HELD_REQUESTS = 1 << 17, /* before they go to the stream */
-    RUNS_BEFORE_SPREADING = 8,   /* a grid that has taken this many is unlikely to end with a few large boxes */
-    STEPS_PER_RUN = 256,         /* what starting a block costs */
+    RUNS_BEFORE_SPREADING = 8, /* a grid that has taken this many is unlikely to end with a few large boxes */
+    STEPS_PER_RUN = 256,       /* what starting a block costs */
 };
 
 typedef struct {
@@ -204,7 +204,8 @@ deal_tasks(Grid *grid)
         continue;
     grid->n_jobs = MIN(tasks->len, N_JOBS);
     for (unsigned i = 0; i < grid->n_jobs; i++) {
-        size_t first = (size_t) tasks->len * i / grid->n_jobs, end = (size_t) tasks->len * (i + 1) / grid->n_jobs;
+        size_t first = (size_t) tasks->len * i / grid->n_jobs,
+               end = (size_t) tasks->len * (i + 1) / grid->n_jobs;
 
         g_array_append_vals(prepare_job(grid, i)->tasks, &g_array_index(tasks, Task, first), end - first);
     }
@@ -263,7 +264,8 @@ collect(Grid *grid, Job *job, GError **error)
     grid->effort.blocks_run += job->effort.blocks_run;
     grid->effort.steps += job->effort.steps;
     grid->blocks_done += job->blocks_done;
-    return grid->total->entries->len < MAX_HELD_REQUESTS || results_add_requests(grid->results, grid->total, error);
+    return grid->total->entries->len < MAX_HELD_REQUESTS ||
+           results_add_requests(grid->results, grid->total, error);
 }
 
 static Box
@@ -299,14 +301,17 @@ static void
 add_samples(Grid *grid)
 {
     Dim3 size = grid->program->world->grid;
-    uint64_t n_blocks = dim3_volume(size), n_samples = MIN(grid->options->sample_blocks, MAX_SAMPLE_BLOCKS), first = 0;
+    uint64_t n_blocks = dim3_volume(size), n_samples = MIN(grid->options->sample_blocks, MAX_SAMPLE_BLOCKS),
+             first = 0;
     guint32 seed[] = { grid->options->seed, grid->options->seed >> 32 };
     g_autoptr(GRand) random = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
 
     for (uint64_t i = 0; i < n_samples; i++) {
         uint64_t length = n_blocks / n_samples + (i < n_blocks % n_samples), draw = g_rand_int(random);
         uint64_t chosen = first + (draw << 32 | g_rand_int(random)) % length;
-        Task task = { { { chosen % size.x, chosen / size.x % size.y, chosen / size.x / size.y }, { 1, 1, 1 } }, length };
+        Task task = {
+            { { chosen % size.x, chosen / size.x % size.y, chosen / size.x / size.y }, { 1, 1, 1 } }, length
+        };
 
         g_array_append_val(grid->tasks, task);
         first += length;
@@ -330,9 +335,11 @@ run_all(Grid *grid, GError **error)
         for (unsigned i = 0; i < grid->n_jobs; i++)
             if (!collect(grid, &grid->jobs[i], error))
                 return FALSE;
-        stream_report_progress(grid->stream, (double) grid->blocks_done / (double) dim3_volume(grid->program->world->grid));
+        stream_report_progress(grid->stream,
+                               (double) grid->blocks_done / (double) dim3_volume(grid->program->world->grid));
     }
-    return results_add_requests(grid->results, grid->total, error) && results_finish(grid->results, grid->total, error) &&
+    return results_add_requests(grid->results, grid->total, error) &&
+           results_finish(grid->results, grid->total, error) &&
            (sampled || results_add_blocks(grid->results, grid->finished, error));
 }
 
@@ -350,7 +357,8 @@ job_clear(Job *job)
 }
 
 gboolean
-grid_interpret(const Program *program, const GridOptions *options, Stream *stream, GridEffort *effort, GError **error)
+grid_interpret(const Program *program, const GridOptions *options, Stream *stream, GridEffort *effort,
+               GError **error)
 {
     g_autoptr(Results) results = results_new(program, stream);
     g_autoptr(Ledger) total = ledger_new(program->flow->n);

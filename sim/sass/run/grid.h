@@ -21,4 +21,5 @@ typedef struct {
 } GridEffort;
 
 /* `effort` may be NULL. */
-gboolean grid_interpret(const Program *program, const GridOptions *options, Stream *stream, GridEffort *effort, GError **error);
+gboolean grid_interpret(const Program *program, const GridOptions *options, Stream *stream,
+                        GridEffort *effort, GError **error);

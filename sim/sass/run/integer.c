@@ -1,5 +1,5 @@
-/* Integer, logic and move instructions. NVIDIA publishes no semantics for SASS: these follow what nvcc emits for the
- * PTX instructions, and tests/sass/gpu/opcodes.cu checks them against an H100 on random operands. */
+/* Integer, logic and move instructions. NVIDIA publishes no semantics for SASS: these follow what nvcc emits
+ * for the PTX instructions, and tests/sass/gpu/opcodes.cu checks them against an H100 on random operands. */
 #include "sass/roles.h"
 #include "sass/run/definition.h"
 
@@ -73,7 +73,8 @@ LANEWISE(select_either)
 {
     uint32_t first = -in.p;
 
-    return (Out){ .low = (in.a & first) | (in.b & ~first), .high = (in.a_high & first) | (in.b_high & ~first) };
+    return (Out){ .low = (in.a & first) | (in.b & ~first),
+                  .high = (in.a_high & first) | (in.b_high & ~first) };
 }
 
 LANEWISE(add)
@@ -83,12 +84,14 @@ LANEWISE(add)
 
 LANEWISE(add_with_carries)
 {
-    return sum_with_carries(addend(in.a, mode, IN_A) + addend(in.b, mode, IN_B) + addend(in.c, mode, IN_C) + in.p + in.q);
+    return sum_with_carries(addend(in.a, mode, IN_A) + addend(in.b, mode, IN_B) + addend(in.c, mode, IN_C) +
+                            in.p + in.q);
 }
 
 LANEWISE(add_wide)
 {
-    return wide_result(pair(in.a_high, in.a) + pair(in.b_high, in.b) + pair(in.c_high, in.c) + __builtin_popcount(mode.negated));
+    return wide_result(pair(in.a_high, in.a) + pair(in.b_high, in.b) + pair(in.c_high, in.c) +
+                       __builtin_popcount(mode.negated));
 }
 
 LANEWISE(multiply_add)
@@ -139,7 +142,8 @@ LANEWISE(logic)
 
 LANEWISE(predicate_logic)
 {
-    return (Out){ .p = truth_table(in.p, in.q, in.r, mode.variant) & 1, .q = in.b >> (4 * in.p + 2 * in.q + in.r) % 8 & 1 };
+    return (Out){ .p = truth_table(in.p, in.q, in.r, mode.variant) & 1,
+                  .q = in.b >> (4 * in.p + 2 * in.q + in.r) % 8 & 1 };
 }
 
 /* Funnel shifts of c:a by b. They give the lower word, or with .HI the upper. */
@@ -168,7 +172,8 @@ LANEWISE(compare)
 /* Compares upper words; where they are equal, q, the result for the lower words, decides. */
 LANEWISE(compare_extended)
 {
-    return compared(in.a == in.b ? in.q : holds((in.a ^ bias(mode)) < (in.b ^ bias(mode)), 0, mode), in.p, mode);
+    return compared(in.a == in.b ? in.q : holds((in.a ^ bias(mode)) < (in.b ^ bias(mode)), 0, mode), in.p,
+                    mode);
 }
 
 static inline bool
@@ -277,7 +282,8 @@ LANEWISE(dot_product)
     uint32_t sum = in.c;
 
     for (unsigned i = 0; i < n; i++)
-        sum += element(in.a, i, 32 / n, mode.variant & 1) * element(in.b, (first + i) % 4, 8, mode.variant & 2);
+        sum +=
+            element(in.a, i, 32 / n, mode.variant & 1) * element(in.b, (first + i) % 4, 8, mode.variant & 2);
     return (Out){ .low = sum };
 }
 
@@ -302,9 +308,10 @@ without_predicate_results(G_GNUC_UNUSED Program *program, Step *step)
 static bool
 constant_operand(const Step *step, InputName name, uint32_t *number)
 {
-    const Input *input = &step->in[name];
+    const Feed *input = &step->in[name];
 
-    if (!(step->inputs_used & 1 << name) || !input->constant || input->constant->unknown || input->transformed)
+    if (!(step->inputs_used & 1 << name) || !input->constant || input->constant->unknown ||
+        input->transformed)
         return false;
     *number = input->constant->lanes[0];
     return true;
@@ -436,7 +443,8 @@ const Definition integer_definitions[] = {
     { "SHF.L", SHIFTS, 3, shift_left, follow_shift_left, .prepare = prepare_shift },
     { "SHF.R", SHIFTS, 3, shift_right, follow_shift_right, .prepare = prepare_shift },
     { "ISETP", COMPARISONS "U32 S32", 2, compare, follow_comparison, decided_by_combined_predicate },
-    { "ISETP.EX", COMPARISONS "U32 S32", 2, compare_extended, follow_comparison, decided_by_combined_predicate },
+    { "ISETP.EX", COMPARISONS "U32 S32", 2, compare_extended, follow_comparison,
+      decided_by_combined_predicate },
     { "ISETP", COMPARISONS "U64 S64", 2, compare_wide, follow_comparison, decided_by_combined_predicate },
     { "IMNMX", "U32 S32", 2, min_max, follow_extreme, .prepare = without_predicate_results },
     { "IMNMX", "U64 S64", 2, min_max_wide, .prepare = without_predicate_results },

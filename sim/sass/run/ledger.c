@@ -177,7 +177,8 @@ ledger_commit_requests(Ledger *ledger, const Box *box, uint64_t repeats)
     for (guint i = 0; i < ledger->touched->len; i++) {
         Entry *entry = ledger->touched->pdata[i];
 
-        if (entry->is_copy && (entry->key.global_slope[0] | entry->key.global_slope[1] | entry->key.global_slope[2]))
+        if (entry->is_copy &&
+            (entry->key.global_slope[0] | entry->key.global_slope[1] | entry->key.global_slope[2]))
             commit_moving_copy(ledger, entry, box, entry->pending * repeats);
         else
             entry->count += entry->pending * repeats * box_volume(box);

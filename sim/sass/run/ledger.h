@@ -1,5 +1,6 @@
-/* What some blocks did: each distinct request once with its count, and per instruction how often it ran and how often
- * that could not be decided. A block's counts stay pending until it ends, when its weight is known. */
+/* What some blocks did: each distinct request once with its count, and per instruction how often it ran and
+ * how often that could not be decided. A block's counts stay pending until it ends, when its weight is known.
+ */
 #pragma once
 
 #include "model/cost.h"
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     uint64_t count, pending;
     uint32_t hash, cycles;
-    bool is_copy;   /* else the key ends after `shared` */
+    bool is_copy; /* else the key ends after `shared` */
     RequestKey key;
 } Entry;
 
@@ -72,7 +73,8 @@ ledger_run(Ledger *ledger, uint32_t first, uint32_t last)
 
 void ledger_gap(Ledger *ledger, GapKind kind, uint32_t instruction, Cause cause);
 
-/* Counts what is pending `repeats` times for each block of the box; 0 drops it. Returns the warp instructions of one block. */
+/* Counts what is pending `repeats` times for each block of the box; 0 drops it. Returns the warp instructions
+ * of one block. */
 uint64_t ledger_commit(Ledger *ledger, const Box *box, uint64_t repeats);
 /* The same for the requests alone. */
 void ledger_commit_requests(Ledger *ledger, const Box *box, uint64_t repeats);

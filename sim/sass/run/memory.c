@@ -6,7 +6,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t number; /* first, as the table's key */
+    uint64_t number;        /* first, as the table's key */
     Cell cells[PAGE_CELLS]; /* with epoch 1 once written */
 } Page;
 
@@ -103,7 +103,8 @@ find_page(const Memory *memory, uint64_t address)
 {
     uint64_t number = address / PAGE_BYTES;
 
-    return g_hash_table_size(memory->global_pages) ? g_hash_table_lookup(memory->global_pages, &number) : NULL;
+    return g_hash_table_size(memory->global_pages) ? g_hash_table_lookup(memory->global_pages, &number)
+                                                   : NULL;
 }
 
 static Cell
@@ -142,7 +143,8 @@ read_word(const Memory *memory, const Place *place)
     case SPACE_SHARED:
         return store_read(&memory->shared, place->address / 4, place->instruction);
     case SPACE_LOCAL:
-        return store_read(&memory->local[place->warp], place->address < STACK_TOP_BYTES ? local_index(place) : SIZE_MAX,
+        return store_read(&memory->local[place->warp],
+                          place->address < STACK_TOP_BYTES ? local_index(place) : SIZE_MAX,
                           place->instruction);
     case SPACE_CONSTANT:
         return world_constant(memory->world, place->bank, place->address, place->instruction);
@@ -171,7 +173,8 @@ merge(Cell word, Cell part, unsigned first_byte, unsigned size_bytes)
     unsigned bytes = ((1U << size_bytes) - 1) << first_byte;
 
     word.number = (word.number & ~bits) | (part.number << 8 * first_byte & bits);
-    word.unknown_bytes = ((word.unknown_bytes & ~bytes) | (part.unknown_bytes << first_byte & bytes)) & WHOLE_WORD;
+    word.unknown_bytes =
+        ((word.unknown_bytes & ~bytes) | (part.unknown_bytes << first_byte & bytes)) & WHOLE_WORD;
     word.taint |= part.taint;
     if (part.unknown_bytes)
         word.cause = part.cause;

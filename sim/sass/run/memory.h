@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     const World *world;
     Store shared;
-    Store local[MAX_BLOCK_THREADS / WARP_LANES]; /* by warp; word w from the top of lane t's stack is cell 32 w + t */
+    Store local[MAX_BLOCK_THREADS /
+                WARP_LANES]; /* by warp; word w from the top of lane t's stack is cell 32 w + t */
     GHashTable *global_pages;
     bool global_forgotten;
     Cause global_cause;

@@ -4,7 +4,7 @@
 
 #define SIGN_BIT 0x80000000U
 
-Input
+Feed
 constant_input(Program *program, uint32_t number)
 {
     Value *value = g_hash_table_lookup(program->constants, GUINT_TO_POINTER(number));
@@ -14,10 +14,10 @@ constant_input(Program *program, uint32_t number)
         value_fill(value, number);
         g_hash_table_insert(program->constants, GUINT_TO_POINTER(number), value);
     }
-    return (Input){ .constant = value };
+    return (Feed){ .constant = value };
 }
 
-static Input
+static Feed
 bank_input(Program *program, const Step *step, unsigned bank, uint32_t address)
 {
     Cell cell = world_constant(program->world, bank, address, step->index);
@@ -29,13 +29,13 @@ bank_input(Program *program, const Step *step, unsigned bank, uint32_t address)
 
     value_forget(value, ALL_LANES, cell.cause);
     g_ptr_array_add(program->unknown_constants, value);
-    return (Input){ .constant = value };
+    return (Feed){ .constant = value };
 }
 
-static Input
+static Feed
 register_input(Program *program, int id, unsigned word)
 {
-    return id < 0 ? constant_input(program, 0) : (Input){ .id = id + word };
+    return id < 0 ? constant_input(program, 0) : (Feed){ .id = id + word };
 }
 
 /* An operand's number, with the address of the variable that it names. */
@@ -48,21 +48,23 @@ resolve(const Program *program, const Operand *operand, uint64_t *number)
 
     if (operand->symbol && !is_code && !world_symbol_address(program->world, operand->symbol, &address))
         return false;
-    *number = address + (operand->kind == OPERAND_TARGET && operand->value == -1 ? 0 : (uint64_t) operand->value);
+    *number =
+        address + (operand->kind == OPERAND_TARGET && operand->value == -1 ? 0 : (uint64_t) operand->value);
     if (operand->high_half)
         *number >>= 32;
     return true;
 }
 
 static bool
-read_words(Program *program, const Step *step, const Operand *operand, bool pair, Input words[2])
+read_words(Program *program, const Step *step, const Operand *operand, bool pair, Feed words[2])
 {
     uint64_t number;
 
     switch (operand->kind) {
     case OPERAND_PREDICATE:
     case OPERAND_UNIFORM_PREDICATE:
-        words[0] = operand->index == PT ? constant_input(program, 1) : (Input){ .id = operand_register_id(operand) };
+        words[0] =
+            operand->index == PT ? constant_input(program, 1) : (Feed){ .id = operand_register_id(operand) };
         return true;
     case OPERAND_REGISTER:
     case OPERAND_UNIFORM:
@@ -70,7 +72,8 @@ read_words(Program *program, const Step *step, const Operand *operand, bool pair
         words[1] = register_input(program, operand_register_id(operand), 1);
         return true;
     case OPERAND_CONSTANT:
-        if (operand->index != RZ || operand->uniform != URZ || !resolve(program, operand, &number) || number % 4 != 0)
+        if (operand->index != RZ || operand->uniform != URZ || !resolve(program, operand, &number) ||
+            number % 4 != 0)
             return false;
         words[0] = bank_input(program, step, operand->bank, number);
         words[1] = bank_input(program, step, operand->bank, number + 4);
@@ -99,7 +102,7 @@ read_suffix(const char *suffix, Transform *transform)
         uint8_t shift;
         bool spread;
     } known[] = {
-        { "", 0 },    { "64", 0 }, { "B0", 0 },  { "B1", 8 },          { "B2", 16 },          { "B3", 24 },
+        { "", 0 },   { "64", 0 },  { "B0", 0 },    { "B1", 8 },          { "B2", 16 },          { "B3", 24 },
         { "H0", 0 }, { "H1", 16 }, { "H1_H0", 0 }, { "H0_H0", 0, true }, { "H1_H1", 16, true },
     };
 
@@ -113,19 +116,20 @@ read_suffix(const char *suffix, Transform *transform)
 }
 
 static void
-set_transform(Input *input, Transform transform)
+set_transform(Feed *input, Transform transform)
 {
     input->transform = transform;
-    input->transformed = transform.shift || transform.spread || transform.keep != UINT32_MAX || transform.flip;
+    input->transformed =
+        transform.shift || transform.spread || transform.keep != UINT32_MAX || transform.flip;
 }
 
 bool
-decode_input(Program *program, const Step *step, unsigned index, OperandType type, Input *input, Input *high)
+decode_input(Program *program, const Step *step, unsigned index, OperandType type, Feed *input, Feed *high)
 {
     const Operand *operand = &step->instruction->operands[index];
     bool pair = high && operand_width(step->instruction, index) == 2;
     Transform low_change, high_change = { .keep = UINT32_MAX };
-    Input words[2] = { { 0 } };
+    Feed words[2] = { { 0 } };
 
     if (!read_words(program, step, operand, pair, words) || !read_suffix(operand->suffix, &low_change))
         return false;
@@ -187,7 +191,7 @@ decode_operands(Program *program, Step *step, OperandType type)
     for (unsigned i = n_results; i < instruction->n_operands; i++) {
         const Operand *operand = &instruction->operands[i];
         unsigned name = is_predicate(operand) ? IN_P + n_predicates++ : IN_A + n_values++;
-        Input *high = name <= IN_C ? &step->in[IN_A_HIGH + name] : NULL;
+        Feed *high = name <= IN_C ? &step->in[IN_A_HIGH + name] : NULL;
 
         if (name >= (is_predicate(operand) ? N_INPUTS : IN_A_HIGH) ||
             !decode_input(program, step, i, type, &step->in[name], high))
@@ -246,7 +250,10 @@ static Step *
 step_new(Program *program, uint32_t index, bool used[N_REGISTER_IDS])
 {
     static bool (*const families[])(Program *, Step *) = {
-        control_decode, access_decode, collective_decode, arithmetic_decode,
+        control_decode,
+        access_decode,
+        collective_decode,
+        arithmetic_decode,
     };
     const Instruction *instruction = &program->world->listing->instructions[index];
     RegisterList read, written;

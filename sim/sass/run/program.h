@@ -16,7 +16,7 @@ typedef struct {
     uint16_t id;
     bool transformed;
     Transform transform;
-} Input;
+} Feed;
 
 typedef enum {
     IN_A,
@@ -48,7 +48,7 @@ typedef enum {
 
 /* register * scale + uniform + offset, in one word or two. */
 typedef struct {
-    Input base[2], uniform[2];
+    Feed base[2], uniform[2];
     uint64_t offset;
     uint8_t scale;
     bool wide;
@@ -65,12 +65,12 @@ typedef struct {
     uint8_t bank, size_bytes;
     int16_t data[2]; /* the first register of each data operand, or -1 for RZ */
     uint32_t (*combine)(uint32_t old, uint32_t operand, uint32_t replacement); /* of an atomic */
-    bool order_matters;                                                        /* for what it leaves in memory */
+    bool order_matters; /* for what it leaves in memory */
 } Access;
 
 /* What the modifiers of an arithmetic instruction say. */
 typedef struct {
-    uint64_t flags;  /* Flag */
+    uint64_t flags;   /* Flag */
     uint8_t relation; /* a bit for each of less, equal, greater and unordered that compares as true */
     uint8_t logic;    /* a truth table for a comparison and the predicate that it is combined with */
     uint8_t negated;  /* a bit for each of a, b and c */
@@ -87,13 +87,13 @@ typedef struct {
     const Instruction *instruction;
     uint32_t index;
     bool is_control;
-    int16_t guard;   /* a register id, or -1 */
+    int16_t guard; /* a register id, or -1 */
     bool guard_inverted;
     uint16_t n_written;
     uint16_t *written;
 
     uint16_t inputs_used; /* a bit for each InputName */
-    Input in[N_INPUTS];
+    Feed in[N_INPUTS];
     int16_t out[N_OUTPUTS]; /* register ids, or -1 */
     const Definition *definition;
     Mode mode;
@@ -105,9 +105,9 @@ typedef struct {
     const World *world;
     Flow *flow;
     Slice slice;
-    Step **steps;       /* NULL for those that never run */
-    uint32_t *next_run; /* the first index from this one on that has a step, or flow->n */
-    GArray *used_ids;   /* uint16_t: the registers that steps touch */
+    Step **steps;          /* NULL for those that never run */
+    uint32_t *next_run;    /* the first index from this one on that has a step, or flow->n */
+    GArray *used_ids;      /* uint16_t: the registers that steps touch */
     GHashTable *constants; /* number -> Value */
     GPtrArray *unknown_constants;
 } Program;
@@ -119,9 +119,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_release)
 
 /* For the decoders. Each is false for an operand that it has no definition for. */
 
-Input constant_input(Program *program, uint32_t number);
+Feed constant_input(Program *program, uint32_t number);
 /* Sets `input`, and for a pair `high`, from one of the step's operands. */
-bool decode_input(Program *program, const Step *step, unsigned operand, OperandType type, Input *input, Input *high);
+bool decode_input(Program *program, const Step *step, unsigned operand, OperandType type, Feed *input,
+                  Feed *high);
 /* Fills in[] and out[] from the operands in their order: values from IN_A, predicates from IN_P. */
 bool decode_operands(Program *program, Step *step, OperandType type);
 bool decode_address(Program *program, const Step *step, unsigned operand, Address *address);

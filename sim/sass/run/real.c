@@ -1,5 +1,5 @@
-/* Floating-point instructions. They run only where a real number reaches an address or a branch, as in integer
- * division. The rounding mode is already set. Checked like those of integer.c. */
+/* Floating-point instructions. They run only where a real number reaches an address or a branch, as in
+ * integer division. The rounding mode is already set. Checked like those of integer.c. */
 #include "sass/roles.h"
 #include "sass/run/definition.h"
 
@@ -66,7 +66,8 @@ static double
 as_half(uint32_t bits)
 {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY) : ldexp(exponent ? 1024 + fraction : fraction, MAX(exponent, 1) - 25);
+    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                                 : ldexp(exponent ? 1024 + fraction : fraction, MAX(exponent, 1) - 25);
 
     return bits & 0x8000 ? -size : size;
 }
@@ -90,7 +91,10 @@ half_bits(double x)
 static inline uint32_t
 real_relation_holds(double a, double b, Mode mode)
 {
-    unsigned relation = a < b ? RELATION_LESS : a == b ? RELATION_EQUAL : a > b ? RELATION_GREATER : RELATION_UNORDERED;
+    unsigned relation = a < b    ? RELATION_LESS
+                        : a == b ? RELATION_EQUAL
+                        : a > b  ? RELATION_GREATER
+                                 : RELATION_UNORDERED;
 
     return (relation & mode.relation) != 0;
 }
@@ -133,12 +137,14 @@ LANEWISE(float_compare)
 
 LANEWISE(float_compare_to_number)
 {
-    uint32_t holds = compared(real_relation_holds(as_float(in.a, mode), as_float(in.b, mode), mode), in.p, mode).p;
+    uint32_t holds =
+        compared(real_relation_holds(as_float(in.a, mode), as_float(in.b, mode), mode), in.p, mode).p;
 
     return (Out){ .low = holds ? (mode.flags & FLAG_BF ? ONE_BITS : UINT32_MAX) : 0 };
 }
 
-/* FCHK sends a division to its slow path, which is right for all operands. This definition errs towards it. */
+/* FCHK sends a division to its slow path, which is right for all operands. This definition errs towards it.
+ */
 LANEWISE(check_division)
 {
     int a = in.a >> 23 & 0xff, b = in.b >> 23 & 0xff;
@@ -146,8 +152,8 @@ LANEWISE(check_division)
     return (Out){ .p = a < 127 - 60 || a > 127 + 60 || b < 127 - 60 || b > 127 + 60 };
 }
 
-/* MUFU only approximates, and its last bit is not reproduced. It is defined where that cannot matter: the result
- * is exact, or the compiler's code goes on to correct it, which sets the variant. */
+/* MUFU only approximates, and its last bit is not reproduced. It is defined where that cannot matter: the
+ * result is exact, or the compiler's code goes on to correct it, which sets the variant. */
 static inline Out
 approximation(double exact, Mode mode)
 {
@@ -177,13 +183,18 @@ LANEWISE(reciprocal_seed)
 
 LANEWISE(reciprocal_root_seed)
 {
-    return (Out){ .low = double_result(1 / sqrt(as_double(in.a & 0x7ff00000 ? in.a : in.a & 0x80000000, 0))).high };
+    return (Out){
+        .low = double_result(1 / sqrt(as_double(in.a & 0x7ff00000 ? in.a : in.a & 0x80000000, 0))).high
+    };
 }
 
 static inline unsigned
 integer_bits(Mode mode)
 {
-    return mode.flags & (FLAG_U64 | FLAG_S64) ? 64 : mode.flags & (FLAG_U16 | FLAG_S16) ? 16 : mode.flags & (FLAG_U8 | FLAG_S8) ? 8 : 32;
+    return mode.flags & (FLAG_U64 | FLAG_S64)   ? 64
+           : mode.flags & (FLAG_U16 | FLAG_S16) ? 16
+           : mode.flags & (FLAG_U8 | FLAG_S8)   ? 8
+                                                : 32;
 }
 
 LANEWISE(integer_to_real)
@@ -192,7 +203,8 @@ LANEWISE(integer_to_real)
     uint64_t bits = pair(in.a_high, in.a) << unused_bits;
 
     if (mode.flags & FLAG_UNSIGNED)
-        return mode.flags & FLAG_F64 ? double_result((double) (bits >> unused_bits)) : float_result((float) (bits >> unused_bits), mode);
+        return mode.flags & FLAG_F64 ? double_result((double) (bits >> unused_bits))
+                                     : float_result((float) (bits >> unused_bits), mode);
 
     int64_t number = (int64_t) bits >> unused_bits;
 
@@ -232,7 +244,8 @@ LANEWISE(round_to_whole)
 /* Between float and double; the variant is set if the source is the double. */
 LANEWISE(change_precision)
 {
-    return mode.variant ? float_result((float) as_double(in.a_high, in.a), mode) : double_result(as_float(in.a, mode));
+    return mode.variant ? float_result((float) as_double(in.a_high, in.a), mode)
+                        : double_result(as_float(in.a, mode));
 }
 
 LANEWISE(float_to_half)
@@ -257,12 +270,14 @@ LANEWISE(double_multiply)
 
 LANEWISE(double_multiply_add)
 {
-    return double_result(fma(as_double(in.a_high, in.a), as_double(in.b_high, in.b), as_double(in.c_high, in.c)));
+    return double_result(
+        fma(as_double(in.a_high, in.a), as_double(in.b_high, in.b), as_double(in.c_high, in.c)));
 }
 
 LANEWISE(double_compare)
 {
-    return compared(real_relation_holds(as_double(in.a_high, in.a), as_double(in.b_high, in.b), mode), in.p, mode);
+    return compared(real_relation_holds(as_double(in.a_high, in.a), as_double(in.b_high, in.b), mode), in.p,
+                    mode);
 }
 
 /* Whether to pick a, and whether both are NaN. The variant is set for .MIN. */
@@ -318,18 +333,20 @@ static bool
 has_immediate(const Instruction *instruction, uint32_t magnitude_bits)
 {
     for (unsigned i = 1; i < instruction->n_operands; i++)
-        if (instruction->operands[i].kind == OPERAND_REAL && (instruction->operands[i].value & INT32_MAX) == magnitude_bits)
+        if (instruction->operands[i].kind == OPERAND_REAL &&
+            (instruction->operands[i].value & INT32_MAX) == magnitude_bits)
             return true;
     return false;
 }
 
-/* Integer division nudges the reciprocal's bits, real division computes its error 1 - x r, and a square root halves
- * its seed for a Newton step. */
+/* Integer division nudges the reciprocal's bits, real division computes its error 1 - x r, and a square root
+ * halves its seed for a Newton step. */
 static bool
 starts_correction(const Instruction *user, bool of_root)
 {
     if (of_root)
-        return instruction_is(user, "FMUL") && instruction_has_modifier(user, "FTZ") && has_immediate(user, ONE_HALF_BITS);
+        return instruction_is(user, "FMUL") && instruction_has_modifier(user, "FTZ") &&
+               has_immediate(user, ONE_HALF_BITS);
     if (instruction_is(user, "FFMA"))
         return has_immediate(user, ONE_BITS);
     for (unsigned i = 1; i < user->n_operands && instruction_is(user, "IADD3 IADD VIADD"); i++)
@@ -338,7 +355,8 @@ starts_correction(const Instruction *user, bool of_root)
     return false;
 }
 
-/* Whether some path from the instruction corrects register `id`, or a copy or multiple of it, before overwriting it. */
+/* Whether some path from the instruction corrects register `id`, or a copy or multiple of it, before
+ * overwriting it. */
 static bool
 is_corrected_after(const Flow *flow, uint32_t index, int id, bool of_root, int reach)
 {
@@ -350,8 +368,10 @@ is_corrected_after(const Flow *flow, uint32_t index, int id, bool of_root, int r
 
         const Instruction *next = &flow->listing->instructions[successor];
         int result = instruction_n_results(next) > 0 ? operand_register_id(&next->operands[0]) : -1;
-        bool reads = reads_register(next, id), passes_on = reads && instruction_is(next, of_root ? "MOV" : "MOV FMUL");
-        int left = flow->first_successor[index + 1] - flow->first_successor[index] > 1 ? reach / 4 : reach - 1;
+        bool reads = reads_register(next, id),
+             passes_on = reads && instruction_is(next, of_root ? "MOV" : "MOV FMUL");
+        int left =
+            flow->first_successor[index + 1] - flow->first_successor[index] > 1 ? reach / 4 : reach - 1;
 
         if (reads && starts_correction(next, of_root))
             return true;
@@ -373,7 +393,8 @@ prepare_approximation(Program *program, Step *step)
 static bool
 prepare_precision(G_GNUC_UNUSED Program *program, Step *step)
 {
-    step->mode.variant = g_str_has_suffix(step->instruction->mnemonic, ".F64") || strstr(step->instruction->mnemonic, ".F32.F64");
+    step->mode.variant = g_str_has_suffix(step->instruction->mnemonic, ".F64") ||
+                         strstr(step->instruction->mnemonic, ".F32.F64");
     return true;
 }
 

@@ -29,7 +29,8 @@ results_new(const Program *program, Stream *stream)
     Results *results = g_new(Results, 1);
     uint32_t n = program->flow->n;
 
-    *results = (Results){ program, program->world->listing, stream, g_new0(const Site *, n), g_new0(bool, n) };
+    *results =
+        (Results){ program, program->world->listing, stream, g_new0(const Site *, n), g_new0(bool, n) };
     return results;
 }
 
@@ -67,9 +68,10 @@ results_begin(Results *results, bool sampled, GError **error)
         if (!stream_add_array(results->stream, &g_array_index(kernel->arrays, Array, i), error))
             return FALSE;
     if (cubin_is_debug(results->listing->cubin))
-        return add_note(results, NOTE_REMARK, NULL,
-                        "this is a debug build (-G), whose accesses differ from an optimised build's; use -lineinfo", 0,
-                        error);
+        return add_note(
+            results, NOTE_REMARK, NULL,
+            "this is a debug build (-G), whose accesses differ from an optimised build's; use -lineinfo", 0,
+            error);
     return TRUE;
 }
 
@@ -125,9 +127,11 @@ static char *
 describe_load(const Buffer *buffer, const char *place)
 {
     if (buffer->contents)
-        return g_strdup_printf("the load at %s, which reads outside the file given for %s", place, buffer->name);
-    return g_strdup_printf("the load at %s from %s; supply its contents with %s%s@FILE in --args", place, buffer->name,
-                           buffer->is_variable ? buffer->name : "", buffer->is_variable ? "=" : "");
+        return g_strdup_printf("the load at %s, which reads outside the file given for %s", place,
+                               buffer->name);
+    return g_strdup_printf("the load at %s from %s; supply its contents with %s%s@FILE in --args", place,
+                           buffer->name, buffer->is_variable ? buffer->name : "",
+                           buffer->is_variable ? "=" : "");
 }
 
 /* Completes "depends on ...". */
@@ -156,9 +160,11 @@ describe_cause(const Results *results, Cause cause)
     case CAUSE_ORDER:
         return g_strdup_printf("the order in which threads reach the atomic at %s", place);
     case CAUSE_ASYNCHRONOUS:
-        return g_strdup_printf("shared memory after the %s at %s, when its writers are not followed", instruction->opcode, place);
+        return g_strdup_printf("shared memory after the %s at %s, when its writers are not followed",
+                               instruction->opcode, place);
     case CAUSE_ABSENT_LANE:
-        return g_strdup_printf("the %s at %s, which reads a lane that takes no part", instruction->opcode, place);
+        return g_strdup_printf("the %s at %s, which reads a lane that takes no part", instruction->opcode,
+                               place);
     default:
         return g_strdup("a register that was never written");
     }
@@ -170,12 +176,13 @@ note_unmodelled(Results *results, uint32_t index, Gap gap, GError **error)
     const Instruction *instruction = &results->listing->instructions[index];
     const UnpricedTraffic *traffic = unpriced_traffic(instruction);
     g_autofree char *place = instruction_place(instruction);
-    g_autofree char *text =
-        gap.cause.kind == CAUSE_ASYNCHRONOUS
-            ? g_strdup_printf("%s at %s reaches the shared memory of another block", instruction->mnemonic, place)
-            : g_strdup_printf("`%s` at %s has no definition", instruction->text, place);
+    g_autofree char *text = gap.cause.kind == CAUSE_ASYNCHRONOUS
+                                ? g_strdup_printf("%s at %s reaches the shared memory of another block",
+                                                  instruction->mnemonic, place)
+                                : g_strdup_printf("`%s` at %s has no definition", instruction->text, place);
 
-    return add_note(results, traffic ? traffic->kind : NOTE_UNMODELLED, NULL, traffic ? traffic->text : text, gap.count, error);
+    return add_note(results, traffic ? traffic->kind : NOTE_UNMODELLED, NULL, traffic ? traffic->text : text,
+                    gap.count, error);
 }
 
 static gboolean
@@ -226,8 +233,9 @@ remark_on_size(Results *results, const Ledger *ledger, GError **error)
     if (ledger->shared_end_bytes <= start + size)
         return TRUE;
 
-    g_autofree char *text = g_strdup_printf("the kernel reaches %u B of shared memory and has %u B; is --smem missing or too small?",
-                                            ledger->shared_end_bytes - start, size);
+    g_autofree char *text = g_strdup_printf(
+        "the kernel reaches %u B of shared memory and has %u B; is --smem missing or too small?",
+        ledger->shared_end_bytes - start, size);
 
     return add_note(results, NOTE_REMARK, NULL, text, 0, error);
 }
@@ -241,7 +249,8 @@ results_finish(Results *results, const Ledger *ledger, GError **error)
         if ((unmodelled.count && !note_unmodelled(results, i, unmodelled, error)) ||
             (unknown.count && !note_unknown(results, i, unknown, error)) ||
             (ledger->executed[i] &&
-             !stream_add_instructions(results->stream, results->listing->instructions[i].mnemonic, ledger->executed[i], error)))
+             !stream_add_instructions(results->stream, results->listing->instructions[i].mnemonic,
+                                      ledger->executed[i], error)))
             return FALSE;
     }
     return remark_on_size(results, ledger, error);
@@ -256,7 +265,8 @@ add_rows(GArray *rows, const BoxCycles *part, Dim3 grid)
 
     for (uint64_t z = box->origin[2]; z < box->origin[2] + box->extent[2]; z++) {
         for (uint64_t y = box->origin[1]; y < box->origin[1] + box->extent[1]; y += rows_together) {
-            Row row = { (z * grid.y + y) * grid.x + box->origin[0], { (uint64_t) box->extent[0] * rows_together, part->cycles_each } };
+            Row row = { (z * grid.y + y) * grid.x + box->origin[0],
+                        { (uint64_t) box->extent[0] * rows_together, part->cycles_each } };
 
             if (rows->len == MAX_BLOCK_ROWS)
                 return false;

@@ -1,8 +1,8 @@
 /* Turns ledgers into the records of a stream. */
 #pragma once
 
-#include "sass/run/program.h"
 #include "sass/run/ledger.h"
+#include "sass/run/program.h"
 #include "trace/stream.h"
 
 typedef struct {

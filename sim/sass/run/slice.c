@@ -66,7 +66,8 @@ has_unknown_effect(const Instruction *instruction)
 {
     static const char harmless[] =
         "NOP YIELD DEPBAR LDGDEPBAR MEMBAR FENCE ERRBAR CGAERRBAR CCTL CCTLL CCTLT UCCTL NANOSLEEP PMTRIG "
-        "ENDCOLLECTIVE WARPGROUP WARPGROUPSET USETMAXREG USETSHMSZ ACQBULK ACQSHMINIT PREEXIT UCGABAR_ARV UTMAPF "
+        "ENDCOLLECTIVE WARPGROUP WARPGROUPSET USETMAXREG USETSHMSZ ACQBULK ACQSHMINIT PREEXIT UCGABAR_ARV "
+        "UTMAPF "
         "UBLKPF UTMACCTL UTMACMDFLUSH UTCBAR UTCSHIFT UVIRTCOUNT STTM SUST SURED QSPC ATOMG R2P UR2UP";
     bool has_address = false;
 
@@ -113,7 +114,8 @@ describe(Node *node, const Instruction *instruction)
     node->returns = instruction_is(instruction, "RET");
     if (is_control(instruction)) {
         node->least_need = NEED_ALL;
-    } else if (may_make_request(instruction) || unpriced_traffic(instruction) || has_unknown_effect(instruction)) {
+    } else if (may_make_request(instruction) || unpriced_traffic(instruction) ||
+               has_unknown_effect(instruction)) {
         node->least_need = NEED_REQUEST;
         node->read_for_request = read_for_request(instruction);
     }

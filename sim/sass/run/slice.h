@@ -1,4 +1,5 @@
-/* Which instructions can reach a shared address or a branch. The rest, such as arithmetic on data, never run. */
+/* Which instructions can reach a shared address or a branch. The rest, such as arithmetic on data, never run.
+ */
 #pragma once
 
 #include "sass/run/flow.h"

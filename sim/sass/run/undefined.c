@@ -35,7 +35,8 @@ undefined_decode(Step *step)
     step->target = spaces_written(instruction);
     if (traffic || may_make_request(instruction) || has_unknown_effect(instruction))
         step->mode.variant |= IS_REPORTED;
-    /* Waits on an mbarrier are not followed, so neither is the order of the stores and loads that they guard. */
+    /* Waits on an mbarrier are not followed, so neither is the order of the stores and loads that they guard.
+     */
     if (traffic && (traffic->writes_shared || instruction_has_modifier(instruction, "PHASECHK")))
         step->mode.variant |= ORDERS_SHARED;
 }

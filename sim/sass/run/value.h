@@ -1,5 +1,5 @@
-/* What the interpreter computes with. Beside its 32 lanes a value says which of them are unknown and why, and how
- * they would differ in the other blocks that the running block stands for. */
+/* What the interpreter computes with. Beside its 32 lanes a value says which of them are unknown and why, and
+ * how they would differ in the other blocks that the running block stands for. */
 #pragma once
 
 #include "model/op.h"
@@ -113,6 +113,7 @@ void value_refresh_truth(Value *value);
 
 /* Flattens the box along the axes of the taint. */
 void box_pin(Box *box, Taint taint);
-/* Shrinks the box until a number with this slope falls by at most `room_below` and rises by at most `room_above`.
+/* Shrinks the box until a number with this slope falls by at most `room_below` and rises by at most
+ * `room_above`.
  */
 void box_limit(Box *box, const int64_t slope[N_AXES], uint64_t room_below, uint64_t room_above);

@@ -161,13 +161,14 @@ break_waits_of_kind(Block *block, Wait wait)
     return false;
 }
 
-/* A convergence barrier is only for speed: the GPU lets its lanes go when the others block elsewhere. Any other wait
- * is broken only if lanes have passed over code that might have ended it. */
+/* A convergence barrier is only for speed: the GPU lets its lanes go when the others block elsewhere. Any
+ * other wait is broken only if lanes have passed over code that might have ended it. */
 bool
 block_break_wait(Block *block)
 {
     if (break_waits_of_kind(block, WAIT_CONVERGENCE))
         return true;
-    return block->skipped_code && (break_waits_of_kind(block, WAIT_LANES) || break_waits_of_kind(block, WAIT_WARP) ||
-                                   break_waits_of_kind(block, WAIT_BLOCK));
+    return block->skipped_code &&
+           (break_waits_of_kind(block, WAIT_LANES) || break_waits_of_kind(block, WAIT_WARP) ||
+            break_waits_of_kind(block, WAIT_BLOCK));
 }

@@ -17,7 +17,8 @@ enum {
 
 #define FIRST_BUFFER_ADDRESS (UINT64_C(1) << 56)
 
-/* Where the driver puts things in constant bank 0, as seen in what nvcc emits to read them. 0 is "not known". */
+/* Where the driver puts things in constant bank 0, as seen in what nvcc emits to read them. 0 is "not known".
+ */
 typedef struct {
     uint32_t block, grid, stack_top, dynamic_shared, shared_window, local_window, constant_window;
 } DriverBank;
@@ -27,7 +28,11 @@ driver_bank(unsigned sm)
 {
     if (sm >= FIRST_SM_WITH_NEW_BANK)
         return (DriverBank){
-            .block = 0x360, .grid = 0x370, .stack_top = 0x37c, .local_window = 0x2f8, .constant_window = 0x120,
+            .block = 0x360,
+            .grid = 0x370,
+            .stack_top = 0x37c,
+            .local_window = 0x2f8,
+            .constant_window = 0x120,
         };
     return (DriverBank){
         .block = 0,
@@ -36,7 +41,9 @@ driver_bank(unsigned sm)
         .local_window = 0x20,
         .stack_top = 0x28,
         .dynamic_shared = 0x2c,
-        .constant_window = sm >= 90 ? 0xd0 : sm >= 80 ? 0x50 : 0x40,
+        .constant_window = sm >= 90   ? 0xd0
+                           : sm >= 80 ? 0x50
+                                      : 0x40,
     };
 }
 
@@ -62,7 +69,8 @@ set_bank_bytes(World *world, unsigned bank, uint64_t start, const void *bytes, u
         unsigned byte = (start + i) % 4;
 
         if (bytes) {
-            cell->number = (cell->number & ~(0xffU << 8 * byte)) | (uint32_t) ((const uint8_t *) bytes)[i] << 8 * byte;
+            cell->number = (cell->number & ~(0xffU << 8 * byte)) | (uint32_t) ((const uint8_t *) bytes)[i]
+                                                                       << 8 * byte;
             cell->unknown_bytes &= ~(1 << byte);
         } else {
             cell->unknown_bytes |= 1 << byte;
@@ -95,7 +103,8 @@ fill_driver_bank(World *world)
         uint32_t start = kernel->first_parameter + parameter.offset_bytes;
 
         /* Code loads a narrow parameter together with the padding after it. */
-        set_bank_bytes(world, 0, start + parameter.size_bytes, &(uint64_t){ 0 }, -(start + parameter.size_bytes) % 8, (Cause){ 0 });
+        set_bank_bytes(world, 0, start + parameter.size_bytes, &(uint64_t){ 0 },
+                       -(start + parameter.size_bytes) % 8, (Cause){ 0 });
         set_bank_bytes(world, 0, start, NULL, parameter.size_bytes,
                        (Cause){ .kind = CAUSE_ARGUMENT, .detail = i });
     }
@@ -158,8 +167,8 @@ relocated_section(const World *world, uint32_t index)
 
         if (entry->section != index)
             continue;
-        if ((entry->type != RELOCATION_32 && entry->type != RELOCATION_64 && entry->type != RELOCATION_GENERIC_64 &&
-             entry->type != RELOCATION_FUNCTION_64) ||
+        if ((entry->type != RELOCATION_32 && entry->type != RELOCATION_64 &&
+             entry->type != RELOCATION_GENERIC_64 && entry->type != RELOCATION_FUNCTION_64) ||
             entry->offset_bytes > section->size_bytes || size > section->size_bytes - entry->offset_bytes ||
             !symbol_address(world, entry->symbol, &address))
             return NULL;
@@ -176,7 +185,8 @@ relocated_section(const World *world, uint32_t index)
 static bool
 holds_variables(const World *world, const ElfSection *section)
 {
-    return g_str_has_prefix(section->name, ".nv.global") || bank_of_section(world, section) == USER_CONSTANT_BANK;
+    return g_str_has_prefix(section->name, ".nv.global") ||
+           bank_of_section(world, section) == USER_CONSTANT_BANK;
 }
 
 static void
@@ -188,7 +198,8 @@ declare_variables(World *world)
         const ElfSymbol *symbol = &image->symbols[i];
 
         g_hash_table_insert(world->variables, (char *) symbol->name, GSIZE_TO_POINTER(i + 1));
-        if (symbol->type == STT_SECTION || symbol->size_bytes == 0 || world->buffers->len >= MAX_BUFFERS / 2 ||
+        if (symbol->type == STT_SECTION || symbol->size_bytes == 0 ||
+            world->buffers->len >= MAX_BUFFERS / 2 ||
             !holds_variables(world, &image->sections[symbol->section]))
             continue;
 
@@ -213,7 +224,8 @@ fill_variable(World *world, uint32_t index, GBytes *contents)
     if (bank) {
         set_bank_bytes(world, bank, symbol->value, NULL, symbol->size_bytes, cause);
         if (contents)
-            set_bank_bytes(world, bank, symbol->value, g_bytes_get_data(contents, NULL), g_bytes_get_size(contents), cause);
+            set_bank_bytes(world, bank, symbol->value, g_bytes_get_data(contents, NULL),
+                           g_bytes_get_size(contents), cause);
     } else {
         g_clear_pointer(&buffer->contents, g_bytes_unref);
         buffer->contents = contents ? g_bytes_ref(contents) : NULL;
@@ -306,7 +318,8 @@ world_free(World *world)
 void
 world_set_parameter_bytes(World *world, uint32_t offset_bytes, const void *bytes, size_t size)
 {
-    set_bank_bytes(world, 0, world->listing->function->first_parameter + offset_bytes, bytes, size, (Cause){ 0 });
+    set_bank_bytes(world, 0, world->listing->function->first_parameter + offset_bytes, bytes, size,
+                   (Cause){ 0 });
 }
 
 uint64_t
@@ -331,8 +344,8 @@ world_set_variable(World *world, const char *name, GBytes *contents, GError **er
              strcmp(name, g_array_index(world->buffers, Buffer, world->symbol_buffers[i] - 1).name) != 0))
             continue;
         if (g_bytes_get_size(contents) > symbol->size_bytes)
-            return fail_input(error, "the file has %zu bytes, and %s only %" G_GUINT64_FORMAT, g_bytes_get_size(contents),
-                              name, symbol->size_bytes);
+            return fail_input(error, "the file has %zu bytes, and %s only %" G_GUINT64_FORMAT,
+                              g_bytes_get_size(contents), name, symbol->size_bytes);
         fill_variable(world, i, contents);
         return TRUE;
     }
@@ -374,7 +387,8 @@ world_constant(const World *world, unsigned bank, uint32_t address, uint32_t loa
 static uint64_t
 buffer_index(uint64_t address)
 {
-    return (address - FIRST_BUFFER_ADDRESS + (UINT64_C(1) << (BUFFER_SPACING_BITS - 1))) >> BUFFER_SPACING_BITS;
+    return (address - FIRST_BUFFER_ADDRESS + (UINT64_C(1) << (BUFFER_SPACING_BITS - 1))) >>
+           BUFFER_SPACING_BITS;
 }
 
 bool

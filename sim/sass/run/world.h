@@ -1,10 +1,12 @@
-/* What a launch finds when it starts, and every block sees alike: its shape, constant banks and global buffers. */
+/* What a launch finds when it starts, and every block sees alike: its shape, constant banks and global
+ * buffers. */
 #pragma once
 
 #include "sass/listing.h"
 #include "sass/run/value.h"
 
-/* The upper words of generic addresses. The interpreter picks them, beyond any address that a GPU hands out. */
+/* The upper words of generic addresses. The interpreter picks them, beyond any address that a GPU hands out.
+ */
 enum {
     WINDOW_SHARED = 0x02000001,
     WINDOW_LOCAL,
