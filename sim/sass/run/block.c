@@ -193,21 +193,6 @@ run_group(Block *block, Warp *warp, Group group)
     block_fail(block, warp, group.next, "it runs past the end of the code");
 }
 
-/* The oldest group that is free to go, taken out of the list. */
-static bool
-take_group(Warp *warp, Group *group)
-{
-    for (unsigned i = 0; i < warp->n_groups; i++) {
-        if (warp->groups[i].wait == WAIT_NONE) {
-            *group = warp->groups[i];
-            for (warp->n_groups--; i < warp->n_groups; i++)
-                warp->groups[i] = warp->groups[i + 1];
-            return true;
-        }
-    }
-    return false;
-}
-
 static void
 fail_endless(Block *block, const Warp *warp, uint32_t index)
 {
@@ -228,12 +213,13 @@ run_turn(Block *block, Warp *warp)
     uint64_t start = block->n_steps;
     Group group;
 
-    while (block->n_steps - start < TURN_STEPS && !block->error && take_group(warp, &group)) {
+    while (block->n_steps - start < TURN_STEPS && !block->error && warp_take_group(warp, &group)) {
         if (group.next < flow->n && (flow->endless[group.next] || block->n_steps > block->max_steps))
             fail_endless(block, warp, group.next);
         else
             run_group(block, warp, group);
     }
+    warp_rotate(warp);
     return block->n_steps != start;
 }
 

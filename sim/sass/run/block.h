@@ -13,6 +13,7 @@ enum {
 
 typedef enum {
     WAIT_NONE,
+    WAIT_TURN,        /* YIELD, until no other group of the warp can run */
     WAIT_CONVERGENCE, /* BSYNC, for the lanes of a convergence barrier */
     WAIT_LANES,       /* WARPSYNC, for the lanes of a mask */
     WAIT_WARP,        /* BAR, for the rest of its warp */
@@ -131,6 +132,10 @@ uint32_t issue_settle(const Issue *issue, const Value *value, uint32_t lanes, Ca
 
 void warp_forget(Warp *warp, const uint16_t *ids, unsigned n_ids, uint32_t lanes, Cause cause);
 void warp_add_group(Warp *warp, Group group);
+/* Takes the group that runs next out of the list; false if all wait. */
+bool warp_take_group(Warp *warp, Group *group);
+/* Sends that group to the back. */
+void warp_rotate(Warp *warp);
 /* Lets go the groups whose wait is over, in this warp and through it in the block. */
 void warp_release(Block *block, Warp *warp);
 /* When nothing can run, ends waits that would not hold up a GPU. False if there are none: a deadlock. */

@@ -105,6 +105,18 @@ run_branch(const Issue *issue)
     finish(issue, decision);
 }
 
+/* BRA.U.ANY takes the whole group if it would take any lane. */
+static void
+run_branch_together(const Issue *issue)
+{
+    Decision decision = decide(issue);
+
+    decision.doubt = decision.doubt && !decision.taken ? issue->group : 0;
+    decision.taken = decision.taken ? issue->group : 0;
+    go_to(issue, decision.taken, issue->step->target / INSTRUCTION_BYTES);
+    finish(issue, decision);
+}
+
 /* BRA.DIV is taken if some lane of its mask is elsewhere, and BRA.CONV if none is. */
 static void
 run_branch_on_divergence(const Issue *issue)
@@ -242,6 +254,16 @@ run_converge(const Issue *issue)
     release(issue);
 }
 
+static void
+run_yield(const Issue *issue)
+{
+    uint32_t lanes = decide(issue).taken;
+
+    wait_here(issue, lanes, WAIT_TURN, 0);
+    go_on(issue, issue->group & ~lanes);
+    release(issue);
+}
+
 /* A function saves its caller's convergence barriers in registers. */
 static void
 run_save_convergence(const Issue *issue)
@@ -268,7 +290,8 @@ run_restore_convergence(const Issue *issue)
     go_on(issue, issue->group);
 }
 
-/* Lanes with different masks go on apart. Lanes whose mask is unknown stay as they are. */
+/* Lanes with different masks go on together, except from a collective or exclusive WARPSYNC, which sets the variant.
+ * Lanes whose mask is unknown stay as they are. */
 static void
 run_warp_sync(const Issue *issue)
 {
@@ -279,7 +302,11 @@ run_warp_sync(const Issue *issue)
 
     go_on(issue, issue->group & ~left);
     while (left) {
-        uint32_t mask = masks->lanes[first_lane(left)], together = lanes_equal_to(masks, left, mask);
+        uint32_t mask = masks->lanes[first_lane(left)];
+        uint32_t together = issue->step->mode.variant ? lanes_equal_to(masks, left, mask) : left;
+
+        FOR_EACH_LANE (lane, together)
+            mask |= masks->lanes[lane];
 
         wait_here(issue, together, WAIT_LANES, mask);
         left &= ~together;
@@ -390,6 +417,8 @@ decode_branch(Program *program, Step *step)
     step->mode.variant = instruction_has_modifier(instruction, "DIV");
     if (instruction_has_any_modifier(instruction, "DIV CONV"))
         step->run = run_branch_on_divergence;
+    if (instruction_has_modifier(instruction, "ANY"))
+        step->run = run_branch_together;
     if (!(step->inputs_used & 1 << IN_A))
         step->in[IN_A] = constant_input(program, ALL_LANES);
     return listing_at(program->world->listing, step->target) != NULL;
@@ -442,6 +471,7 @@ decode_move(Program *program, Step *step)
 static bool
 decode_warp_sync(Program *program, Step *step)
 {
+    step->mode.variant = instruction_has_any_modifier(step->instruction, "COLLECTIVE EXCLUSIVE");
     if (!(step->inputs_used & 1 << IN_A))
         step->in[IN_A] = constant_input(program, ALL_LANES);
     return true;
@@ -480,6 +510,7 @@ control_decode(Program *program, Step *step)
         { "BMOV", "32 CLEAR", run_save_convergence, decode_move },
         { "WARPSYNC", "ALL COLLECTIVE EXCLUSIVE", run_warp_sync, decode_warp_sync },
         { "BAR", "SYNC ARV RED POPC AND OR DEFER_BLOCKING", run_barrier, decode_barrier },
+        { "YIELD", "", run_yield },
         { "UCGABAR_WAIT", "", run_cluster_wait },
     };
 

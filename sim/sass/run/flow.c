@@ -44,7 +44,7 @@ is_control(const Instruction *instruction)
 {
     return instruction_is(instruction,
                           "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL BPT BSSY BSYNC BREAK BMOV "
-                          "WARPSYNC BAR UCGABAR_WAIT");
+                          "WARPSYNC BAR UCGABAR_WAIT YIELD");
 }
 
 bool

@@ -8,10 +8,41 @@ warp_add_group(Warp *warp, Group group)
         warp->groups[warp->n_groups++] = group;
 }
 
+/* A warp stays with a group until it has to wait, so the latest goes first; of those that yielded, the earliest. */
+bool
+warp_take_group(Warp *warp, Group *group)
+{
+    unsigned chosen = warp->n_groups;
+
+    for (unsigned i = 0; i < warp->n_groups; i++)
+        if (warp->groups[i].wait == WAIT_NONE || (warp->groups[i].wait == WAIT_TURN && chosen == warp->n_groups))
+            chosen = i;
+    if (chosen == warp->n_groups)
+        return false;
+    *group = warp->groups[chosen];
+    for (warp->n_groups--; chosen < warp->n_groups; chosen++)
+        warp->groups[chosen] = warp->groups[chosen + 1];
+    return true;
+}
+
+void
+warp_rotate(Warp *warp)
+{
+    Group group;
+
+    if (!warp_take_group(warp, &group))
+        return;
+    memmove(warp->groups + 1, warp->groups, warp->n_groups++ * sizeof group);
+    warp->groups[0] = group;
+}
+
+/* A WARPSYNC's mask may be the union of several, so masks need only overlap. */
 static bool
 waits_alike(const Group *a, const Group *b)
 {
-    return a->wait == b->wait && (a->wait == WAIT_WARP || a->awaited == b->awaited);
+    if (a->wait != b->wait)
+        return false;
+    return a->wait == WAIT_WARP || a->awaited == b->awaited || (a->wait == WAIT_LANES && (a->awaited & b->awaited));
 }
 
 static uint32_t
@@ -31,6 +62,9 @@ release_like(Warp *warp, Group like)
 {
     Group released[WARP_LANES];
     unsigned n_released = 0, n_kept = 0;
+
+    if (like.wait == WAIT_CONVERGENCE)
+        warp->convergence[like.awaited] &= ~lanes_waiting_like(warp, &like);
 
     for (unsigned i = 0; i < warp->n_groups; i++) {
         Group group = warp->groups[i];
@@ -105,11 +139,13 @@ join_block_barrier(Block *block, Warp *warp)
     barrier_arrive(block, number);
 }
 
+/* A convergence barrier does not wait for lanes that have yielded, and they stay apart afterwards.
+ * Measured: H100, the kernels `calls` and `recursion` of tests/sass/gpu and their debug builds. */
 static uint32_t
 lanes_awaited(const Warp *warp, const Group *group)
 {
     if (group->wait == WAIT_CONVERGENCE)
-        return warp->convergence[group->awaited];
+        return warp->convergence[group->awaited] & ~lanes_waiting_like(warp, &(Group){ .wait = WAIT_TURN });
     return group->wait == WAIT_LANES ? group->awaited : ALL_LANES;
 }
 
@@ -119,7 +155,7 @@ warp_release(Block *block, Warp *warp)
     for (unsigned i = 0; i < warp->n_groups; i++) {
         Group group = warp->groups[i];
 
-        if (group.wait == WAIT_NONE || group.wait == WAIT_BLOCK ||
+        if (group.wait == WAIT_NONE || group.wait == WAIT_TURN || group.wait == WAIT_BLOCK ||
             (lanes_awaited(warp, &group) & warp->alive & ~lanes_waiting_like(warp, &group)))
             continue;
         if (group.wait == WAIT_WARP) {
