@@ -30,6 +30,7 @@ public_fail(const GError *cause, BanksimError **error)
 {
     bool missing = g_error_matches(cause, SIM_ERROR, SIM_ERROR_MISSING);
 
+    g_assert(cause != NULL);
     if (error != NULL) {
         *error = g_new0(BanksimError, 1);
         (*error)->code = missing ? BANKSIM_TOOL_MISSING : BANKSIM_BAD_INPUT;
@@ -110,12 +111,12 @@ price_group(const BanksimInstruction *instruction, const uint32_t *active, const
             BanksimCost priced[GROUP_REQUESTS])
 {
     const Op *op = &instruction->op;
-    uint32_t address_bits = 0;
+    uint32_t address_bits = 0, used = op_used_lanes(op, BANKSIM_ALL_LANES);
     Group group = { 0 };
     GroupCost cost;
 
     for (unsigned i = 0; i < GROUP_REQUESTS; i++) {
-        if (active != NULL && op_used_lanes(op, ~active[i]) != 0)
+        if (active != NULL && (active[i] & used) != used)
             return false;
         for (unsigned lane = 0; lane < op->n_lanes; lane++) {
             address_bits |= shared[i * WARP_LANES + lane];

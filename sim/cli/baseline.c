@@ -61,9 +61,11 @@ change_of(const Totals *before, const Totals *after)
 static bool
 fails_gate(const KernelChange *kernel)
 {
-    Change change = change_of(TOTAL_OF(kernel->before), TOTAL_OF(kernel->after));
-
-    return change == CHANGE_WORSE || (change == CHANGE_NEW && kernel->after->total.conflicts > 0);
+    if (kernel->after == NULL)
+        return false;
+    if (kernel->before == NULL)
+        return kernel->after->total.conflicts > 0;
+    return change_of(&kernel->before->total, &kernel->after->total) == CHANGE_WORSE;
 }
 
 static char *

@@ -68,7 +68,7 @@ print_kernel(const NcuKernel *kernel)
     puts(": wavefronts per launch");
     if (!kernel->by_pc)
         print_wrapped(
-            2, "The source does not have the export's machine code, so each row sums one kind of access.");
+            2, "The source has no pcs that line up with the export's, so a row sums one kind of access.");
     if (kernel->launches_differ)
         print_wrapped(
             2, "The exported launches differ, and this is their mean. To export one, add --launch-skip N "

@@ -99,7 +99,7 @@ test_bad_baselines(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {
         { "", "not a JSON object" },
-{ "{} {}", "more text follows" },
+        { "{} {}", "more text follows" },
         { "{}", "no \"kernels\"" },
         { "{\"kernels\": [", "cut short" },
         { "{\"kernels\": [{\"name\": 3}]}", "kernels[0]: \"name\"" },

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define DATA "tests/toolbox/data/"
-
 static const char transpose_layout[] =
     "#define PAD 0\nblock(32, 16); grid(64);\n__shared__ float tile[32][32 + PAD];\n"
     "for (int y = threadIdx.y; y < 32; y += 16) { store(tile[y][threadIdx.x]); load(tile[threadIdx.x][y]); "
@@ -32,7 +30,8 @@ edited(const char *path, const char *from, const char *to)
 static void
 test_layout_by_op(G_GNUC_UNUSED void **state)
 {
-#define VALIDATE(...) banksim("validate", "-e", transpose_layout, "--ncu", DATA "profiled.csv", __VA_ARGS__)
+#define VALIDATE(...)                                                                                        \
+    banksim("validate", "-e", transpose_layout, "--ncu", "tests/toolbox/data/profiled.csv", __VA_ARGS__)
     g_autoptr(JsonNode) plain = report_of(VALIDATE("--ncu-kernel", "transpose<0>", "--json"), 0);
     g_autoptr(JsonNode) padded =
         report_of(VALIDATE("--ncu-kernel", "_Z9transposeILi1EEvPfPKf", "-DPAD=1", "--json"), 0);
@@ -53,8 +52,8 @@ static void
 test_compiled_kernel_by_pc(G_GNUC_UNUSED void **state)
 {
     g_autoptr(JsonNode) report =
-        report_of(banksim("validate", DATA "profiled.cu", "--kernel", "mixed", "--grid", "3", "--block", "64",
-                          "--args", "_", "--ncu", DATA "mixed.csv", "--json"),
+        report_of(banksim("validate", "tests/toolbox/data/profiled.cu", "--kernel", "mixed", "--grid", "3",
+                          "--block", "64", "--args", "_", "--ncu", "tests/toolbox/data/mixed.csv", "--json"),
                   0);
 
     assert_int_equal(json_int_at(report, "compared"), json_int_at(report, "matched"));

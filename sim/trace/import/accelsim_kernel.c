@@ -32,12 +32,13 @@ typedef enum {
 } Gap;
 
 static const UnpricedTraffic gap_notes[N_GAPS] = {
-    [GAP_NO_ADDRESSES] = { NOTE_UNKNOWN, "the trace has no addresses for it" },
-    [GAP_NO_WINDOW] = { NOTE_UNKNOWN,
-                        "the trace has no shmem base_addr to tell shared addresses from global" },
-    [GAP_COPY] = { NOTE_UNKNOWN, "Accel-Sim keeps its global address and drops the shared one" },
-    [GAP_OTHER_BLOCK] = { NOTE_UNMODELLED, "it reaches the shared memory of another block" },
-    [GAP_UNMODELLED] = { NOTE_UNMODELLED, "this form of the instruction is not modelled" },
+    [GAP_NO_ADDRESSES] = { .kind = NOTE_UNKNOWN, .text = "the trace has no addresses for it" },
+    [GAP_NO_WINDOW] = { .kind = NOTE_UNKNOWN,
+                        .text = "the trace has no shmem base_addr to tell shared addresses from global" },
+    [GAP_COPY] = { .kind = NOTE_UNKNOWN,
+                   .text = "Accel-Sim keeps its global address and drops the shared one" },
+    [GAP_OTHER_BLOCK] = { .kind = NOTE_UNMODELLED, .text = "it reaches the shared memory of another block" },
+    [GAP_UNMODELLED] = { .kind = NOTE_UNMODELLED, .text = "this form of the instruction is not modelled" },
 };
 
 /* Functions that are not inlined each count their pcs from 0, so a pc alone names no instruction. */
@@ -187,18 +188,19 @@ add_request(AccelsimKernel *kernel, Instruction *instruction, Request *request, 
     return TRUE;
 }
 
-/* The local window lies above the shared one on some drivers and below it on others. */
+/* The local window lies above the shared one on some drivers and below it on others. A window that has room
+ * for a cluster is aligned to its size. */
 static bool
 in_shared_window(const AccelsimKernel *kernel, uint64_t address)
 {
     const AddressWindows *windows = kernel->windows;
-    uint64_t n_blocks = stream_arch(kernel->stream)->sm >= FIRST_CLUSTER_SM ? MAX_CLUSTER_BLOCKS : 1;
+    uint64_t size = MAX_CLUSTER_BLOCKS << BLOCK_WINDOW_BITS;
 
-    if (windows->shared_base % (MAX_CLUSTER_BLOCKS << BLOCK_WINDOW_BITS) != 0)
-        n_blocks = 1;
-    if (windows->local_base > windows->shared_base && address >= windows->local_base)
-        return false;
-    return address >= windows->shared_base && address - windows->shared_base < n_blocks << BLOCK_WINDOW_BITS;
+    if (stream_arch(kernel->stream)->sm < FIRST_CLUSTER_SM || windows->shared_base % size != 0)
+        size = 1 << BLOCK_WINDOW_BITS;
+    if (windows->local_base > windows->shared_base)
+        size = MIN(size, windows->local_base - windows->shared_base);
+    return address >= windows->shared_base && address - windows->shared_base < size;
 }
 
 static gboolean
@@ -222,13 +224,12 @@ add_access(AccelsimKernel *kernel, Instruction *instruction, const AccelsimLine 
         /* Some versions of NVBit give LDS and its kin a generic address, others an offset. */
         uint64_t offset =
             addresses[lane] - (addresses[lane] >= windows->shared_base ? windows->shared_base : 0);
+        uint64_t rank = offset >> BLOCK_WINDOW_BITS;
 
-        if (offset >> BLOCK_WINDOW_BITS == windows->cluster_rank)
-            offset %= 1 << BLOCK_WINDOW_BITS;
-        else if (generic)
+        if (generic && rank != windows->cluster_rank)
             return skip(instruction, GAP_OTHER_BLOCK);
-        else if (offset >> BLOCK_WINDOW_BITS < MAX_CLUSTER_BLOCKS)
-            offset %= 1 << BLOCK_WINDOW_BITS; /* traces before version 6 do not give the rank */
+        if (rank < MAX_CLUSTER_BLOCKS)
+            offset %= 1 << BLOCK_WINDOW_BITS;
         request.lanes.active |= 1U << lane;
         request.lanes.shared[lane] = (uint32_t) MIN(offset, UINT32_MAX);
     }
