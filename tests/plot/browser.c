@@ -87,7 +87,8 @@ launch(Browser *browser)
     g_autoptr(GError) error = NULL;
     int commands[2], replies[2];
 
-    assert_true(g_unix_open_pipe(commands, FD_CLOEXEC, NULL) && g_unix_open_pipe(replies, FD_CLOEXEC, NULL));
+    assert_true(g_unix_open_pipe(commands, FD_CLOEXEC, NULL));
+    assert_true(g_unix_open_pipe(replies, FD_CLOEXEC, NULL));
     g_subprocess_launcher_take_fd(launcher, commands[0], 3);
     g_subprocess_launcher_take_fd(launcher, replies[1], 4);
     /* Its sandbox cannot start as root, as in CI. It loads only the tests' own files, and resolves no name.
