@@ -13,15 +13,12 @@ lanes_of_phase(const Service *service, unsigned phase)
 }
 
 static void
-blame_bank(const Op *op, const Lanes *lanes, uint32_t phase_lanes, unsigned bank, double share, Blame *blame)
+blame_bank(unsigned bank, uint32_t users, double share, Blame *blame)
 {
-    uint32_t users = 0;
+    double each = share / __builtin_popcount(users);
 
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        if (lane_is_in(phase_lanes, lane) && (banks_of_lane(op, lanes, lane) >> bank & 1) != 0)
-            users |= 1U << lane;
     for (uint32_t rest = users; rest != 0; rest &= rest - 1)
-        blame->lane_share[__builtin_ctz(rest)] += share / __builtin_popcount(users);
+        blame->lane_share[__builtin_ctz(rest)] += each;
     blame->bank_share[bank] += share;
     blame->colliding_lanes |= users;
 }
@@ -55,23 +52,26 @@ blame_phase(const Op *op, const Lanes *lanes, unsigned phase, Blame *blame)
 {
     const uint8_t *depth = blame->service.bank_depth[phase];
     uint32_t phase_lanes = op_used_lanes(op, lanes->active) & lanes_of_phase(&blame->service, phase);
-    double share[N_BANKS] = { 0 };
-    unsigned n_lost = 0;
+    uint32_t users[N_BANKS] = { 0 };
+    unsigned n_ending_at[WARP_LANES + 1] = { 0 }; /* banks, by their depth */
+    double share_at[WARP_LANES + 1] = { 0 };      /* of one bank, likewise */
+    unsigned deepest = 1;
 
-    for (;; n_lost++) {
-        unsigned n_busy = 0;
-
-        for (unsigned bank = 0; bank < N_BANKS; bank++)
-            n_busy += depth[bank] > n_lost + 1;
-        if (n_busy == 0)
-            break;
-        for (unsigned bank = 0; bank < N_BANKS; bank++)
-            share[bank] += depth[bank] > n_lost + 1 ? 1.0 / n_busy : 0;
+    for (uint32_t rest = phase_lanes; rest != 0; rest &= rest - 1)
+        for (unsigned i = 0, lane = __builtin_ctz(rest); i < banks_per_lane(op); i++)
+            users[bank_of(lanes->shared[lane]) + i] |= 1U << lane;
+    for (unsigned bank = 0; bank < N_BANKS; bank++) {
+        n_ending_at[depth[bank]]++;
+        deepest = MAX(deepest, depth[bank]);
+    }
+    for (unsigned wavefront = 2, n_busy = N_BANKS - n_ending_at[0]; wavefront <= deepest; wavefront++) {
+        n_busy -= n_ending_at[wavefront - 1];
+        share_at[wavefront] = share_at[wavefront - 1] + 1.0 / n_busy;
     }
     for (unsigned bank = 0; bank < N_BANKS; bank++)
-        if (share[bank] > 0)
-            blame_bank(op, lanes, phase_lanes, bank, share[bank], blame);
-    return n_lost;
+        if (depth[bank] > 1 && users[bank] != 0)
+            blame_bank(bank, users[bank], share_at[depth[bank]], blame);
+    return deepest - 1;
 }
 
 void
