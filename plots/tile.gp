@@ -47,7 +47,7 @@ do for [i = 1:caption_count] {
     set yrange [n_rows - 0.5:-0.5]
     set xtics 0, power_of_two(36 / cell_width), n_columns - 1 out nomirror scale 0.4 format "%.0f" font tick_font textcolor rgb ink
     set ytics 0, power_of_two(22 / cell_height), n_rows - 1 out nomirror scale 0.4 format "%.0f" font tick_font textcolor rgb ink
-    if (rows_per_plane * cell_height >= 8) {
+    if (cell_height >= 3 && rows_per_plane * cell_height >= 8) {
         do for [row = rows_per_plane:n_rows - 1:rows_per_plane] {
             set arrow from -0.5, row - 0.5 to n_columns - 0.5, row - 0.5 nohead front linewidth 1.5 linecolor rgb "white"
         }

@@ -58,7 +58,7 @@ test_every_kind(void **state)
     assert_legible(*state, STRINGS(TRANSPOSE, "--sweep", "PAD=0..99"));
     assert_legible(*state, STRINGS(SGEMM, "--sweep", "PAD_A=0..3,PAD_B=0..4"));
     assert_legible(*state, STRINGS(CORPUS, "--kind", "validation"));
-    assert_legible(*state, STRINGS("traces/h100-requests-spin.trace", "--kind", "validation"));
+    assert_legible(*state, STRINGS("traces/h100-requests.trace", "--kind", "validation"));
 }
 
 static void

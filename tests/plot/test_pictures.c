@@ -29,8 +29,8 @@ test_banks_add_up_to_predict(G_GNUC_UNUSED void **state)
         SGEMM,
         HGEMM,
         CORPUS,
-        "traces/h100-requests-spin.trace",
-        "traces/h100-cp-async-designed.trace",
+        "traces/h100-requests.trace",
+        "traces/h100-cp-async.trace",
         trace_with_sites(2000),
     };
 
