@@ -4,6 +4,7 @@
 
 enum {
     TEXT_COLUMNS = 50,
+    KEEPS_ITS_FLOOR = N_VERDICTS, /* cycles that are predicted only as a floor confirm nothing more */
 };
 
 typedef enum {
@@ -15,7 +16,7 @@ typedef enum {
 
 typedef struct {
     double predicted, measured;
-    Verdict verdict;
+    unsigned verdict; /* a Verdict, or KEEPS_ITS_FLOOR */
 } Point;
 
 typedef struct {
@@ -37,6 +38,8 @@ add_point(GArray *points, FigureKind figure, const Prediction *predicted, const 
     if (only.has_wavefronts || only.has_conflicts || only.has_cycles) {
         Point point = { predictions[figure], measurements[figure], verdict_of(predicted, &only) };
 
+        if (figure == FIGURE_CYCLES && predicted->cycles_are_least && point.verdict == VERDICT_AGREES)
+            point.verdict = KEEPS_ITS_FLOOR;
         g_array_append_val(points, point);
     }
 }
@@ -63,8 +66,9 @@ add_table(Panels *panels, GArray *points)
     double smallest = G_MAXDOUBLE, largest = 0;
 
     g_array_sort(points, compare_points);
-    chart_begin_table(panels->chart, panels->tables->pdata[number - 1],
-                      "predicted measured verdict (0: agrees, 1: estimate, 2: mismatch) count");
+    chart_begin_table(
+        panels->chart, panels->tables->pdata[number - 1],
+        "predicted measured verdict (0: agrees, 1: estimate, 2: mismatch, 3: keeps its floor) count");
     for (unsigned i = 0, end = 0; i < points->len; i = end) {
         const Point *point = &g_array_index(points, Point, i);
 
@@ -83,31 +87,29 @@ add_panel(Panels *panels, GArray *points, FigureKind figure, const char *unit)
 {
     static const char *const names[] = { "wavefronts", "conflicts", "cycles" };
     static const char *const headings[] = { "Wavefronts", "Conflicts", "Cycles" };
-    uint64_t n_agreeing = 0;
+    uint64_t n_agreeing = 0, n_floors = 0;
 
     if (points->len == 0)
         return;
-    for (unsigned i = 0; i < points->len; i++)
+    for (unsigned i = 0; i < points->len; i++) {
         n_agreeing += g_array_index(points, Point, i).verdict == VERDICT_AGREES;
+        n_floors += g_array_index(points, Point, i).verdict == KEEPS_ITS_FLOOR;
+    }
+    if (n_floors > 0) {
+        g_autofree char *note = g_strdup_printf(
+            "Grey, and not counted: %s of cp.async, whose cycles are predicted only as a floor.",
+            counted(n_floors, "request").text);
+
+        chart_add_note(panels->chart, note);
+    }
     g_ptr_array_add(panels->figures, g_strdup(names[figure]));
     g_ptr_array_add(panels->tables, g_strdup_printf("%s_%s", unit, names[figure]));
     g_ptr_array_add(panels->captions, g_strdup_printf("%s per %s", headings[figure], unit));
     g_ptr_array_add(panels->agreements,
-                    g_strdup_printf("%s of %s %s", grouped(n_agreeing).text, grouped(points->len).text,
+                    g_strdup_printf("%s of %s %s", grouped(n_agreeing).text,
+                                    grouped(points->len - n_floors).text,
                                     figure == FIGURE_CYCLES ? "within tolerance" : "exact"));
     add_table(panels, points);
-}
-
-static bool
-any_cycles_are_least(const Validation *validation)
-{
-    for (unsigned i = 0; i < validation->requests->len; i++) {
-        const CheckedRequest *request = &g_array_index(validation->requests, CheckedRequest, i);
-
-        if (request->predicted.cycles_are_least && request->measured.has_cycles)
-            return true;
-    }
-    return false;
 }
 
 Chart *
@@ -139,9 +141,6 @@ agreement_chart(const Validation *validation, const char *subject, const char *o
         add_panel(&panels, of_requests, figure, "request");
         add_panel(&panels, of_launches, figure, "launch");
     }
-    if (any_cycles_are_least(validation))
-        chart_add_note(panels.chart,
-                       "The cycles of cp.async are predicted as a floor, so any higher figure agrees.");
     chart_set_texts(panels.chart, "figure", figures, TEXT_COLUMNS);
     chart_set_texts(panels.chart, "caption", captions, TEXT_COLUMNS);
     chart_set_texts(panels.chart, "agreement", agreements, TEXT_COLUMNS);

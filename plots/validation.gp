@@ -10,9 +10,10 @@ height = bottom + 70 + notes_height
 load "canvas.gp"
 
 verdict(v) = word('"agrees" "estimate, and differs" "mismatch"', v)
-colour(v) = word(blue . " #e69f00 " . vermilion, v)
-shape(v) = int(word("7 8 2", v))
-size(v) = v == 1 ? 0.6 : 1.0
+colour(v) = word(blue . " #e69f00 " . vermilion . " #b0b0b0", v)
+shape(v) = int(word("7 8 2 7", v))
+size(v) = v == 1 || v == 4 ? 0.6 : 1.0
+order(j) = j == 0 ? 4 : j # the grey points lie at the back
 do for [v = 1:3] {
     eval legend_mark(74 + word("0 70 210", v), bottom + 58, shape(v), size(v), colour(v), verdict(v))
 }
@@ -48,8 +49,9 @@ do for [i = 1:figure_count] {
         set ytics 0, max(round_step(largest, 7), 1) format "%g"
     }
     plot x linewidth 0.7 linecolor rgb faint_ink, \
-         for [v = 1:3] data index table[i] using ($3 == v - 1 ? max($1, lowest) : NaN):(max($2, lowest)) \
-             with points pointtype shape(v) pointsize point_scale * size(v) linewidth 1.4 linecolor rgb colour(v)
+         for [j = 0:3] data index table[i] using ($3 == order(j) - 1 ? max($1, lowest) : NaN):(max($2, lowest)) \
+             with points pointtype shape(order(j)) pointsize point_scale * size(order(j)) linewidth 1.4 \
+             linecolor rgb colour(order(j))
     unset label
 }
 unset multiplot

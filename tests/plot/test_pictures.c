@@ -238,6 +238,18 @@ test_validation_shows_a_wrong_figure(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_a_floor_is_not_counted_as_agreement(G_GNUC_UNUSED void **state)
+{
+    const char *trace = scratch_file("floor.trace", "LDS cycles=2" TWO_WAY
+                                                    "LDGSTS.E.BYPASS.128 cycles=40 0:0 16:16 - - - - - - - - "
+                                                    "- - - - - - - - - - - - - - - - - - - - - -\n");
+    g_autofree char *svg = read_file(plot_to("floor.svg", STRINGS(trace, "--kind", "validation")), NULL);
+
+    assert_contains(svg, "1 of 1 within tolerance");
+    assert_contains(svg, "not counted: 1 request of cp.async");
+}
+
+static void
 test_formats(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = { { "a.png", "\x89PNG" },
@@ -346,6 +358,7 @@ main(void)
         cmocka_unit_test(test_sweep_points_are_predictions),
         cmocka_unit_test(test_sweep_over_two_parameters),
         cmocka_unit_test(test_validation_shows_a_wrong_figure),
+        cmocka_unit_test(test_a_floor_is_not_counted_as_agreement),
         cmocka_unit_test(test_formats),
         cmocka_unit_test(test_a_kept_script_draws_the_same_picture),
         cmocka_unit_test(test_without_gnuplot),
