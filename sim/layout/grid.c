@@ -1,8 +1,7 @@
 #include "layout/grid.h"
 
 enum {
-    RANDOM_WORK_SHARE = 4,    /* a grid whose blocks differ by chance is sampled to this part of the limit */
-    FORECAST_WORK_SHARE = 64, /* after this part of the limit, the rest is forecast */
+    RANDOM_WORK_SHARE = 4, /* a grid whose blocks differ by chance is sampled to this part of the limit */
     MAX_BLOCK_RUNS = 1 << 20,
 };
 
@@ -71,8 +70,7 @@ judge_progress(const Machine *m, uint64_t n_runs, uint64_t n_covered)
         return asked < n_blocks && n_runs >= asked ? asked : 0;
     if (m->drew && forecast > (double) random_work && random_work / (m->work / n_runs) < n_blocks)
         return MAX(random_work / (m->work / n_runs), 1);
-    if (m->work > m->max_work / FORECAST_WORK_SHARE && forecast > (double) m->max_work &&
-        n_runs > N_BLOCK_AXES * WARP_LANES)
+    if (machine_forecasts_excess(m, m->work, n_covered, n_blocks))
         unit_fail(m->unit, NULL,
                   "the %" G_GUINT64_FORMAT
                   " blocks differ too much to run them all within the limit of %" G_GUINT64_FORMAT

@@ -151,6 +151,8 @@ run_steps(Machine *m, Loop *loop, const Value *start, int64_t change, unsigned a
     GArray *waiting = m->domain.other_steps[axis - N_BLOCK_AXES];
     Span all = { .stride = 1, .count = n_steps };
 
+    uint64_t work_before = m->work, n_covered = 0;
+
     g_array_append_val(waiting, all);
     while (waiting->len > 0 && m->active != 0) {
         m->domain.spans[axis] = g_array_index(waiting, Span, waiting->len - 1);
@@ -159,6 +161,12 @@ run_steps(Machine *m, Loop *loop, const Value *start, int64_t change, unsigned a
         run_body(m, loop);
         tally_close_steps(m->tally, axis - N_BLOCK_AXES + 1, m->domain.spans[axis].count);
         count_steps(m, loop, 0, 1);
+        n_covered += m->domain.spans[axis].count;
+        if (machine_forecasts_excess(m, m->work - work_before, n_covered, n_steps))
+            machine_fail(m, loop->node, m->active,
+                         "the %" G_GUINT64_FORMAT " steps of this loop differ too much to run "
+                         "them all within the limit of %" G_GUINT64_FORMAT " operations",
+                         n_steps, m->max_work);
     }
     m->domain.spans[axis].count = 1;
 }

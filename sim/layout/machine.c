@@ -3,6 +3,8 @@
 #include <string.h>
 
 enum {
+    FORECAST_WORK_SHARE = 64,
+    LEAST_FORECAST_PARTS = 32,
     WORK_PER_RUN = 256, /* what starting a box of blocks counts as */
 };
 
@@ -90,6 +92,13 @@ machine_goes_on(Machine *m)
     if (unit_failed(m->unit))
         m->active = 0;
     return !unit_failed(m->unit);
+}
+
+bool
+machine_forecasts_excess(const Machine *m, uint64_t work, uint64_t n_done, uint64_t n_all)
+{
+    return work > m->max_work / FORECAST_WORK_SHARE && n_done >= LEAST_FORECAST_PARTS &&
+           (double) work / (double) n_done * (double) n_all > (double) m->max_work;
 }
 
 static void
@@ -257,7 +266,7 @@ bool
 machine_evaluate_constant(const Program *program, const Node *node, int64_t *value)
 {
     g_autoptr(Machine) m = machine_new(program, NULL);
-    Value result;
+    Value result = { 0 };
 
     /* Setting up costs work too, and all constants share one limit. */
     m->work = m->unit->constant_work + program->n_nodes / WARP_LANES + program->variables->len;

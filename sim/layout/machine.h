@@ -9,7 +9,7 @@
 /* docs/layouts.md states these. */
 #define MAX_WORK (UINT64_C(1) << 28)       /* operations run, each for a whole warp */
 #define MAX_LOOP_STEPS (UINT64_C(1) << 30) /* of one loop */
-#define MAX_RUN_STEPS (UINT64_C(1) << 22)  /* those of them that have to be run one by one */
+#define MAX_RUN_STEPS (UINT64_C(1) << 20)  /* those of them that have to be run one by one */
 
 typedef struct {
     uint32_t unknown; /* the lanes whose value is data */
@@ -88,6 +88,8 @@ void evaluate(Machine *m, const Node *node, Value *result);
 void machine_fail(Machine *m, const Node *at, uint32_t lanes, const char *format, ...) G_GNUC_PRINTF(4, 5);
 /* False, and stopped, once the work is past its limit or anything else has failed. */
 bool machine_goes_on(Machine *m);
+/* Whether the work that `n_done` parts took is enough to tell that all of them would pass the limit. */
+bool machine_forecasts_excess(const Machine *m, uint64_t work, uint64_t n_done, uint64_t n_all);
 
 /* values.c */
 

@@ -192,7 +192,7 @@ refuse_misspelling(Parser *p, const Token *name, const GArray *arguments)
     else if (first->node->kind == NODE_CONSTANT)
         suggestion = unit_suggest(p->unit, name->text, WORDS("block", "grid", "dynamic_shared"));
     for (unsigned i = 0; i < arguments->len && *suggestion == '\0'; i++)
-        if (may_be_shared_element(first[i]))
+        if (may_be_shared_element(g_array_index(arguments, Operand, i)))
             suggestion = suggest_access(p, name->text);
     if (*suggestion != '\0')
         parser_fail(p, name, "unknown function '%s'%s", name->text, suggestion);

@@ -88,12 +88,11 @@ tally_add_site(Tally *tally, const char *mnemonic, const Token *token)
 {
     g_autofree TallySite *site = g_new0(TallySite, 1);
     g_autoptr(GError) error = NULL;
+    bool is_usable = op_parse(mnemonic, &site->op, &error) && arch_check_op(tally->arch, &site->op, &error);
 
-    if (!op_parse(mnemonic, &site->op, &error))
-        unit_fail(tally->unit, token, "%s", error->message);
-    else if (site->op.kind == OP_ATOMIC_INCREMENT && !arch_check_op(tally->arch, &site->op, NULL))
+    if (!is_usable && site->op.kind == OP_ATOMIC_INCREMENT)
         return tally_add_site(tally, "ATOMS.ADD", token); /* what older GPUs add 1 with */
-    else if (!arch_check_op(tally->arch, &site->op, &error))
+    if (!is_usable)
         unit_fail(tally->unit, token, "%s", error->message);
     if (unit_failed(tally->unit))
         return NULL;

@@ -198,7 +198,7 @@ static gboolean
 check_byte_swizzle(const CuteLayout *layout, GError **error)
 {
     if (layout->swizzles_bytes && layout->swizzle.bits > 0 &&
-        (INT64_C(8) << layout->swizzle.base) < layout->pointer_bits)
+        layout->swizzle.base + 3 < g_bit_nth_lsf(layout->pointer_bits, -1))
         return fail_input(error, "a swizzle of bytes with M = %d would split the %u-bit elements",
                           layout->swizzle.base, layout->pointer_bits);
     return TRUE;

@@ -45,6 +45,7 @@ gboolean cute_swizzle_check(CuteSwizzle swizzle, GError **error);
 static inline int64_t
 cute_swizzle(CuteSwizzle swizzle, int64_t offset)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): cute_swizzle_check() bounds both */
     int64_t mask = ((INT64_C(1) << swizzle.bits) - 1) << swizzle.base;
 
     if (swizzle.shift < 0)

@@ -7,11 +7,11 @@
 #include <stdio.h>
 
 #define SGEMM "tests/layout/sgemm.layout"
-#define GUARDED                                                                                              \
-    "block(32, 8); grid(N / 32 + 1, N / 32 + 1); __shared__ float t[32][32];"                                \
-    "int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;"                              \
-    "for (int j = 0; j < 32; j += 8) if (x < N && y + j < N) t[threadIdx.x][threadIdx.y + j] = in[y + "      \
-    "j][x];"
+
+static const char guarded[] =
+    "block(32, 8); grid(N / 32 + 1, N / 32 + 1); __shared__ float t[32][32];"
+    "int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;"
+    "for (int j = 0; j < 32; j += 8) if (x < N && y + j < N) t[threadIdx.x][threadIdx.y + j] = in[y + j][x];";
 
 enum {
     N_RUNS = 20,
@@ -50,9 +50,9 @@ main(void)
     report("SGEMM 2048^3", "target 100 ms", PREDICT(SGEMM));
     report("SGEMM, a grid 100 times larger", "target: no more", PREDICT(SGEMM, "-D", "BLOCKS=160"));
     report_without_shortcuts();
-    report("transpose with edge guards, 2,000 x 2,000", "", PREDICT("-e", GUARDED, "-D", "N=2000"));
+    report("transpose with edge guards, 2,000 x 2,000", "", PREDICT("-e", guarded, "-D", "N=2000"));
     report("transpose with edge guards, 20,000 x 20,000", "target: no more",
-           PREDICT("-e", GUARDED, "-D", "N=20000"));
+           PREDICT("-e", guarded, "-D", "N=20000"));
     report("20,000 random requests", "",
            PREDICT("-e", "__shared__ int t[4096]; grid(20000); load(t[rand(4096)]);"));
     return 0;

@@ -35,7 +35,8 @@ assert_refusals(const Refusal *cases, size_t n_cases)
 static void
 test_caret_and_suggestion(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = banksim("predict", "-e", ARRAYS "int row = 1;\n\tload(s[row * 33 + lnae]);");
+    g_autoptr(Run) run =
+        banksim("predict", "-e", "__shared__ float s[64];\nint row = 1;\n\tload(s[row * 33 + lnae]);");
 
     assert_status(run, 2);
     assert_contains(
@@ -116,6 +117,8 @@ test_mistakes_name_line_and_thread(G_GNUC_UNUSED void **state)
         { "int i = 0;\nwhile (i < tid) load(s[i]);", "t:3:1: thread 1: this loop never ends" },
         { "int i = 0; while (true) { load(s[i]); i = (5 * i + 1) % 1000; }", "keep repeating" },
         { "for (int i = 1; i != 0; i = 3 * i + 2);", "steps that differ" },
+        { "for (int i = 1; i < 999999; i += 2) for (int j = 0; j < 999; j++) s[i * i * j & 1023] = 0;",
+          "differ too much" },
         { "for (;;);", "never ends" },
         { "for (unsigned i = 9; i >= 0; i--) load(s[tid]);", "never ends" },
         { "for (int i = 0; i < 9; i--) load(s[tid]);", "never ends" },
@@ -230,7 +233,8 @@ test_bad_tables(G_GNUC_UNUSED void **state)
 static void
 test_instruction_must_exist_on_the_architecture(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = banksim("predict", "--arch", "sm_70", "-e", ARRAYS "ldmatrix_x4(tile[lane][0]);");
+    g_autoptr(Run) run = banksim("predict", "--arch", "sm_70", "-e",
+                                 "__shared__ float tile[32][32];\nldmatrix_x4(tile[lane][0]);");
 
     assert_status(run, 2);
     assert_contains(run->err, "<layout>:2:13:");

@@ -98,18 +98,24 @@ test_sgemm(G_GNUC_UNUSED void **state)
 static void
 test_whole_kernels_match_an_h100(G_GNUC_UNUSED void **state)
 {
-    static const char *const kernels[] = { "transpose_plain", "transpose_padded", "transpose_swizzled", "reduction_strided",
-        "reduction_sequential", "sgemm", "sgemm_unpadded", "sgemm_skewed", "hgemm", "hgemm_swizzled" };
-    g_autoptr(GRegex) header = g_regex_new("grid=(\\S+) block=(\\S+) .* wavefronts=(\\d+) conflicts=(\\d+)", 0, 0, NULL);
+    static const char *const kernels[] = { "transpose_plain",   "transpose_padded",     "transpose_swizzled",
+                                           "reduction_strided", "reduction_sequential", "sgemm",
+                                           "sgemm_unpadded",    "sgemm_skewed",         "hgemm",
+                                           "hgemm_swizzled" };
+    g_autoptr(GRegex) header =
+        g_regex_new("grid=(\\S+) block=(\\S+) .* wavefronts=(\\d+) conflicts=(\\d+)", 0, 0, NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
-        g_autofree char *source_path = g_strdup_printf("cuda/examples/%.*s.cu", (int) strcspn(kernels[i], "_"), kernels[i]);
+        g_autofree char *source_path =
+            g_strdup_printf("cuda/examples/%.*s.cu", (int) strcspn(kernels[i], "_"), kernels[i]);
         g_autofree char *capture_path = g_strdup_printf("traces/examples/%s.trace", kernels[i]);
         g_autofree char *source = read_file(source_path, NULL), *capture = read_file(capture_path, NULL);
         g_auto(GStrv) fields = g_regex_split_full(header, capture, -1, 0, 0, 2, NULL);
-        g_autoptr(JsonNode) json = json_of(banksim("predict", "--json", scratch_file("kernel.layout", source), "--kernel", kernels[i],
-            "--grid", fields[1], "--block", fields[2], "-D", "n=2048", "-D", "BANKSIM_ARRAY(a)=", "-D", "BANKSIM_LOAD(e)=e",
-            "-D", "BANKSIM_STORE(e)=e", "-D", "BANKSIM_UPDATE(e)=e", "-D", "BANKSIM_LDMATRIX_X4(e)=e", "-D", "BANKSIM_SHUFFLE(e)=e"));
+        g_autoptr(JsonNode) json = json_of(
+            banksim("predict", "--json", scratch_file("kernel.layout", source), "--kernel", kernels[i],
+                    "--grid", fields[1], "--block", fields[2], "-D", "n=2048", "-D",
+                    "BANKSIM_ARRAY(a)=", "-D", "BANKSIM_LOAD(e)=e", "-D", "BANKSIM_STORE(e)=e", "-D",
+                    "BANKSIM_UPDATE(e)=e", "-D", "BANKSIM_LDMATRIX_X4(e)=e", "-D", "BANKSIM_SHUFFLE(e)=e"));
 
         assert_int_equal(json_int_at(json, "total.wavefronts"), g_ascii_strtoll(fields[3], NULL, 10));
         assert_int_equal(json_int_at(json, "total.conflicts"), g_ascii_strtoll(fields[4], NULL, 10));
@@ -123,7 +129,7 @@ main(void)
         cmocka_unit_test(test_single_requests),
         cmocka_unit_test(test_random_table),
         cmocka_unit_test(test_sgemm),
-cmocka_unit_test(test_whole_kernels_match_an_h100),
+        cmocka_unit_test(test_whole_kernels_match_an_h100),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
