@@ -155,9 +155,8 @@ choose_kernel(const GPtrArray *cubins, const char *name, GError **error)
     g_autoptr(GPtrArray) kernels = all_kernels(cubins);
 
     if (kernels->len == 0)
-        g_set_error(
-            error, SIM_ERROR, SIM_ERROR_INPUT,
-            "it has no kernel; name a template with its arguments, as in --kernel 'gemm<32>'");
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT,
+                    "it has no kernel; name a template with its arguments, as in --kernel 'gemm<32>'");
     else if (name)
         return find_named(kernels, name, error);
     else if (kernels->len == 1)

@@ -57,8 +57,8 @@ owner_of(const char *path)
     return CODE_OF_USER;
 }
 
-/* A file below the current folder goes by its path from there, which an editor can open. Any other goes by its base
- * name, and a second file of that name by as many folders as tell it apart. */
+/* A file below the current folder goes by its path from there, which an editor can open. Any other goes by
+ * its base name, and a second file of that name by as many folders as tell it apart. */
 static const char *
 unused_name(Frames *frames, const char *path)
 {

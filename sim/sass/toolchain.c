@@ -85,7 +85,8 @@ check_for_nvcc(const GPtrArray *command, GError **error)
 
 /* A `wrapper`, unless it is NULL, is compiled as if it followed the source. */
 static char *
-compile_cuda(const CompiledOptions *options, const char *wrapper, const Scratch *scratch, const char *arch_name, GError **error)
+compile_cuda(const CompiledOptions *options, const char *wrapper, const Scratch *scratch,
+             const char *arch_name, GError **error)
 {
     static const char *const arch_flags[] = { "-arch", "--gpu-architecture", "-gencode", "--generate-code",
                                               NULL };
@@ -114,7 +115,8 @@ compile_cuda(const CompiledOptions *options, const char *wrapper, const Scratch 
 /* Code that uses wgmma and the like builds only for "sm_90a", which nvcc's message tells from other failures.
  */
 static char *
-compile_cuda_for_arch(const CompiledOptions *options, const char *wrapper, const Scratch *scratch, GError **error)
+compile_cuda_for_arch(const CompiledOptions *options, const char *wrapper, const Scratch *scratch,
+                      GError **error)
 {
     const Arch *arch = options->arch ? options->arch : arch_default();
     g_autofree char *refusal = g_strdup_printf("not supported on .target '%s'", arch->name);
@@ -133,9 +135,12 @@ char *
 toolchain_instantiate(const CompiledOptions *options, const Scratch *scratch, GError **error)
 {
     g_autofree char *wrapper = g_build_filename(scratch->path, "instance.cu", NULL);
-    g_autofree char *text = g_strdup_printf("#line 1 \"--kernel\"\nauto banksim_instance = &%s;\n", options->kernel);
+    g_autofree char *text =
+        g_strdup_printf("#line 1 \"--kernel\"\nauto banksim_instance = &%s;\n", options->kernel);
 
-    return g_file_set_contents(wrapper, text, -1, error) ? compile_cuda_for_arch(options, wrapper, scratch, error) : NULL;
+    return g_file_set_contents(wrapper, text, -1, error)
+               ? compile_cuda_for_arch(options, wrapper, scratch, error)
+               : NULL;
 }
 
 /* What a PTX file's ".target" line names first, such as "sm_90a"; "" if there is no such line. */

@@ -248,6 +248,16 @@ deliver(const Issue *issue, int id, const Gathered *word)
     issue_write(issue, id, word->numbers, word->unknown, word->cause, (Trend){ .taint = word->taint });
 }
 
+static uint8_t
+unknown_bytes(const Value *value)
+{
+    uint8_t bytes = 0;
+
+    for (unsigned byte = 0; byte < 4; byte++)
+        bytes |= (~value->known_bits >> 8 * byte & 0xff ? 1 : 0) << byte;
+    return bytes;
+}
+
 static Cell
 register_cell(const Issue *issue, int first_id, unsigned word, unsigned lane)
 {
@@ -260,7 +270,7 @@ register_cell(const Issue *issue, int first_id, unsigned word, unsigned lane)
 
     return (Cell){
         .number = value->lanes[lane],
-        .unknown_bytes = lane_is_in(value->unknown, lane) ? WHOLE_WORD : 0,
+        .unknown_bytes = lane_is_in(value->unknown, lane) ? unknown_bytes(value) : 0,
         .taint = value_taint(value, lane_bit(lane), &issue->block->box),
         .cause = value->cause,
     };
@@ -404,6 +414,7 @@ run_store_matrix(const Issue *issue)
         Cell cell = register_cell(issue, access->data[0], matrix, lane);
 
         cell.number >>= 16 * half;
+        cell.unknown_bytes >>= 2 * half;
         memory_write(&issue->block->memory, &place, 2, cell);
     }
 }
@@ -493,7 +504,8 @@ copy_lane(const Issue *issue, const Addresses *to, const Addresses *from, const 
     unsigned size_bytes = issue->step->access->size_bytes, n_zeros = from->low[lane] % size_bytes;
     Place target = place_of(issue, SPACE_SHARED, to, lane),
           source = place_of(issue, SPACE_GLOBAL, from, lane);
-    Taint taint = address_taint(from) | (address_taint(to) & TAINT_ORDER) | value_taint(reads, lane_bit(lane), &issue->block->box);
+    Taint taint = address_taint(from) | (address_taint(to) & TAINT_ORDER) |
+                  value_taint(reads, lane_bit(lane), &issue->block->box);
 
     source.address -= n_zeros;
     for (unsigned done = 0; done < size_bytes; done += 4, source.address += 4, target.address += 4) {

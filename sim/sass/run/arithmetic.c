@@ -96,6 +96,23 @@ undefined_lanes(const WarpOut *out)
     return lanes;
 }
 
+/* Unknown lanes have no trend, so what varies from block to block cannot be partly known. */
+static uint32_t
+find_known_bits(const Computation *computation, uint32_t varying)
+{
+    const Step *step = computation->step;
+    uint32_t known[3];
+
+    if (!step->definition->known_bits || (varying & computation->lanes) || step->n_written != 1 ||
+        step->out[OUT_LOW] < 0 || step->out[OUT_LOW] >= FIRST_UNIFORM)
+        return 0;
+    for (InputName name = IN_A; name <= IN_C; name++)
+        known[name] = computation->in[name]->unknown & computation->lanes ? computation->in[name]->known_bits
+                                                                          : UINT32_MAX;
+
+    return step->definition->known_bits(computation, known);
+}
+
 static void
 run_arithmetic(const Issue *issue)
 {
@@ -119,21 +136,29 @@ run_arithmetic(const Issue *issue)
         varying |= value->sloped | value->tainted;
     }
 
-    uint32_t unknown = doubtful && step->definition->decided
-                           ? doubtful & ~step->definition->decided(&computation)
-                           : doubtful;
+    if (cause.kind == CAUSE_UNSET && cause.instruction == 0)
+        cause.instruction = step->index;
+    computation.lanes = issue->lanes;
 
-    if (unknown == issue->lanes) {
+    uint32_t known_bits = doubtful ? find_known_bits(&computation, varying) : 0;
+    uint32_t unknown = known_bits == UINT32_MAX ? 0 : doubtful;
+
+    if (unknown && step->definition->decided)
+        unknown &= ~step->definition->decided(&computation);
+    if (unknown == issue->lanes && !known_bits) {
         issue_forget(issue, unknown, cause);
         return;
     }
     compute(&computation);
-    computation.lanes = issue->lanes & ~unknown;
+    computation.lanes &= ~unknown;
     if (varying & computation.lanes)
         find_trends(&computation, doubtful == unknown, trends);
     for (unsigned i = 0; i < N_OUTPUTS; i++)
         if (step->out[i] >= 0)
             issue_write(issue, step->out[i], computation.out.words[i], unknown, cause, trends[i != OUT_LOW]);
+
+    if (unknown && known_bits && issue->warp->registers[step->out[OUT_LOW]].unknown == unknown)
+        issue->warp->registers[step->out[OUT_LOW]].known_bits = known_bits;
 
     uint32_t undefined = undefined_lanes(&computation.out) & computation.lanes;
 

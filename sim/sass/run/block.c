@@ -71,6 +71,7 @@ transform_value(const Value *value, const Transform *transform, Value *room)
     Transform change = *transform;
 
     *room = *value;
+    room->known_bits = 0;
     if (change.shift || change.spread)
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
             room->lanes[lane] = change.spread ? (room->lanes[lane] >> change.shift & 0xffff) * 0x10001

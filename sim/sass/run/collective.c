@@ -201,6 +201,21 @@ run_elect(const Issue *issue)
     give_all(issue, OUT_LOW, candidates ? first_lane(candidates) : 0, &mixture);
 }
 
+/* R2UR with a predicate, which marks the lanes that hold something other than what is taken. */
+static void
+run_make_uniform(const Issue *issue)
+{
+    Value room;
+    Mixture mixture = { 0 };
+    const Value *value = mix_in(issue, IN_A, &room, &mixture);
+    uint32_t differs[WARP_LANES];
+
+    for (unsigned lane = 0; lane < WARP_LANES && issue->lanes; lane++)
+        differs[lane] = value->lanes[lane] != value->lanes[first_lane(issue->lanes)];
+    give(issue, OUT_LOW, value->lanes, &mixture);
+    give(issue, OUT_P, differs, &mixture);
+}
+
 static uint32_t
 thread_coordinate(Dim3 block, unsigned thread, unsigned axis)
 {
@@ -296,6 +311,12 @@ decode_plain(Program *program, Step *step)
 {
     step->target = instruction_has_modifier(step->instruction, "S32") ? 0x80000000U : 0;
     return decode_operands(program, step, TYPE_INTEGER);
+}
+
+static bool
+decode_make_uniform(Program *program, Step *step)
+{
+    return decode_operands(program, step, TYPE_INTEGER) && step->out[OUT_P] >= 0;
 }
 
 static bool
@@ -404,6 +425,7 @@ collective_decode(Program *program, Step *step)
         { "VOTE VOTEU", "ALL ANY EQ", 3, 1 << IN_P, run_vote, decode_plain },
         { "MATCH", "ALL ANY U64", 2, 1 << IN_A, run_match, decode_plain },
         { "REDUX CREDUX", "AND OR XOR SUM MIN MAX S32 U32", 6, 1 << IN_A, run_reduce, decode_plain },
+        { "R2UR", "", 1, 1 << IN_A, run_make_uniform, decode_make_uniform },
         { "ELECT", "", 1, 1 << IN_P, run_elect, decode_plain },
         { "S2R S2UR CS2R CS2UR", "32", 1, 0, run_special, decode_special },
         { "LEPC", "", 1, 0, run_special, decode_own_pc },

@@ -117,17 +117,19 @@ run_branch_together(const Issue *issue)
     finish(issue, decision);
 }
 
-/* BRA.DIV is taken if some lane of its mask is elsewhere, and BRA.CONV if none is. */
+/* The whole group takes BRA.DIV if some lane of the mask is elsewhere or has a false guard, and BRA.CONV if
+ * none is. */
 static void
 run_branch_on_divergence(const Issue *issue)
 {
     Decision decision = decide(issue);
     Value room;
     const Value *mask = issue_input(issue, &issue->step->in[IN_A], &room);
-    bool diverged = (mask->lanes[first_lane(issue->group)] & issue->warp->alive & ~issue->group) != 0;
+    bool diverged = (mask->lanes[first_lane(issue->group)] & issue->warp->alive & ~decision.taken) != 0;
 
-    decision.doubt |= issue_settle(issue, mask, decision.taken, &decision.cause);
-    decision.taken &= diverged == issue->step->mode.variant ? ~decision.doubt : 0;
+    decision.doubt |= issue_settle(issue, mask, issue->group, &decision.cause);
+    decision.doubt = decision.doubt ? issue->group : 0;
+    decision.taken = diverged == issue->step->mode.variant ? issue->group & ~decision.doubt : 0;
     go_to(issue, decision.taken, issue->step->target / INSTRUCTION_BYTES);
     finish(issue, decision);
 }
@@ -183,7 +185,7 @@ run_jump(const Issue *issue)
     decision.doubt |= issue_settle(issue, low, decision.taken, &decision.cause);
     decision.taken &= ~decision.doubt;
     for (uint32_t left = decision.taken; left;) {
-        unsigned lane = first_lane(left);
+        unsigned lane = WARP_LANES - 1 - __builtin_clz(left); /* so that the lowest lane's group runs first */
         uint32_t together = lanes_equal_to(low, left, low->lanes[lane]);
 
         jump(issue, together, ((uint64_t) high->lanes[lane] << 32 | low->lanes[lane]) + issue->step->target);
@@ -249,6 +251,8 @@ run_converge(const Issue *issue)
     Decision decision = decide(issue);
     uint32_t lanes = decision.taken | decision.doubt;
 
+    if (!(lanes & issue->warp->convergence[issue->step->target]))
+        lanes = 0;
     go_on(issue, issue->group & ~lanes);
     wait_here(issue, lanes, WAIT_CONVERGENCE, issue->step->target);
     release(issue);
@@ -290,8 +294,8 @@ run_restore_convergence(const Issue *issue)
     go_on(issue, issue->group);
 }
 
-/* Lanes with different masks go on together, except from a collective or exclusive WARPSYNC, which sets the variant.
- * Lanes whose mask is unknown stay as they are. */
+/* Lanes with different masks go on together, except from a collective or exclusive WARPSYNC, which sets the
+ * variant. Lanes whose mask is unknown stay as they are. */
 static void
 run_warp_sync(const Issue *issue)
 {

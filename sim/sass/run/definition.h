@@ -77,6 +77,8 @@ struct Definition {
     OperandType type; /* of its sources */
     /* Looks at more than the modifiers; false if the definition does not apply. */
     bool (*prepare)(Program *program, Step *step);
+    /* The bits of `low` that are known in every lane, given those of a, b and c. */
+    uint32_t (*known_bits)(const Computation *computation, const uint32_t known[3]);
 };
 
 #define COMPARISONS "LT EQ LE GT NE GE AND OR XOR "

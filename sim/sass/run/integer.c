@@ -287,6 +287,44 @@ LANEWISE(dot_product)
     return (Out){ .low = sum };
 }
 
+static uint32_t
+known_after_move(G_GNUC_UNUSED const Computation *computation, const uint32_t known[3])
+{
+    return known[IN_A];
+}
+
+static uint32_t
+known_after_permute(const Computation *computation, const uint32_t known[3])
+{
+    const Value *selectors = computation->in[IN_B];
+
+    if (known[IN_B] != UINT32_MAX || !value_is_uniform(selectors, computation->lanes))
+        return 0;
+
+    In in = { known[IN_A], selectors->lanes[first_lane(computation->lanes)], known[IN_C] };
+
+    return permute_lane(in, computation->step->mode).low;
+}
+
+/* Tries both values of each operand's unknown bits. */
+static uint32_t
+known_after_logic(const Computation *computation, const uint32_t known[3])
+{
+    uint32_t differs = 0;
+
+    FOR_EACH_LANE (lane, computation->lanes) {
+        In in = load_lane(computation->in, lane);
+        uint32_t plain = truth_table(in.a, in.b, in.c, computation->step->mode.variant);
+
+        for (unsigned guess = 1; guess < 8 && differs != UINT32_MAX; guess++)
+            differs |=
+                plain ^ truth_table(in.a ^ (guess & 1 ? ~known[IN_A] : 0),
+                                    in.b ^ (guess & 2 ? ~known[IN_B] : 0),
+                                    in.c ^ (guess & 4 ? ~known[IN_C] : 0), computation->step->mode.variant);
+    }
+    return ~differs;
+}
+
 static void
 drop_input(Step *step, InputName name)
 {
@@ -419,10 +457,10 @@ prepare_move(G_GNUC_UNUSED Program *program, Step *step)
 #define SHIFTS "W U32 S32 U64 S64 HI"
 
 const Definition integer_definitions[] = {
-    { "MOV", "64", 1, move, follow_sum, .prepare = prepare_move },
+    { "MOV", "64", 1, move, follow_sum, .prepare = prepare_move, known_after_move },
     { "LDC", "64", 1, move },
     { "LDCU", "64", 1, move },
-    { "R2UR", "BROADCAST", 1, move, follow_sum, .prepare = prepare_move },
+    { "R2UR", "BROADCAST", 1, move, follow_sum, .prepare = without_predicate_results },
     { "SEL", "64", 2, select_either, follow_selection, decided_by_selector },
     { "FSEL", "", 2, select_either, follow_selection, decided_by_selector, TYPE_REAL },
     { "IADD3", "", 3, add_with_carries, follow_sum, .prepare = prepare_add },
@@ -438,7 +476,7 @@ const Definition integer_definitions[] = {
     { "LEA", "X", 3, shift_add, follow_scaled_sum, .prepare = prepare_shift_add },
     { "LEA.HI", "X", 4, shift_add_high, follow_scaled_sum_high, .prepare = prepare_shift_add },
     { "LEA.HI.SX32", "X", 3, shift_add_high, follow_scaled_sum_high, .prepare = prepare_shift_add },
-    { "LOP3.LUT", "", 4, logic, follow_logic, .prepare = prepare_logic },
+    { "LOP3.LUT", "", 4, logic, follow_logic, .prepare = prepare_logic, known_after_logic },
     { "PLOP3.LUT", "", 2, predicate_logic, NULL, decided_by_truth_table, .prepare = prepare_predicate_logic },
     { "SHF.L", SHIFTS, 3, shift_left, follow_shift_left, .prepare = prepare_shift },
     { "SHF.R", SHIFTS, 3, shift_right, follow_shift_right, .prepare = prepare_shift },
@@ -454,7 +492,7 @@ const Definition integer_definitions[] = {
     { "VIADDMNMX", "U32 S32 RELU", 3, add_min_max, .prepare = without_predicate_results },
     { "IABS", "", 1, absolute },
     { "VABSDIFF", "U32", 3, absolute_difference, .prepare = without_predicate_results },
-    { "PRMT", "", 3, permute, .prepare = prepare_permute },
+    { "PRMT", "", 3, permute, .prepare = prepare_permute, known_after_permute },
     { "SGXT", "W U32", 2, extend_bits },
     { "BMSK", "W", 2, bit_mask },
     { "BREV", "", 1, reverse_bits },

@@ -10,7 +10,7 @@ enum {
     CANONICAL_NAN = 0x7fffffff,
     HALF_NAN = 0x7fff,
     HALF_INFINITY = 0x7c00,
-    CORRECTION_REACH = 256, /* instructions searched; each branch quarters what is left */
+    CORRECTION_REACH = 1024, /* instructions searched; each branch or copy quarters what is left */
     ONE_BITS = 0x3f800000,
     ONE_HALF_BITS = 0x3f000000,
 };
@@ -320,39 +320,32 @@ LANEWISE(half_add_to_float)
     return float_result((float) (as_half(in.a) + as_half(in.b)), mode);
 }
 
-static bool
-reads_register(const Instruction *instruction, int id)
+static unsigned
+count_reads(const Instruction *instruction, int id)
 {
+    unsigned n_reads = 0;
+
     for (unsigned i = 1; i < instruction->n_operands; i++)
-        if (operand_register_id(&instruction->operands[i]) == id)
-            return true;
-    return false;
+        n_reads += operand_register_id(&instruction->operands[i]) == id;
+    return n_reads;
 }
 
+/* Integer division nudges the reciprocal's bits, real division takes the Newton step r + r e, and a square
+ * root halves its seed for one. */
 static bool
-has_immediate(const Instruction *instruction, uint32_t magnitude_bits)
+corrects(const Instruction *user, int id, bool of_root)
 {
-    for (unsigned i = 1; i < instruction->n_operands; i++)
-        if (instruction->operands[i].kind == OPERAND_REAL &&
-            (instruction->operands[i].value & INT32_MAX) == magnitude_bits)
-            return true;
-    return false;
-}
+    bool has_integer = false, has_one_half = false;
 
-/* Integer division nudges the reciprocal's bits, real division computes its error 1 - x r, and a square root
- * halves its seed for a Newton step. */
-static bool
-starts_correction(const Instruction *user, bool of_root)
-{
+    for (unsigned i = 1; i < user->n_operands; i++) {
+        has_integer |= user->operands[i].kind == OPERAND_INTEGER;
+        has_one_half |= user->operands[i].kind == OPERAND_REAL && user->operands[i].value == ONE_HALF_BITS;
+    }
     if (of_root)
-        return instruction_is(user, "FMUL") && instruction_has_modifier(user, "FTZ") &&
-               has_immediate(user, ONE_HALF_BITS);
+        return count_reads(user, id) && has_one_half && strcmp(user->mnemonic, "FMUL.FTZ") == 0;
     if (instruction_is(user, "FFMA"))
-        return has_immediate(user, ONE_BITS);
-    for (unsigned i = 1; i < user->n_operands && instruction_is(user, "IADD3 IADD VIADD"); i++)
-        if (user->operands[i].kind == OPERAND_INTEGER)
-            return true;
-    return false;
+        return count_reads(user, id) == 2 && operand_register_id(&user->operands[user->n_operands - 1]) == id;
+    return count_reads(user, id) && has_integer && instruction_is(user, "IADD3 IADD VIADD");
 }
 
 /* Whether some path from the instruction corrects register `id`, or a copy or multiple of it, before
@@ -368,15 +361,16 @@ is_corrected_after(const Flow *flow, uint32_t index, int id, bool of_root, int r
 
         const Instruction *next = &flow->listing->instructions[successor];
         int result = instruction_n_results(next) > 0 ? operand_register_id(&next->operands[0]) : -1;
-        bool reads = reads_register(next, id),
-             passes_on = reads && instruction_is(next, of_root ? "MOV" : "MOV FMUL");
-        int left =
-            flow->first_successor[index + 1] - flow->first_successor[index] > 1 ? reach / 4 : reach - 1;
+        bool passes_on =
+            result != id && count_reads(next, id) && instruction_is(next, of_root ? "MOV" : "MOV FMUL");
+        bool keeps = result != id || next->guard.index != PT ||
+                     (count_reads(next, id) && instruction_is(next, "MOV FMUL"));
+        bool forks = passes_on || flow->first_successor[index + 1] - flow->first_successor[index] > 1;
+        int left = forks ? reach / 4 : reach - 1;
 
-        if (reads && starts_correction(next, of_root))
-            return true;
-        if ((passes_on || result != id || next->guard.index != PT) &&
-            is_corrected_after(flow, successor, passes_on ? result : id, of_root, left))
+        if (corrects(next, id, of_root) ||
+            (passes_on && is_corrected_after(flow, successor, result, of_root, left)) ||
+            (keeps && is_corrected_after(flow, successor, id, of_root, left)))
             return true;
     }
     return false;
@@ -385,7 +379,12 @@ is_corrected_after(const Flow *flow, uint32_t index, int id, bool of_root, int r
 static bool
 prepare_approximation(Program *program, Step *step)
 {
-    step->mode.variant = is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
+    /* A debug build keeps the square root in a function of its own, and its constants in registers. */
+    const char *function = step->instruction->function->symbol;
+
+    step->mode.variant = strcmp(function, "sqrtf") == 0 ||
+                         g_str_has_prefix(function, "__cuda_sm20_sqrt_rn") ||
+                         is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
                                             step->definition->compute == reciprocal_root, CORRECTION_REACH);
     return true;
 }

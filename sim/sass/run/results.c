@@ -166,7 +166,9 @@ describe_cause(const Results *results, Cause cause)
         return g_strdup_printf("the %s at %s, which reads a lane that takes no part", instruction->opcode,
                                place);
     default:
-        return g_strdup("a register that was never written");
+        return cause.instruction
+                   ? g_strdup_printf("a register that is read at %s and was never written", place)
+                   : g_strdup("a register that was never written");
     }
 }
 

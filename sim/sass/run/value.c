@@ -93,6 +93,7 @@ value_forget(Value *value, uint32_t lanes, Cause cause)
         return;
     clear_marks(value, lanes);
     value->unknown |= lanes;
+    value->known_bits = 0;
     value->cause = cause;
 }
 

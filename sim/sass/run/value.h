@@ -54,6 +54,9 @@ typedef struct {
     uint32_t truth;   /* of a predicate, whose lanes are 0 or 1 */
     uint32_t sloped;  /* follow trend.slope */
     uint32_t tainted; /* carry trend.taint */
+    /* Bits that are right even in the unknown lanes: 16-bit numbers live in registers whose other half is
+     * junk. */
+    uint32_t known_bits;
     Cause cause;
     Trend trend;
 } Value;

@@ -4,18 +4,27 @@
 void
 warp_add_group(Warp *warp, Group group)
 {
+    /* Lanes that yield join those that did so at the same place, even from another depth of recursion. */
+    for (unsigned i = 0; group.wait == WAIT_TURN && i < warp->n_groups; i++) {
+        if (warp->groups[i].wait == WAIT_TURN && warp->groups[i].next == group.next) {
+            warp->groups[i].lanes |= group.lanes;
+            return;
+        }
+    }
     if (group.lanes)
         warp->groups[warp->n_groups++] = group;
 }
 
-/* A warp stays with a group until it has to wait, so the latest goes first; of those that yielded, the earliest. */
+/* A warp stays with a group until it has to wait, so the latest goes first; of those that yielded, the
+ * earliest. */
 bool
 warp_take_group(Warp *warp, Group *group)
 {
     unsigned chosen = warp->n_groups;
 
     for (unsigned i = 0; i < warp->n_groups; i++)
-        if (warp->groups[i].wait == WAIT_NONE || (warp->groups[i].wait == WAIT_TURN && chosen == warp->n_groups))
+        if (warp->groups[i].wait == WAIT_NONE ||
+            (warp->groups[i].wait == WAIT_TURN && chosen == warp->n_groups))
             chosen = i;
     if (chosen == warp->n_groups)
         return false;
@@ -42,7 +51,8 @@ waits_alike(const Group *a, const Group *b)
 {
     if (a->wait != b->wait)
         return false;
-    return a->wait == WAIT_WARP || a->awaited == b->awaited || (a->wait == WAIT_LANES && (a->awaited & b->awaited));
+    return a->wait == WAIT_WARP || a->awaited == b->awaited ||
+           (a->wait == WAIT_LANES && (a->awaited & b->awaited));
 }
 
 static uint32_t
@@ -58,19 +68,19 @@ lanes_waiting_like(const Warp *warp, const Group *like)
 
 /* Groups that are let go together, and are at the same instruction, become one. */
 static void
-release_like(Warp *warp, Group like)
+release_like(Warp *warp, Group like, uint32_t among)
 {
     Group released[WARP_LANES];
     unsigned n_released = 0, n_kept = 0;
 
     if (like.wait == WAIT_CONVERGENCE)
-        warp->convergence[like.awaited] &= ~lanes_waiting_like(warp, &like);
+        warp->convergence[like.awaited] &= ~(lanes_waiting_like(warp, &like) & among);
 
     for (unsigned i = 0; i < warp->n_groups; i++) {
         Group group = warp->groups[i];
         unsigned same = 0;
 
-        if (!waits_alike(&group, &like)) {
+        if (!waits_alike(&group, &like) || !(group.lanes & among)) {
             warp->groups[n_kept++] = group;
             continue;
         }
@@ -105,7 +115,7 @@ open_barrier(Block *block, unsigned number)
 
         if (step->inputs_used & 1 << IN_P)
             give_reduction(warp, &block->barriers[number], step);
-        release_like(warp, warp->groups[0]);
+        release_like(warp, warp->groups[0], ALL_LANES);
     }
     block->barriers[number] = (BlockBarrier){ 0 };
 }
@@ -162,8 +172,13 @@ warp_release(Block *block, Warp *warp)
             join_block_barrier(block, warp);
             return;
         }
-        release_like(warp, group);
-        i = -1U;
+        /* While a callee has the barrier's register, lanes that wait for the caller's value stay put. */
+        uint32_t members = group.wait == WAIT_CONVERGENCE ? warp->convergence[group.awaited] : ALL_LANES;
+
+        if (group.lanes & members) {
+            release_like(warp, group, members);
+            i = -1U;
+        }
     }
 }
 
@@ -190,7 +205,7 @@ break_waits_of_kind(Block *block, Wait wait)
             if (wait == WAIT_BLOCK)
                 open_barrier(block, warp->groups[i].awaited);
             else
-                release_like(warp, warp->groups[i]);
+                release_like(warp, warp->groups[i], ALL_LANES);
             return true;
         }
     }
