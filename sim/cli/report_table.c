@@ -103,6 +103,13 @@ access_text(GStrv lines, const char *at)
     return g_strndup(start, end - start);
 }
 
+/* A layout's sites are all in the file that heads the report. */
+static const char *
+line_and_column(const char *at)
+{
+    return (const char *) memrchr(at, ':', strrchr(at, ':') - at) + 1;
+}
+
 static void
 add_figures(Table *table, const SiteProfile *row, const Profile *profile, const Extras *extras)
 {
@@ -123,7 +130,7 @@ add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const
     const Site *site = row->site;
     g_autofree char *access = access_text(extras->layout_lines, site->at);
 
-    table_add(table, STYLE_PLAIN, "%s", site->at);
+    table_add(table, STYLE_PLAIN, "%s", *access != '\0' ? line_and_column(site->at) : site->at);
     table_add(table, STYLE_PLAIN, "%s", access);
     table_add(table, STYLE_PLAIN, extras->pc && site->pc != NO_PC ? "0x%" G_GINT64_MODIFIER "x" : "",
               site->pc);
@@ -143,8 +150,8 @@ static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options)
 {
     static const char *const headings[] = {
-        "<site", "?<access",  "pc",      "<instruction", "requests", "each / ideal", "spread",
-        "worst", "conflicts", "??share", "???used",      "??cycles", "<basis",       NULL
+        "<site", "?<access",  "pc",       "<instruction", "requests", "each / ideal", "spread",
+        "worst", "conflicts", "???share", "??used",       "??cycles", "<basis",       NULL
     };
     g_autoptr(Table) table = table_new(headings);
     g_auto(GStrv) layout_lines =
