@@ -6,7 +6,8 @@
 
 enum {
     GAP_COLUMNS = 2,
-    NARROWEST_COLUMNS = 18,
+    NARROWEST_COLUMNS = 15,
+    MOST_DISPENSABLE = 3,
 };
 
 typedef struct {
@@ -87,39 +88,36 @@ holds_text(const Table *table, unsigned column)
     return table->headings[column][dispensability(table, column)] == '<';
 }
 
-/* Narrows the widest column of text by one step or, if none can give, leaves out one that may go. */
-static bool
-give_way(const Table *table, unsigned *widths)
-{
-    unsigned widest = 0, spare = 0;
-
-    for (unsigned column = 1; column < table->n_columns; column++) {
-        if (holds_text(table, column) && widths[column] > widths[widest])
-            widest = column;
-        if (widths[column] > 0 && dispensability(table, column) > dispensability(table, spare))
-            spare = column;
-    }
-    if (widths[widest] > NARROWEST_COLUMNS)
-        widths[widest]--;
-    else if (spare > 0)
-        widths[spare] = 0;
-    else
-        return false;
-    return true;
-}
-
+/* Columns get their least width in order of need, and text then grows into what is left. */
 static void
 fit_widths(const Table *table, unsigned indent, unsigned *widths)
 {
-    unsigned total;
+    g_autofree unsigned *natural = g_new0(unsigned, table->n_columns);
+    int room = REPORT_COLUMNS + GAP_COLUMNS - indent;
 
-    for (unsigned column = 0; column < table->n_columns; column++)
-        widths[column] = MIN(natural_width(table, column), REPORT_COLUMNS);
-    do {
-        total = indent;
-        for (unsigned column = 0; column < table->n_columns; column++)
-            total += widths[column] > 0 ? widths[column] + GAP_COLUMNS : 0;
-    } while (total > REPORT_COLUMNS + GAP_COLUMNS && give_way(table, widths));
+    for (size_t rank = 0; rank <= MOST_DISPENSABLE; rank++) {
+        for (unsigned column = 0; column < table->n_columns; column++) {
+            if (dispensability(table, column) != rank)
+                continue;
+            natural[column] = natural_width(table, column);
+
+            int least = holds_text(table, column) ? MIN(natural[column], NARROWEST_COLUMNS) : natural[column];
+
+            if (least > 0 && (rank == 0 || least + GAP_COLUMNS <= room)) {
+                widths[column] = least;
+                room -= least + GAP_COLUMNS;
+            }
+        }
+    }
+    for (int before = 0; room > 0 && room != before;) {
+        before = room;
+        for (unsigned column = 0; column < table->n_columns && room > 0; column++) {
+            if (widths[column] > 0 && widths[column] < natural[column]) {
+                widths[column]++;
+                room--;
+            }
+        }
+    }
 }
 
 void
