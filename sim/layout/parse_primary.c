@@ -184,12 +184,11 @@ may_be_shared_element(Operand argument)
 static void
 refuse_misspelling(Parser *p, const Token *name, const GArray *arguments)
 {
-    const Operand *first = arguments->len > 0 ? &g_array_index(arguments, Operand, 0) : NULL;
     const char *suggestion = "";
 
-    if (first == NULL)
+    if (arguments->len == 0)
         suggestion = unit_suggest(p->unit, name->text, WORDS("shuffle"));
-    else if (first->node->kind == NODE_CONSTANT)
+    else if (g_array_index(arguments, Operand, 0).node->kind == NODE_CONSTANT)
         suggestion = unit_suggest(p->unit, name->text, WORDS("block", "grid", "dynamic_shared"));
     for (unsigned i = 0; i < arguments->len && *suggestion == '\0'; i++)
         if (may_be_shared_element(g_array_index(arguments, Operand, i)))
