@@ -71,6 +71,7 @@ log_problem(ChunkKind kind, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in all but its first file */
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 

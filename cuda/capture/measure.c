@@ -173,10 +173,12 @@ start_counters(CUcontext context, GError **error)
         close_counters();
         DRIVER(cuCtxGetDevice)(&device);
         measure.counters = counters_open(context, device, metrics, 1, error);
+        if (measure.counters == NULL)
+            return FALSE;
         measure.context = context;
     }
     DRIVER(cuCtxSynchronize)();
-    return measure.counters != NULL && counters_start(measure.counters, error);
+    return counters_start(measure.counters, error);
 }
 
 static void

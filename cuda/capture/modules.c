@@ -143,10 +143,10 @@ log_function(const Module *module, const char *name, int log)
 void
 modules_log_kernel(Modules *modules, Kernel *kernel, const Sanitizer_LaunchData *launch, int log)
 {
-    if (kernel->is_logged)
-        return;
-
     Module *module = *find_link(modules, launch->module);
+
+    if (kernel->is_logged || module == NULL)
+        return;
     if (module->cubin_id == 0)
         module->cubin_id = log_save_cubin(module->cubin, module->cubin_bytes);
     kernel->is_logged = true;

@@ -102,6 +102,16 @@ judge(const KernelCounts *kernel)
     return kernel->basis >= BASIS_ESTIMATE || !kernel->complete ? COUNTS_ESTIMATE_OFF : COUNTS_MISMATCH;
 }
 
+static void
+judge_all(GArray *kernels)
+{
+    for (guint i = 0; i < kernels->len; i++) {
+        KernelCounts *kernel = &g_array_index(kernels, KernelCounts, i);
+
+        kernel->verdict = judge(kernel);
+    }
+}
+
 static KernelCounts *
 find_kernel(GArray *kernels, GHashTable *indices, const CapturedLaunch *launch)
 {
@@ -137,13 +147,15 @@ capture_compare_counts(Capture *capture, const Arch *arch, GError **error)
     }
     for (guint i = 0; i < capture->launches->len; i++) {
         const CapturedLaunch *launch = capture->launches->pdata[i];
-        KernelCounts *kernel = launch->uses_shared_pipe ? find_kernel(kernels, indices, launch) : NULL;
 
-        if (kernel != NULL && (launch->is_counted || kernel->n_counted == 0) &&
+        if (!launch->uses_shared_pipe)
+            continue;
+
+        KernelCounts *kernel = find_kernel(kernels, indices, launch);
+        if ((launch->is_counted || kernel->n_counted == 0) &&
             !add_launch(capture, launch, arch, kernel, error))
             return NULL;
     }
-    for (guint i = 0; i < kernels->len; i++)
-        g_array_index(kernels, KernelCounts, i).verdict = judge(&g_array_index(kernels, KernelCounts, i));
+    judge_all(kernels);
     return g_steal_pointer(&kernels);
 }

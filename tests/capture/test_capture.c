@@ -12,7 +12,7 @@ test_launches_taken(G_GNUC_UNUSED void **state)
     static const struct {
         const char *name, *flags, *script;
         int status;
-        int64_t requests;
+        int requests;
         bool complete;
         const char *message;
     } cases[] = {

@@ -213,7 +213,7 @@ test_wavefronts_equal_nsight(G_GNUC_UNUSED void **state)
 static void
 test_descriptor_traffic_is_listed(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = banksim("predict", "--json", RECORDED "libraries.bst");
+    g_autoptr(Run) run = banksim("predict", "--json", "traces/captures/libraries.bst");
     g_autoptr(JsonNode) report = parse_json(run->out);
     g_autoptr(Run) nested = banksim("predict", RECORDED "nested.trace");
 

@@ -55,7 +55,8 @@ every_op(int n_source_bytes)
     int a, b, c, d;
 
     asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(row), "l"(&source[lane]));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(row), "l"(&source[lane + 64 * blockIdx.x]));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(row),
+                 "l"(&source[lane + 64 * blockIdx.x]));
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(row), "l"(&source[lane]),
                  "r"(lane < 12 ? n_source_bytes : 0));
     asm volatile("cp.async.wait_all;" ::: "memory");
