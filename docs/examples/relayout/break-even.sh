@@ -13,6 +13,7 @@ done | awk -F, '
 
     # What is left of the longest round once its ordered reads are taken away.
     function beyond_reads(way) { return cycles[way, n - 1] - cycles["ordered", n - 1] }
+    function slowdown(way, i) { return 100 * (cycles[way, i] / cycles["ordered", i] - 1) }
     function saving(move, stay, i) { return cycles[stay, i] - cycles[move, i] }
     # Where the measured curves cross, by a straight line between the points on either side.
     function crossing(move, stay,    i, before, after) {
@@ -41,6 +42,9 @@ done | awk -F, '
         print "Cycles per tile streamed"
         show("ordered_beside_ca", site["stream", 6], beyond_reads("ordered_beside_ca"))
         show("ordered_beside_cg", site["stream", 7], beyond_reads("ordered_beside_cg"))
+        print "Slowdown of 4 reads, %"
+        show("ordered_beside_ca", 100 * site["stream", 6] / (4 * read[5]), slowdown("ordered_beside_ca", 4))
+        show("ordered_beside_cg", 100 * site["stream", 7] / (4 * read[5]), slowdown("ordered_beside_cg", 4))
 
         printf "\nReads per move at which moving pays, predicted / measured\n  %-18s", "against"
         for (s = 1; s <= 4; s++)
