@@ -71,11 +71,48 @@ test_kernels_match_the_counters(G_GNUC_UNUSED void **state)
     }
 }
 
+static JsonNode *
+schedule_of(const char *cubin, const char *kernel, const char *arguments)
+{
+    g_autoptr(Run) run = banksim("explain", cubin, "--schedule", "--json", "--kernel", kernel, "--grid", "1",
+                                 "--block", "32", "--args", arguments);
+
+    assert_status(run, 0);
+    return parse_json(run->out);
+}
+
+static void
+test_overlap_matches_the_schedule(G_GNUC_UNUSED void **state)
+{
+    enum {
+        LOOP_CYCLES = 11
+    };
+    static const char *const kernels[] = { "shared_load_4", "shared_load_8", "shared_load_16",
+                                           "shared_load_24", "shared_load_32" };
+    static const char *const strides[] = { "_,1,4", "_,8,4", "_,16,4", "_,32,4" };
+    const char *cubin = compiled("overlap");
+    g_autoptr(JsonNode) first = schedule_of(cubin, "load_first", "_,_,4");
+    g_autoptr(JsonNode) last = schedule_of(cubin, "load_last", "_,_,4");
+
+    assert_int_equal(json_int_at(first, "loads.0.work_cycles"), json_int_at(last, "loads.0.work_cycles"));
+    for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
+        for (unsigned j = 0; j < G_N_ELEMENTS(strides); j++) {
+            g_autoptr(JsonNode) schedule = schedule_of(cubin, kernels[i], strides[j]);
+            int64_t cycles = json_int_at(schedule, "loads.0.work_cycles") +
+                             json_int_at(schedule, "loads.0.exposed_cycles");
+
+            assert_near(kernels[i], cycles + LOOP_CYCLES, recorded_figure("overlap.txt", kernels[i], j + 1),
+                        0.04);
+        }
+    }
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_kernels_match_the_counters),
+        cmocka_unit_test(test_overlap_matches_the_schedule),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
