@@ -1,7 +1,7 @@
 """Prices a layout at several paddings through libbanksim: python3 tune.py [path/to/libbanksim.so]"""
 
+import ctypes as ct
 import sys
-from ctypes import CDLL, POINTER, Structure, byref, c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 
 LAYOUT = b"""
 __shared__ half a[16][64 + PAD];
@@ -9,33 +9,33 @@ ldmatrix_x4(a[lane % 16][lane / 16 * 8]);
 """
 
 
-class Error(Structure):
-    _fields_ = [("code", c_int), ("message", c_char_p)]
+class Error(ct.Structure):
+    _fields_ = [("code", ct.c_int), ("message", ct.c_char_p)]
 
 
-class Cost(Structure):
+class Cost(ct.Structure):
     _fields_ = [
-        *[(name, c_uint64) for name in ("requests", "wavefronts", "conflicts", "cycles", "bytes_used")],
-        ("basis", c_uint32),
-        ("reserved", c_uint32 * 5),
+        *[(name, ct.c_uint64) for name in ("requests", "wavefronts", "conflicts", "cycles", "bytes_used")],
+        ("basis", ct.c_uint32),
+        ("reserved", ct.c_uint32 * 5),
     ]
 
 
-class Report(Structure):
+class Report(ct.Structure):
     """The library allocates reports, so their first members are enough."""
 
-    _fields_ = [("arch", c_char_p), ("complete", c_bool), ("cost", Cost)]
+    _fields_ = [("arch", ct.c_char_p), ("complete", ct.c_bool), ("cost", Cost)]
 
 
-lib = CDLL(sys.argv[1] if len(sys.argv) > 1 else "libbanksim.so.0")
-lib.banksim_source_layout.restype = c_void_p
-lib.banksim_predict.restype = POINTER(Report)
+lib = ct.CDLL(sys.argv[1] if len(sys.argv) > 1 else "libbanksim.so.0")
+lib.banksim_source_layout.restype = ct.c_void_p
+lib.banksim_predict.restype = ct.POINTER(Report)
 
 
-def cycles(source: c_void_p, pad: int) -> int:
-    error = POINTER(Error)()
+def cycles(source: ct.c_void_p, pad: int) -> int:
+    error = ct.POINTER(Error)()
     lib.banksim_source_set(source, b"define", b"PAD=%d" % pad, None)
-    report = lib.banksim_predict(source, byref(error))
+    report = lib.banksim_predict(source, ct.byref(error))
     if not report:
         message = error.contents.message.decode()
         lib.banksim_error_free(error)
@@ -46,7 +46,7 @@ def cycles(source: c_void_p, pad: int) -> int:
 
 
 def main() -> None:
-    source = c_void_p(lib.banksim_source_layout(LAYOUT))
+    source = ct.c_void_p(lib.banksim_source_layout(LAYOUT))
     for pad in (0, 8, 16, 32):
         print(f"PAD={pad}: {cycles(source, pad)} cycles")
     lib.banksim_source_free(source)

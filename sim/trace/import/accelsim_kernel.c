@@ -31,7 +31,10 @@ typedef enum {
     N_GAPS,
 } Gap;
 
-static const UnpricedTraffic gap_notes[N_GAPS] = {
+static const struct {
+    NoteKind kind;
+    const char *text;
+} gap_notes[N_GAPS] = {
     [GAP_NO_ADDRESSES] = { .kind = NOTE_UNKNOWN, .text = "the trace has no addresses for it" },
     [GAP_NO_WINDOW] = { .kind = NOTE_UNKNOWN,
                         .text = "the trace has no shmem base_addr to tell shared addresses from global" },
@@ -278,11 +281,13 @@ note_gaps(AccelsimKernel *kernel, const Instruction *instruction, GError **error
     for (Gap gap = 0; gap < N_GAPS; gap++) {
         if (instruction->n_skipped[gap] == 0)
             continue;
-        const UnpricedTraffic *why = instruction->traffic != NULL ? instruction->traffic : &gap_notes[gap];
-        g_autofree char *text = g_strdup_printf("%s: %s", instruction->mnemonic, why->text);
-        Note note = {
-            .kind = why->kind, .site = instruction->site, .text = text, .count = instruction->n_skipped[gap]
-        };
+        const UnpricedTraffic *traffic = instruction->traffic;
+        g_autofree char *text = g_strdup_printf("%s: %s", instruction->mnemonic,
+                                                traffic != NULL ? traffic->text : gap_notes[gap].text);
+        Note note = { .kind = traffic != NULL ? traffic->kind : gap_notes[gap].kind,
+                      .site = instruction->site,
+                      .text = text,
+                      .count = instruction->n_skipped[gap] };
 
         if (!stream_add_note(kernel->stream, &note, error))
             return FALSE;

@@ -133,7 +133,7 @@ static bool
 run_layout(const char *bytes, size_t size)
 {
     /* file("...") stays within its folder. */
-    if (size == 0 || memmem(bytes, size, "\"/", 2) != NULL || memmem(bytes, size, "../", 3) != NULL)
+    if (size == 0 || g_strstr_len(bytes, size, "\"/") != NULL || g_strstr_len(bytes, size, "../") != NULL)
         return false;
 
     g_autoptr(Profile) fast = fuzz_profile(read_layout_fast, bytes, size, false);
