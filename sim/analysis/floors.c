@@ -15,6 +15,13 @@ most_per_sm(uint64_t n_blocks, const Gpu *gpu)
     return (n_blocks + gpu->n_sms - 1) / gpu->n_sms;
 }
 
+/* What holds when nothing is known of how the blocks differ. */
+static Share
+mean_share(const Launch *launch, const Gpu *gpu)
+{
+    return (Share){ 1, MIN(dim3_volume(launch->grid), gpu->n_sms) };
+}
+
 static int
 compare_longest_first(gconstpointer a, gconstpointer b)
 {
@@ -53,12 +60,14 @@ apply_share(Share share, long double cycles)
 }
 
 static void
-add_instruction_floors(const Launch *launch, const Gpu *gpu, Floors *floors)
+add_instruction_floors(const KernelProfile *kernel, const Gpu *gpu, Floors *floors)
 {
+    const Launch *launch = kernel->launch;
     uint64_t n_blocks = dim3_volume(launch->grid);
     /* Where blocks differ, only their mean of instructions is known. */
-    Share share = launch->block_runs->len > 1 ? (Share){ 1, MIN(n_blocks, gpu->n_sms) }
-                                              : (Share){ most_per_sm(n_blocks, gpu), n_blocks };
+    Share share = launch->block_runs->len > 1 || kernel->block_runs_vary
+                      ? mean_share(launch, gpu)
+                      : (Share){ most_per_sm(n_blocks, gpu), n_blocks };
     long double issued = 0, busy[N_PIPES] = { 0 };
 
     for (guint i = 0; i < launch->instructions->len; i++) {
@@ -110,11 +119,11 @@ kernel_floors(const KernelProfile *kernel, const Gpu *gpu, Floors *floors)
     *floors = (Floors){ 0 };
     if (gpu == NULL || dim3_volume(kernel->launch->grid) == 0)
         return false;
-    Share share = busiest_share(kernel->launch, gpu);
+    Share share = (kernel->block_runs_vary ? mean_share : busiest_share)(kernel->launch, gpu);
 
     share.of_work *= kernel->n_launches;
     floors->cycles[FLOOR_SHARED] = apply_share(share, kernel->total.cycles);
-    add_instruction_floors(kernel->launch, gpu, floors);
+    add_instruction_floors(kernel, gpu, floors);
     floors->largest_without_conflicts = apply_share(share, cycles_without_conflicts(kernel));
     for (Floor floor = FLOOR_ISSUE; floor < N_FLOORS; floor++) {
         floors->largest = floors->cycles[floor] > floors->cycles[floors->largest] ? floor : floors->largest;
@@ -151,6 +160,16 @@ floor_name(Floor floor)
     return names[floor];
 }
 
+static bool
+leaves_traffic_out(const KernelProfile *kernel)
+{
+    for (guint i = 0; i < kernel->notes->len; i++) {
+        if (note_leaves_gap(((const ProfileNote *) kernel->notes->pdata[i])->kind))
+            return true;
+    }
+    return false;
+}
+
 char *
 floors_verdict(const KernelProfile *kernel, const Floors *floors, const Gpu *gpu)
 {
@@ -163,6 +182,10 @@ floors_verdict(const KernelProfile *kernel, const Floors *floors, const Gpu *gpu
     if (in_pipe < kernel->total.conflicts && (in_pipe == 0 || floors->largest != FLOOR_SHARED))
         return g_strdup("The conflicts do not raise the largest floor, but those of cp.async.cg cost L2 "
                         "traffic, which has no floor here.");
+    if (floors->largest != FLOOR_SHARED && leaves_traffic_out(kernel))
+        return g_strdup(
+            "The conflicts that were counted do not raise the largest floor, but the shared-memory "
+            "floor leaves some traffic out.");
     if (floors->largest != FLOOR_SHARED)
         return g_strdup_printf(
             "By these floors the conflicts cost you nothing: the %s floor is larger even with them.",

@@ -32,8 +32,9 @@ typedef struct {
 
 /* The launches of one name and shape. */
 typedef struct {
-    Launch *launch; /* the first of them */
+    Launch *launch; /* the first of them, with the mean of their instructions */
     uint64_t n_launches;
+    bool block_runs_vary; /* those of the first launch do not stand for the others' */
     Totals total;
     GPtrArray *sites;  /* SiteProfile, ranked by conflicts, then cycles, then first appearance */
     GPtrArray *arrays; /* Array */

@@ -2,6 +2,7 @@
 #include "analysis/profile.h"
 #include "analysis/request_sample.h"
 #include "model/error.h"
+#include "model/plan.h"
 
 #include <string.h>
 
@@ -21,6 +22,7 @@ typedef struct {
     GHashTable *rows;  /* Site -> Row */
     GHashTable *notes; /* ProfileNote */
     GHashTable *array_keys;
+    GHashTable *executed; /* InstructionCount by mnemonic, summed over launches; or NULL */
 } Kernel;
 
 struct Profiler {
@@ -61,6 +63,7 @@ kernel_free(Kernel *kernel)
     g_hash_table_unref(kernel->rows);
     g_hash_table_unref(kernel->notes);
     g_hash_table_unref(kernel->array_keys);
+    g_clear_pointer(&kernel->executed, g_hash_table_unref);
     g_free(kernel);
 }
 
@@ -122,12 +125,43 @@ begin_launch(Sink *sink, const Launch *launch, GError **error)
 }
 
 static gboolean
-end_launch(Sink *sink, const Launch *launch, G_GNUC_UNUSED GError **error)
+add_executed(Kernel *kernel, const InstructionCount *added, GError **error)
 {
-    const KernelProfile *kernel = &((Profiler *) sink)->kernel->profile;
+    if (kernel->executed == NULL)
+        kernel->executed = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 
-    if (kernel->n_launches == 1)
-        launch_append_totals(kernel->launch, launch);
+    InstructionCount *sum = g_hash_table_lookup(kernel->executed, added->mnemonic);
+
+    if (sum == NULL) {
+        sum = g_memdup2(added, sizeof *added);
+        return g_hash_table_insert(kernel->executed, sum->mnemonic, sum);
+    }
+    return g_uint64_checked_add(&sum->count, sum->count, added->count) ||
+           fail_input(error, "more %s instructions than 64 bits can count", added->mnemonic);
+}
+
+static bool
+spread_alike(const GArray *runs, const GArray *others)
+{
+    if (runs->len <= 1 && others->len <= 1)
+        return true;
+    return runs->len == others->len && memcmp(runs->data, others->data, runs->len * sizeof(BlockRun)) == 0;
+}
+
+static gboolean
+end_launch(Sink *sink, const Launch *launch, GError **error)
+{
+    Kernel *kernel = ((Profiler *) sink)->kernel;
+    GArray *runs = kernel->profile.launch->block_runs;
+
+    if (kernel->profile.n_launches == 1)
+        g_array_append_vals(runs, launch->block_runs->data, launch->block_runs->len);
+    else
+        kernel->profile.block_runs_vary |= !spread_alike(runs, launch->block_runs);
+    for (guint i = 0; i < launch->instructions->len; i++) {
+        if (!add_executed(kernel, &g_array_index(launch->instructions, InstructionCount, i), error))
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -137,6 +171,7 @@ add_row(Profiler *profiler, const Site *site)
     Row *row = g_new0(Row, 1);
 
     row->profile.site = site_copy(site);
+    row->profile.basis = plan_for(profiler->profile->arch, &site->op).basis;
     row->profile.low_byte = SHARED_LIMIT_BYTES;
     if (profiler->options.max_distinct > 0) {
         row->sample = request_sample_new(profiler->options.seed);
@@ -367,8 +402,22 @@ compare_rank(gconstpointer a, gconstpointer b)
 }
 
 static void
+add_mean_executed(G_GNUC_UNUSED void *mnemonic, void *sum, void *data)
+{
+    const KernelProfile *kernel = data;
+    InstructionCount mean = *(const InstructionCount *) sum;
+
+    mean.count /= kernel->n_launches;
+    g_array_append_val(kernel->launch->instructions, mean);
+}
+
+static void
 finish_kernel(KernelProfile *kernel)
 {
+    GHashTable *executed = ((Kernel *) kernel)->executed;
+
+    if (executed != NULL)
+        g_hash_table_foreach(executed, add_mean_executed, kernel);
     for (guint i = 0; i < kernel->sites->len; i++) {
         SiteProfile *site = kernel->sites->pdata[i];
 

@@ -32,6 +32,10 @@ test_busiest_sm(G_GNUC_UNUSED void **state)
           1000 },
         { "idle blocks",
           "kernel k grid=1133\nLDS n=665" TWO_WAY "blocks n=1000 busy=0\nblocks n=133 busy=10\n", 20 },
+        { "launches whose blocks differ in different ways",
+          "kernel k grid=132\nLDS n=66" TWO_WAY "blocks busy=132\nblocks n=131 busy=0\n"
+          "kernel k grid=132\nLDS n=1254" TWO_WAY,
+          10 },
         { "the mean", "kernel k grid=264\nLDS n=792" TWO_WAY "blocks n=132 busy=10\nblocks n=132 busy=2\n",
           12 },
     };
@@ -68,6 +72,27 @@ test_which_floor_binds(G_GNUC_UNUSED void **state)
     assert_int_equal(json_int_at(report, "kernels.0.arithmetic_floor_cycles"), 500);
     assert_string_equal(json_text_at(report, "kernels.0.bound_by"), "arithmetic");
     assert_contains(table->out, "cost you nothing");
+}
+
+static void
+test_merged_launches_give_their_mean_work(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(JsonNode) report =
+        predict_on_h100("kernel k grid=1\nexecuted DFMA n=7000\n"
+                        "kernel k grid=1\nexecuted NOP n=800\nexecuted DFMA n=1000\n");
+
+    assert_int_equal(json_int_at(report, "kernels.0.issue_floor_cycles"), 1100);
+    assert_int_equal(json_int_at(report, "kernels.0.arithmetic_floor_cycles"), 2000);
+}
+
+static void
+test_no_promise_when_traffic_is_left_out(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim_piped("kernel k grid=1\nLDS" TWO_WAY "executed DFMA n=1000\nnote unknown\n",
+                                       "predict", "-", "--gpu", "h100");
+
+    assert_contains(run->out, "conflicts that were counted");
+    assert_null(strstr(run->out, "cost you nothing"));
 }
 
 static void
@@ -144,9 +169,14 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_busiest_sm),        cmocka_unit_test(test_no_shape_gives_no_floor),
-        cmocka_unit_test(test_which_floor_binds), cmocka_unit_test(test_sgemm),
-        cmocka_unit_test(test_occupancy),         cmocka_unit_test(test_measured_latencies),
+        cmocka_unit_test(test_busiest_sm),
+        cmocka_unit_test(test_no_shape_gives_no_floor),
+        cmocka_unit_test(test_which_floor_binds),
+        cmocka_unit_test(test_merged_launches_give_their_mean_work),
+        cmocka_unit_test(test_no_promise_when_traffic_is_left_out),
+        cmocka_unit_test(test_sgemm),
+        cmocka_unit_test(test_occupancy),
+        cmocka_unit_test(test_measured_latencies),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
