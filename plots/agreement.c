@@ -112,6 +112,23 @@ add_panel(Panels *panels, GArray *points, FigureKind figure, const char *unit)
     add_table(panels, points);
 }
 
+/* The panels count each figure by itself. This is the count that `banksim validate` gives. */
+static void
+add_overall_count(Chart *chart, const Validation *validation)
+{
+    guint n_requests = validation->requests->len, n_launches = validation->launches->len;
+    g_autofree char *note = g_strdup_printf(
+        "In all their figures, %s of %s %s agree. Inexact estimates: %s. Mismatches: %s.",
+        grouped(validation_count(validation, VERDICT_AGREES)).text, grouped(n_requests + n_launches).text,
+        n_launches == 0   ? "requests"
+        : n_requests == 0 ? "launches"
+                          : "requests and launches",
+        grouped(validation_count(validation, VERDICT_ESTIMATE_OFF)).text,
+        grouped(validation_count(validation, VERDICT_MISMATCH)).text);
+
+    chart_add_note(chart, note);
+}
+
 Chart *
 agreement_chart(const Validation *validation, const char *subject, const char *origin)
 {
@@ -124,6 +141,7 @@ agreement_chart(const Validation *validation, const char *subject, const char *o
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
     Panels panels = { chart_new("validation.gp", title, subtitle), figures, captions, agreements, tables };
 
+    add_overall_count(panels.chart, validation);
     for (FigureKind figure = 0; figure < N_FIGURES; figure++) {
         g_autoptr(GArray) of_requests = g_array_new(FALSE, FALSE, sizeof(Point));
         g_autoptr(GArray) of_launches = g_array_new(FALSE, FALSE, sizeof(Point));

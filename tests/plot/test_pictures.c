@@ -235,6 +235,7 @@ test_validation_shows_a_wrong_figure(G_GNUC_UNUSED void **state)
     assert_memory_equal(row_at(cycles, 0), ((double[]){ 2, 2.01, 0, 2 }), 4 * sizeof(double));
     assert_contains(svg, "1 of 2 exact");
     assert_contains(svg, "2 of 2 within tolerance");
+    assert_contains(svg, "1 of 2 requests agree. Inexact estimates: 0. Mismatches: 1.");
 }
 
 static void
