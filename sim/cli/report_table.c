@@ -79,35 +79,48 @@ print_launch(const KernelProfile *kernel)
 /* The columns that only some kernels need. */
 typedef struct {
     bool pc, cycles, spread, basis;
-    GStrv layout_lines;
+    const GPtrArray *layout_lines; /* NULL for other sources */
 } Extras;
 
-/* The name and brackets at a layout's "file:line:column". */
-static char *
-access_text(GStrv lines, const char *at)
+/* A layout's sites are all in the file that heads the report, at "file:line:column". */
+static const char *
+line_and_column(const char *at)
 {
-    g_autoptr(GRegex) place = g_regex_new(":(\\d+):(\\d+)$", 0, 0, NULL);
-    g_auto(GStrv) parts = g_regex_split(place, at, 0);
+    const char *last = strrchr(at, ':'), *before = last != NULL ? memrchr(at, ':', last - at) : NULL;
 
-    if (lines == NULL || g_strv_length(parts) < 3)
-        return g_strdup("");
-    guint64 line = g_ascii_strtoull(parts[1], NULL, 10), column = g_ascii_strtoull(parts[2], NULL, 10);
+    return before != NULL ? before + 1 : "";
+}
 
-    if (line == 0 || line > g_strv_length(lines) || column == 0 ||
-        !g_utf8_validate(lines[line - 1], -1, NULL) || column > (guint64) g_utf8_strlen(lines[line - 1], -1))
+/* The name and brackets at a layout's site. */
+static char *
+access_text(const GPtrArray *lines, const char *at)
+{
+    char *colon;
+    guint64 line = g_ascii_strtoull(line_and_column(at), &colon, 10);
+
+    if (lines == NULL || *colon != ':' || line == 0 || line > lines->len)
         return g_strdup("");
-    const char *start = g_utf8_offset_to_pointer(lines[line - 1], column - 1), *end = start;
+    const char *text = lines->pdata[line - 1];
+    guint64 column = g_ascii_strtoull(colon + 1, NULL, 10);
+
+    if (column == 0 || !g_utf8_validate(text, -1, NULL) || column > (guint64) g_utf8_strlen(text, -1))
+        return g_strdup("");
+    const char *start = g_utf8_offset_to_pointer(text, column - 1), *end = start;
 
     for (int depth = 0; *end != '\0' && (depth > 0 || strchr(" \t;,=)]+-", *end) == NULL); end++)
         depth += (strchr("([", *end) != NULL) - (strchr(")]", *end) != NULL);
     return g_strndup(start, end - start);
 }
 
-/* A layout's sites are all in the file that heads the report. */
-static const char *
-line_and_column(const char *at)
+static GPtrArray *
+split_lines(const char *text)
 {
-    return (const char *) memrchr(at, ':', strrchr(at, ':') - at) + 1;
+    g_autofree char **pieces = g_strsplit(text, "\n", -1);
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+    for (char **piece = pieces; *piece != NULL; piece++)
+        g_ptr_array_add(lines, *piece);
+    return lines;
 }
 
 static void
@@ -154,8 +167,8 @@ print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOpt
         "worst", "conflicts", "???share", "??used",       "??cycles", "<basis",       NULL
     };
     g_autoptr(Table) table = table_new(headings);
-    g_auto(GStrv) layout_lines =
-        options->layout_text != NULL ? g_strsplit(options->layout_text, "\n", -1) : NULL;
+    g_autoptr(GPtrArray) layout_lines =
+        options->layout_text != NULL ? split_lines(options->layout_text) : NULL;
     guint n_shown = options->show_all ? kernel->sites->len : MIN(kernel->sites->len, SHOWN_SITES);
     uint64_t hidden_conflicts = kernel->total.conflicts;
     Extras extras = { .pc = options->by_pc, .layout_lines = layout_lines };

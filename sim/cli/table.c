@@ -54,7 +54,8 @@ table_add(Table *table, Style cell_style, const char *format, ...)
 
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    Cell cell = { printable(text), cell_style };
+    g_autofree char *shown = printable(text);
+    Cell cell = { g_strdup(shown), cell_style }; /* a copy has no spare room, and cells are many */
 
     va_end(arguments);
     g_array_append_val(table->cells, cell);
