@@ -55,8 +55,31 @@ is_machine_code(const char *head, size_t size)
     return false;
 }
 
+/* Whether the pattern occurs outside C's comments. */
+static bool
+code_holds(const char *head, size_t size, const char *pattern)
+{
+    g_autofree char *text = g_strndup(head, size);
+    g_autofree char *in_code = g_strconcat("(//.*|/\\*[\\s\\S]*?(\\*/|\\z))(*SKIP)(*FAIL)|", pattern, NULL);
+
+    return g_regex_match_simple(in_code, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
 static SourceKind
-recognise(const char *name, const char *head, size_t size)
+guess_kind_of_text(const char *head, size_t size)
+{
+    if (text_trace_recognise(head, size))
+        return SOURCE_TEXT_TRACE;
+    if (code_holds(head, size, "\\.version\\s") && code_holds(head, size, "\\.target\\s"))
+        return SOURCE_PTX;
+    /* A layout may hold a kernel too, but only a layout has block() or grid() for a statement. */
+    if (code_holds(head, size, "\\b__global__\\b") && !code_holds(head, size, "(^|;)\\h*(block|grid)\\h*\\("))
+        return SOURCE_CUDA;
+    return SOURCE_LAYOUT;
+}
+
+static SourceKind
+recognise(const char *name, const char *head, size_t size, bool *is_guess)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
 
@@ -70,11 +93,8 @@ recognise(const char *name, const char *head, size_t size)
         if (g_str_has_suffix(lower, suffixes[i].suffix))
             return suffixes[i].kind;
     }
-    if (g_strstr_len(head, size, ".version ") != NULL && g_strstr_len(head, size, ".target ") != NULL)
-        return SOURCE_PTX;
-    if (g_strstr_len(head, size, "__global__") != NULL)
-        return SOURCE_CUDA;
-    return text_trace_recognise(head, size) ? SOURCE_TEXT_TRACE : SOURCE_LAYOUT;
+    *is_guess = true;
+    return guess_kind_of_text(head, size);
 }
 
 static bool
@@ -150,6 +170,7 @@ static gboolean
 open_file(Source *source, GError **error)
 {
     const char *path = source->options.path;
+    bool is_guess = false;
     size_t size;
 
     source->unread = input_open(path, error);
@@ -161,7 +182,7 @@ open_file(Source *source, GError **error)
 
     if (head == NULL)
         return FALSE;
-    source->kind = recognise(path, head, size);
+    source->kind = recognise(path, head, size, &is_guess);
     if (source->kind == SOURCE_LAYOUT) {
         g_autoptr(Input) input = g_steal_pointer(&source->unread);
 
@@ -172,7 +193,13 @@ open_file(Source *source, GError **error)
         source->path = g_strdup(path);
     else if ((is_compiled(source->kind) || !source->options.read_once) && !copy_to_disk(source, error))
         return FALSE;
-    return !is_compiled(source->kind) || open_compiled(source, error);
+    if (!is_compiled(source->kind) || open_compiled(source, error))
+        return TRUE;
+    if (is_guess && source->kind == SOURCE_CUDA)
+        g_prefix_error(
+            error,
+            "this has __global__ and no block(...) statement, so it is read as CUDA and not as a layout\n");
+    return FALSE;
 }
 
 static gboolean

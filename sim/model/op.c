@@ -62,6 +62,21 @@ find_family(const char *name, const char *mnemonic, GError **error)
     return NULL;
 }
 
+/* Real instructions whose cost nobody has measured: Blackwell's matrices of 8-bit elements, and mbarrier. */
+static gboolean
+check_modelled(const char *const *modifiers, const Op *op, GError **error)
+{
+    static const char *const without_rule[] = { "M816", "MT1616", "MT168", "ARRIVE", NULL };
+
+    for (; *modifiers != NULL; modifiers++) {
+        if (g_strv_contains(without_rule, *modifiers))
+            return fail_input(error,
+                              "there is no rule for %s; a trace can list it as 'note unmodelled text=%s'",
+                              op->mnemonic, op->mnemonic);
+    }
+    return TRUE;
+}
+
 static gboolean
 read_modifiers(const Family *family, char **modifiers, Op *op, GError **error)
 {
@@ -144,7 +159,8 @@ op_parse(const char *mnemonic, Op *op, GError **error)
     const char *const *modifiers = (const char *const *) parts + 1;
     const Family *family = find_family(parts[0], mnemonic, error);
 
-    if (family == NULL || !read_modifiers(family, parts + 1, op, error))
+    if (family == NULL || !check_modelled(modifiers, op, error) ||
+        !read_modifiers(family, parts + 1, op, error))
         return FALSE;
     op->kind = family->kind;
     op->first_sm = family->first_sm;

@@ -468,7 +468,7 @@ text_trace_read(Input *input, Stream *stream, GError **error)
     return text_reader_read(reader, input, error);
 }
 
-/* A trace's first line begins with a keyword or a mnemonic, or at least ends in lanes. */
+/* A trace's first line begins with a keyword or a mnemonic, or at least goes on like a request. */
 bool
 text_trace_recognise(const char *head, size_t size)
 {
@@ -483,7 +483,8 @@ text_trace_recognise(const char *head, size_t size)
         if (word != NULL)
             return find_directive(word) != NULL || op_parse(word, &op, NULL) ||
                    (g_ascii_isalpha(*word) &&
-                    g_regex_match_simple("(\\s(\\d+|-)){8}\\s*$", line, G_REGEX_RAW, 0));
+                    g_regex_match_simple("^(\\s*\\w+=\\S*+)*([\\s,]*+(\\d[\\w:]*+|-)){8}", line, G_REGEX_RAW,
+                                         0));
     }
     return true;
 }

@@ -104,6 +104,39 @@ test_as_people_type_it(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_kind_of_piped_text(G_GNUC_UNUSED void **state)
+{
+#define ACCESS "__shared__ float s[64]; load(s[2 * lane]);"
+    static const char *const forms[] = {
+        "# from __global__ void k(), .version 8.0 .target sm_90\nLDS" TWO_WAY,
+        "kernel __global__%20k\nLDS" TWO_WAY,
+        "// as in __global__ void k()\n" ACCESS,
+        "/* .version 8.0\n.target sm_90\n__global__ */ " ACCESS,
+        "block(32);\n__global__ void k() { " ACCESS " }",
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autoptr(JsonNode) report = predict(forms[i]);
+
+        if (json_int_at(report, "total.wavefronts") != 2)
+            fail_msg("misread: %s", forms[i]);
+    }
+    g_autoptr(Run) misspelt = banksim_piped("LDX at=a 0x0," COMMAS_8, "predict", "-");
+    g_autoptr(Run) ambiguous = banksim_piped("__global__ void k() { " ACCESS " }", "predict", "-");
+
+    assert_contains(misspelt->err, "unknown instruction 'LDX'");
+    assert_contains(ambiguous->err, "read as CUDA");
+}
+
+static void
+test_unused_site_has_the_basis_of_its_rule(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(JsonNode) report = predict("arch sm_52\nsite STS");
+
+    assert_string_equal(json_text_at(report, "kernels.0.sites.0.basis"), "assumed");
+}
+
+static void
 test_bad_lines_name_place_and_cause(G_GNUC_UNUSED void **state)
 {
     static const struct {
@@ -112,6 +145,7 @@ test_bad_lines_name_place_and_cause(G_GNUC_UNUSED void **state)
         { "LDS 0 4 8", "expected 32 lanes, found 3" },
         { "LDS 0" TWO_WAY, "found 33" },
         { "LDX" TWO_WAY, "unknown instruction 'LDX'" },
+        { "LDSM.U6x16P32TO8.M816.2" TWO_WAY, "no rule for LDSM.U6X16P32TO8.M816.2" },
         { "LDS.256" TWO_WAY, "no modifier '.256'" },
         { "LDS.64 0 4 0 0 0 0 0 0" ZEROS_24, "lane 1: address 4 is misaligned" },
         { "LDS 262144 0 0 0 0 0 0 0" ZEROS_24, "outside shared memory" },
@@ -252,6 +286,8 @@ main(void)
         cmocka_unit_test(test_repeated_heads),
         cmocka_unit_test(test_names_stay_text),
         cmocka_unit_test(test_as_people_type_it),
+        cmocka_unit_test(test_kind_of_piped_text),
+        cmocka_unit_test(test_unused_site_has_the_basis_of_its_rule),
         cmocka_unit_test(test_bad_lines_name_place_and_cause),
         cmocka_unit_test(test_bad_files_and_flags),
         cmocka_unit_test(test_gate),
