@@ -217,6 +217,12 @@ likely_start(uint32_t low_byte, uint32_t taken_bytes)
     return low_byte;
 }
 
+static char *
+name_by_addresses(uint32_t first_byte, uint32_t end_byte)
+{
+    return g_strdup_printf("shared[0x%x..0x%x)", first_byte, end_byte);
+}
+
 static void
 add_unnamed_regions(GPtrArray *unnamed, GArray *spans, uint32_t gap_first_byte, uint32_t gap_end_byte)
 {
@@ -227,7 +233,7 @@ add_unnamed_regions(GPtrArray *unnamed, GArray *spans, uint32_t gap_first_byte, 
         uint32_t base = likely_start(span->low_byte, i > 0 ? span[-1].end_byte : gap_first_byte);
         uint32_t limit = i + 1 < joined->len ? likely_start(span[1].low_byte, span->end_byte) : gap_end_byte;
         uint32_t end = MIN(base + round_up(span->end_byte - base, BANK_ROW_BYTES), limit);
-        g_autofree char *name = g_strdup_printf("shared[0x%x..0x%x)", base, end);
+        g_autofree char *name = name_by_addresses(base, end);
 
         g_ptr_array_add(unnamed, region_new(&(Array){ name, base, end - base }, false));
     }
@@ -242,20 +248,46 @@ compare_regions(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+static bool
+has_every_request(const SiteProfile *site)
+{
+    return site->distinct != NULL && !site->distinct_is_sample && !site->random;
+}
+
+static void
+assign_by_requests(GPtrArray *regions, SiteProfile *site)
+{
+    for (unsigned i = 0; i < site->distinct->len; i++) {
+        const Lanes *lanes = &((const Request *) site->distinct->pdata[i])->lanes;
+
+        for (uint32_t rest = lanes->active; rest != 0; rest &= rest - 1) {
+            const Region *region = region_at(regions, lanes->shared[__builtin_ctz(rest)]);
+            GPtrArray *sites = region != NULL ? region->sites : NULL;
+
+            if (sites != NULL && (sites->len == 0 || sites->pdata[sites->len - 1] != site))
+                g_ptr_array_add(sites, site);
+        }
+    }
+}
+
+/* A site that steps from one stage of a buffer to the next passes over regions that it does not touch. */
 static void
 assign_sites(GPtrArray *regions, const GPtrArray *sites)
 {
     for (unsigned i = 0; i < sites->len; i++) {
         SiteProfile *site = sites->pdata[i];
+        unsigned first = first_ending_after(regions, site->low_byte);
+        unsigned end = first;
 
-        for (unsigned r = first_ending_after(regions, site->low_byte);
-             touches_memory(site) && r < regions->len; r++) {
-            Region *region = regions->pdata[r];
-
-            if (region->array->base_bytes >= site->end_byte)
-                break;
-            g_ptr_array_add(region->sites, site);
+        while (touches_memory(site) && end < regions->len &&
+               ((const Region *) regions->pdata[end])->array->base_bytes < site->end_byte)
+            end++;
+        if (end > first + 2 && has_every_request(site)) {
+            assign_by_requests(regions, site);
+            continue;
         }
+        for (unsigned r = first; r < end; r++)
+            g_ptr_array_add(((Region *) regions->pdata[r])->sites, site);
     }
 }
 
@@ -306,30 +338,56 @@ static Region *
 tile_new(const Region *buffer, uint32_t first_byte, uint32_t end_byte)
 {
     const Array *whole = buffer->array;
-    g_autofree char *name = g_strdup_printf("%s[%u..%u)", whole->name, first_byte / whole->element_bytes,
-                                            end_byte / whole->element_bytes);
+    g_autofree char *name =
+        buffer->named ? g_strdup_printf("%s[%u..%u)", whole->name, first_byte / whole->element_bytes,
+                                        end_byte / whole->element_bytes)
+                      : name_by_addresses(whole->base_bytes + first_byte, whole->base_bytes + end_byte);
     Array tile = { name, whole->base_bytes + first_byte, end_byte - first_byte, whole->element_type,
                    whole->element_bytes };
 
     return region_new(&tile, false);
 }
 
-GPtrArray *
-region_split(const Region *buffer)
+/* Adds the part of a range of addresses that is in the buffer, as offsets of whole elements. */
+static void
+add_span(GArray *spans, const Array *buffer, Span range)
+{
+    uint32_t low = MAX(range.low_byte, buffer->base_bytes) - buffer->base_bytes;
+    uint32_t end = MIN(MAX(range.end_byte, buffer->base_bytes) - buffer->base_bytes, buffer->size_bytes);
+    Span span = { low - low % buffer->element_bytes, round_up(end, buffer->element_bytes), range.site };
+
+    if (low < end)
+        g_array_append_val(spans, span);
+}
+
+static Span
+span_of_request(const Site *site, const Request *request)
+{
+    Span span = { UINT32_MAX, 0, site };
+
+    for (uint32_t rest = request->lanes.active; rest != 0; rest &= rest - 1) {
+        span.low_byte = MIN(span.low_byte, request->lanes.shared[__builtin_ctz(rest)]);
+        span.end_byte = MAX(span.end_byte, request->lanes.shared[__builtin_ctz(rest)] + site->op.width_bytes);
+    }
+    return span;
+}
+
+/* Cuts where no site reaches across, or no request does. */
+static GPtrArray *
+cut_tiles(const Region *buffer, bool between_requests)
 {
     const Array *array = buffer->array;
     GPtrArray *tiles = g_ptr_array_new_with_free_func((GDestroyNotify) region_free);
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
 
-    if (!buffer->named || array->rank > 1 || array->mapping != NULL)
-        return tiles;
     for (unsigned i = 0; i < buffer->sites->len; i++) {
         const SiteProfile *site = buffer->sites->pdata[i];
-        uint32_t low = MAX(site->low_byte, array->base_bytes) - array->base_bytes;
-        uint32_t end = MIN(site->end_byte - array->base_bytes, array->size_bytes);
-        Span span = { low - low % array->element_bytes, round_up(end, array->element_bytes), site->site };
+        bool by_request = between_requests && has_every_request(site);
 
-        g_array_append_val(spans, span);
+        for (unsigned r = 0; by_request && r < site->distinct->len; r++)
+            add_span(spans, array, span_of_request(site->site, site->distinct->pdata[r]));
+        if (!by_request)
+            add_span(spans, array, (Span){ site->low_byte, site->end_byte, site->site });
     }
 
     g_autoptr(GArray) joined = join_spans(spans);
@@ -346,6 +404,50 @@ region_split(const Region *buffer)
     }
     assign_sites(tiles, buffer->sites);
     return tiles;
+}
+
+/* Whether a site's range takes in a tile that only narrower accesses touch. */
+static bool
+wide_site_skips_a_tile(const Region *buffer, const GPtrArray *tiles)
+{
+    for (unsigned t = 0; t < tiles->len; t++) {
+        const Region *tile = tiles->pdata[t];
+        unsigned widest_bytes = region_widest_access_bytes(tile);
+
+        for (unsigned i = 0; i < buffer->sites->len; i++) {
+            const SiteProfile *site = buffer->sites->pdata[i];
+
+            if (site->site->op.width_bytes > widest_bytes && site->low_byte < end_of(tile) &&
+                site->end_byte > tile->array->base_bytes)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Stages that each hold several tiles are cut apart only where one tile's vectors would bind the others. */
+GPtrArray *
+region_split(const Region *buffer)
+{
+    if (buffer->array->rank > 1 || buffer->array->mapping != NULL)
+        return g_ptr_array_new();
+
+    g_autoptr(GPtrArray) staged = cut_tiles(buffer, true);
+
+    if (staged->len <= MAX_TILES && wide_site_skips_a_tile(buffer, staged))
+        return g_steal_pointer(&staged);
+    return buffer->named ? cut_tiles(buffer, false) : g_ptr_array_new();
+}
+
+unsigned
+region_widest_access_bytes(const Region *region)
+{
+    unsigned widest_bytes = 1;
+
+    for (unsigned i = 0; i < region->sites->len; i++)
+        widest_bytes =
+            MAX(widest_bytes, ((const SiteProfile *) region->sites->pdata[i])->site->op.width_bytes);
+    return widest_bytes;
 }
 
 static uint32_t

@@ -5,13 +5,17 @@
 #include "analysis/profile.h"
 #include "trace/mapping.h"
 
+enum {
+    MAX_TILES = 16, /* a buffer in more pieces than this is taken as one */
+};
+
 typedef struct {
     /* Always has an element size and a rank of at least 1: what has no known shape is a row of bytes, with
      * a NULL element type. An unnamed region is called after its addresses, "shared[0x400..0x1400)". */
     Array *array;
     bool named;
     Mapping *mapping;
-    GPtrArray *sites; /* the SiteProfiles whose address range meets it, ranked; borrowed from the kernel */
+    GPtrArray *sites; /* the SiteProfiles that may touch it, ranked; borrowed from the kernel */
 } Region;
 
 /* Regions, in address order, that do not overlap. The profile needs ProfileOptions.max_distinct, and tells
@@ -25,9 +29,11 @@ const Region *region_at(const GPtrArray *regions, uint32_t address_bytes);
 /* Sets one index per dimension. False in a gap of the region's mapping, or outside the region. */
 bool region_element_at(const Region *region, uint32_t address_bytes, uint32_t index[MAX_ARRAY_RANK]);
 
-/* The tiles of a flat buffer, as Regions that cover it: parts that no site reaches across. Empty unless
- * there are several. */
+/* The tiles of a flat buffer, as Regions that cover it: parts that no request reaches across. Empty
+ * unless there are several. */
 GPtrArray *region_split(const Region *buffer);
+
+unsigned region_widest_access_bytes(const Region *region);
 
 /* The length of a row: the declared one, or for a flat region the commonest long step between its lanes. 0
  * when there is none. */

@@ -12,7 +12,6 @@
 enum {
     DEFAULT_FIXES = 3,
     SAMPLED_REQUESTS = 1 << 15,
-    MAX_TILES = 16, /* a buffer in more pieces than this is taken as one */
 };
 
 typedef struct {
@@ -362,16 +361,18 @@ fix_report_free(FixReport *report)
     g_free(report);
 }
 
-/* A layout is rewritten and run again, unless --array has put other arrays in the place of its own. */
+/* A layout is rewritten and run again, unless --array has put other arrays in the place of its own, or a
+ * macro hides a declaration. Then, as for any other source, its requests are moved. */
 gboolean
 fix_replay(Source *source, const FixReport *report, Sink *sink, GError **error)
 {
-    if (source_kind(source) == SOURCE_LAYOUT && source_options(source)->arrays == NULL) {
-        g_autofree char *text = fix_layout_text(source, report, error);
-        g_autoptr(Source) fixed =
-            text != NULL ? source_vary_layout(source, text, NULL, source_options(source)->seed) : NULL;
+    bool has_own_arrays = source_kind(source) == SOURCE_LAYOUT && source_options(source)->arrays == NULL;
+    g_autofree char *text = has_own_arrays ? fix_layout_text(source, report, NULL) : NULL;
 
-        return fixed != NULL && source_read(fixed, sink, error);
+    if (text != NULL) {
+        g_autoptr(Source) fixed = source_vary_layout(source, text, NULL, source_options(source)->seed);
+
+        return source_read(fixed, sink, error);
     }
 
     g_autoptr(Replayer) replayer = replayer_new(sink);

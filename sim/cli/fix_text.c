@@ -9,7 +9,6 @@ enum {
     SHOWN_KERNELS = 10,
     SHOWN_REGIONS = 8,
     SHOWN_SITES = 3,
-    STATIC_SHARED_LIMIT_BYTES = 48 << 10,
 };
 
 bool

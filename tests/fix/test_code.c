@@ -117,6 +117,27 @@ test_c_also_pastes_into_a_layout(G_GNUC_UNUSED void **state)
     }
 }
 
+static void
+test_declarations(G_GNUC_UNUSED void **state)
+{
+    static const char *const cases[][2] = {
+        { "extern __shared__ float t[]; load(t[lane * 512]); store(t[16383]);",
+          "extern __shared__ float t[]; // 65536 B" },
+        { "__shared__ float t[128][128]; load(t[lane][0]);", "extern __shared__ float t[][128];" },
+        { "__shared__ union { float a[32][32]; int b; } t; load(t.a[lane][0]);",
+          "__shared__ __align__(4) char t[4096];" },
+        { "__shared__ char s[8192]; float *a = (float *) s; load(a[32 * lane]); load<16>(s[4096 + 128 * "
+          "lane]);",
+          "#define tile_0_offset(byte)" },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Fixture) fixture = fix_text(cases[i][0]);
+
+        assert_contains(top_fix(fixture)->code.c, cases[i][1]);
+    }
+}
+
 /* Triton's own formula is ((col / vec) ^ (row / perPhase % maxPhase)) * vec + col % vec. */
 static void
 test_other_spellings(G_GNUC_UNUSED void **state)
@@ -161,6 +182,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_c_places_elements_as_the_fix_does),
         cmocka_unit_test(test_c_also_pastes_into_a_layout),
+        cmocka_unit_test(test_declarations),
         cmocka_unit_test(test_other_spellings),
     };
 

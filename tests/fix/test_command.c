@@ -144,6 +144,67 @@ column_trace(const char *head)
 }
 
 static void
+test_stages_of_several_tiles(G_GNUC_UNUSED void **state)
+{
+    const char *layout =
+        "extern __shared__ float s[];\n"
+        "for (int stage = 0; stage < 3; stage++) { float *a = s + stage * 1280, *b = a + 1024;\n"
+        "    for (int i = 0; i < 32; i++) { store(a[32 * i + lane]); load(a[32 * lane + i]); }\n"
+        "    for (int i = 0; i < 2; i++) { store<16>(b[128 * i + 4 * lane]); load<16>(b[8 * lane + 4 * i]); "
+        "} }\n";
+    const char *fixed = scratch_path("stages.layout");
+    const char *fixed_trace = scratch_path("stages.trace");
+    g_autoptr(JsonNode) whole = json_of(banksim("fix", "-e", layout, "--json", "-o", fixed));
+    g_autoptr(JsonNode) middle =
+        json_of(banksim("fix", "-e", layout, "--json", "--array", "float a[32][32]@5120"));
+    g_autoptr(Run) trace = banksim("trace", "-e", layout, "-o", "-");
+    g_autoptr(GRegex) array_line = g_regex_new("^array .*$", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *bare = g_regex_replace_literal(array_line, trace->out, -1, 0, "", 0, NULL);
+    g_autoptr(JsonNode) unnamed = json_of(banksim_piped(bare, "fix", "-", "--json", "-o", fixed_trace));
+
+    assert_int_equal(json_int_at(whole, "after.conflicts"), 0);
+    assert_replays_as_shown(whole, fixed);
+    assert_int_equal(json_int_at(middle, "kernels.0.arrays.0.fixes.0.after.conflicts"), 0);
+    assert_string_equal(json_text_at(unnamed, "kernels.0.arrays.0.name"), "shared[0x0..0x1000)");
+    assert_int_equal(json_int_at(unnamed, "after.conflicts"), 0);
+    assert_replays_as_shown(unnamed, fixed_trace);
+}
+
+static void
+test_array_that_a_macro_declares(G_GNUC_UNUSED void **state)
+{
+    const char *layout = "#define TILE(name) __shared__ float name[32][32];\nTILE(t) load(t[lane][0]);";
+    g_autoptr(JsonNode) json = json_of(banksim("fix", "-e", layout, "--json"));
+    g_autoptr(Run) rewritten = banksim("fix", "-e", layout, "-o", "-");
+
+    assert_int_equal(json_int_at(json, "after.conflicts"), 0);
+    assert_status(rewritten, 2);
+    assert_contains(rewritten->err, "write the declaration out");
+}
+
+static void
+test_compiled_kernel(G_GNUC_UNUSED void **state)
+{
+    const char *source = scratch_file(
+        "tiles.cu",
+        "__global__ void tiles(float *data) {\n"
+        "    __shared__ float a[32][32]; __shared__ double b[16][16]; int t = threadIdx.x;\n"
+        "    for (int j = 0; j < 32; j += 8) a[t / 32 + j][t % 32] = data[t + 32 * j];\n"
+        "    b[t / 16][t % 16] = data[t]; __syncthreads();\n"
+        "    for (int j = 0; j < 32; j += 8) data[t + 32 * j] = a[t % 32][t / 32 + j] + b[t % 16][t / 16];\n"
+        "}\n");
+    const char *fixed = scratch_path("tiles.bst");
+    g_autoptr(JsonNode) json =
+        json_of(banksim("fix", source, "--block", "256", "--args", "_", "--json", "-o", fixed));
+
+    assert_int_equal(json_int_at(json, "before.conflicts"), 32 * 31 + 8 * 30);
+    assert_string_equal(json_text_at(json, "kernels.0.arrays.0.fixes.0.layout"), "Sw<5,2,5>");
+    assert_string_equal(json_text_at(json, "kernels.0.arrays.1.fixes.0.layout"), "Sw<4,3,4>");
+    assert_int_equal(json_int_at(json, "after.conflicts"), 0);
+    assert_replays_as_shown(json, fixed);
+}
+
+static void
 test_descriptor(G_GNUC_UNUSED void **state)
 {
     g_autofree char *trace = column_trace("kernel k\nnote descriptor text=wgmma\n");
@@ -156,6 +217,22 @@ test_descriptor(G_GNUC_UNUSED void **state)
     assert_contains(json_text_at(bound, "kernels.0.arrays.0.remainder"), "only the hardware's swizzles");
     assert_int_equal(json_int_at(bound, "after.conflicts"), 3);
     assert_int_equal(json_int_at(unbound, "after.conflicts"), 0);
+}
+
+/* The captured kernel has no conflict, so one is added to it. */
+static void
+test_captured_wgmma_kernel(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) captured = banksim("trace", "traces/captures/libraries.bst", "--kernel",
+                                      "nvjet_sm90_tst_128x64_64x8_1x2_h_bz_NNT", "-o", "-");
+    g_autofree char *spoiled = column_trace(captured->out);
+    g_autoptr(JsonNode) clean = json_of(banksim_piped(captured->out, "fix", "-", "--json"));
+    g_autoptr(JsonNode) json = json_of(banksim_piped(spoiled, "fix", "-", "--json"));
+
+    assert_int_equal(length_at(clean, "kernels.0.arrays"), 0);
+    assert_true(json_node_get_boolean(json_at(json, "kernels.0.arrays.0.descriptor")));
+    assert_int_equal(length_at(json, "kernels.0.arrays.0.fixes"), 1);
+    assert_string_equal(json_text_at(json, "kernels.0.arrays.0.fixes.0.layout"), "tma128");
 }
 
 static void
@@ -206,7 +283,11 @@ main(void)
         cmocka_unit_test(test_output_keeps_other_kinds_of_define),
         cmocka_unit_test(test_fixes_a_trace_with_no_arrays),
         cmocka_unit_test(test_tiles_of_one_buffer),
+        cmocka_unit_test(test_stages_of_several_tiles),
+        cmocka_unit_test(test_array_that_a_macro_declares),
+        cmocka_unit_test(test_compiled_kernel),
         cmocka_unit_test(test_descriptor),
+        cmocka_unit_test(test_captured_wgmma_kernel),
         cmocka_unit_test(test_refuses_to_move_an_array_declared_wrongly),
         cmocka_unit_test(test_warns_when_padding_costs_a_block),
         cmocka_unit_test(test_bad_usage),

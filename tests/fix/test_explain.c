@@ -11,6 +11,11 @@ test_causes(G_GNUC_UNUSED void **state)
         { "__shared__ half a[16][16]; ldmatrix_x4(a[lane % 16][lane / 16 * 8]);",
           "Rows of a are 32 B apart, so the banks repeat after 4 rows, and lanes 0 and 4 both use banks 0 to "
           "3." },
+        { "__shared__ float t[256][16]; load(t[8 * lane][0]);",
+          "64 B apart, so the banks repeat after 2 rows," },
+        { "__shared__ half t[32][65]; load(t[lane][0]);",
+          "130 B apart, so the banks almost repeat after 1 " },
+        { "__shared__ char s[4096]; load(s[43 * lane]);", "so the banks almost repeat after 3 of them," },
         { "__shared__ float c[32][4][8]; load(c[lane][1][0]);",
           "Planes of c are 128 B apart, so all 32 lanes use bank 8." },
         { "__shared__ float s[64]; load(s[2 * lane]);", "8 B apart, so the banks repeat after 16 of them" },

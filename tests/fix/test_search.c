@@ -57,6 +57,28 @@ test_transposes(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_flat_transposes(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *type;
+        unsigned rows, columns;
+    } cases[] = { { "float", 24, 24 },
+                  { "float", 40, 40 },
+                  { "float", 24, 32 },
+                  { "half", 24, 48 },
+                  { "double", 12, 24 } };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *layout = g_strdup_printf(
+            "enum { R = %u, C = %u }; __shared__ %s t[R][C];\n"
+            "for (int i = lane; i < R * C; i += 32) { store(t[i / C][i %% C]); load(t[i %% R][i / R]); }\n",
+            cases[i].rows, cases[i].columns, cases[i].type);
+
+        assert_cured(layout);
+    }
+}
+
+static void
 test_ldmatrix_tiles(G_GNUC_UNUSED void **state)
 {
     for (unsigned row_bytes = 32; row_bytes <= 256; row_bytes += 16) {
@@ -149,6 +171,7 @@ test_keeps_the_shape_under_a_pointer(G_GNUC_UNUSED void **state)
 
     assert_null(fix_of_kind(fixture, FIX_PADDING));
     assert_string_equal(fix_of_kind(fixture, FIX_SKEW)->array->mapping, "skew(32, 1)");
+    assert_contains(fix_of_kind(fixture, FIX_SKEW)->code.c, "#define t_index(i) ((i) + (i) / 32u)");
 }
 
 static void
@@ -272,6 +295,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sgemm),
         cmocka_unit_test(test_transposes),
+        cmocka_unit_test(test_flat_transposes),
         cmocka_unit_test(test_ldmatrix_tiles),
         cmocka_unit_test(test_sample_layouts),
         cmocka_unit_test(test_other_shapes),

@@ -119,6 +119,16 @@ find_colliding_axis(const Inquiry *inquiry, const Region *region, unsigned *axis
     return __builtin_popcount(axes) == 1 && *axis != last;
 }
 
+/* Bytes and halves can meet in a bank at steps that are no whole number of turns apart. */
+static char *
+describe_repeat(uint32_t step_bytes, uint32_t steps_apart)
+{
+    uint32_t period = BANK_ROW_BYTES / MIN(step_bytes & -step_bytes, BANK_ROW_BYTES);
+
+    return steps_apart % period == 0 ? g_strdup_printf("the banks repeat after %u", period)
+                                     : g_strdup_printf("the banks almost repeat after %u", steps_apart);
+}
+
 static bool
 cause_row_pitch(Inquiry *inquiry)
 {
@@ -139,8 +149,11 @@ cause_row_pitch(Inquiry *inquiry)
     if (pitch_bytes % BANK_ROW_BYTES == 0)
         return say(inquiry, "%s of %s are %u B apart, so %s.", is_row ? "Rows" : "Planes", array->name,
                    pitch_bytes, inquiry->outcome);
-    return say(inquiry, "%s of %s are %u B apart, so the banks repeat after %u %s, and %s.",
-               is_row ? "Rows" : "Planes", array->name, pitch_bytes, distance, is_row ? "rows" : "planes",
+
+    g_autofree char *repeat = describe_repeat(pitch_bytes, distance);
+
+    return say(inquiry, "%s of %s are %u B apart, so %s %s%s, and %s.", is_row ? "Rows" : "Planes",
+               array->name, pitch_bytes, repeat, is_row ? "row" : "plane", distance == 1 ? "" : "s",
                inquiry->outcome);
 }
 
@@ -161,9 +174,12 @@ cause_stride(Inquiry *inquiry)
     if (__builtin_popcount(banks) == 1)
         return say(inquiry, "The lanes' addresses are %u B apart, so %s.", addresses[1] - addresses[0],
                    inquiry->outcome);
-    return say(inquiry, "The lanes' addresses are %u B apart, so the banks repeat after %u of them, and %s.",
-               addresses[1] - addresses[0],
-               (inquiry->second_byte - inquiry->first_byte) / (addresses[1] - addresses[0]),
+
+    uint32_t step_bytes = addresses[1] - addresses[0];
+    g_autofree char *repeat =
+        describe_repeat(step_bytes, (inquiry->second_byte - inquiry->first_byte) / step_bytes);
+
+    return say(inquiry, "The lanes' addresses are %u B apart, so %s of them, and %s.", step_bytes, repeat,
                inquiry->outcome);
 }
 

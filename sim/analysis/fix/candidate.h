@@ -83,6 +83,7 @@ FixCode candidate_code(const Workload *workload, const Candidate *candidate, con
 void list_paddings(const Workload *workload, uint32_t from_row_bytes, GArray *candidates);
 /* Each adds one term to `start`, which may be the plain map. */
 void list_skews(const Workload *workload, View view, const IndexMap *start, GArray *candidates);
+void list_nested_skews(const Workload *workload, View view, GArray *candidates);
 void list_swizzles(View view, GArray *candidates);
 void list_hardware_swizzles(const Workload *workload, uint32_t row_bytes, GArray *candidates);
 void list_interleavings(const Workload *workload, View view, GArray *candidates);

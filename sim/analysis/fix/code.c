@@ -66,13 +66,15 @@ as_row_swizzle(const Recipe *recipe, RowSwizzle *found)
            recipe->array->shape[recipe->array->rank - 2] % (found->per_phase * found->max_phase) == 0;
 }
 
-/* The length of a row under a skew that treats all rows alike, and so needs only the column; else 0. */
+/* The length of a row under a skew that treats all rows alike, and so needs only the column; else 0. Code
+ * that finds rows by its own arithmetic needs the map of the flat index instead. */
 static uint32_t
 skewed_columns(const Recipe *recipe)
 {
     uint32_t columns = columns_of(recipe->array);
 
-    if (recipe->map.kind != INDEX_MAP_SKEW || !moves_elements(recipe) || recipe->candidate->row_bytes == 0)
+    if (recipe->map.kind != INDEX_MAP_SKEW || !moves_elements(recipe) || recipe->candidate->row_bytes == 0 ||
+        recipe->workload->rows_are_fixed)
         return 0;
     for (unsigned i = 0; i < recipe->map.n_terms; i++) {
         if (columns % recipe->map.skew[i].every != 0)
@@ -190,24 +192,30 @@ subscript_name(unsigned rank, unsigned axis)
     return rank == 1 ? "i" : rank <= 3 ? usual[axis + 3 - rank] : numbered[axis];
 }
 
-/* With no `columns`, the array is flat. */
+/* With no `columns`, the array is flat. Where the fields of an element part, it is one of bytes. */
 static void
 append_declaration(GString *code, const Recipe *recipe, uint32_t columns)
 {
     const Array *array = recipe->array;
+    uint32_t element_bytes = moves_elements(recipe) ? array->element_bytes : 1;
     uint32_t alignment =
         recipe->candidate->tma_bytes != 0 ? 8 * recipe->candidate->tma_bytes : recipe->workload->grain_bytes;
+    bool is_dynamic = array->size_bytes > STATIC_SHARED_LIMIT_BYTES;
 
-    g_string_append(code, "__shared__ ");
-    if (alignment > array->element_bytes)
+    g_string_append(code, is_dynamic ? "extern __shared__ " : "__shared__ ");
+    if (alignment > element_bytes)
         g_string_append_printf(code, "__align__(%u) ", alignment);
-    g_string_append_printf(code, "%s %s", array->element_type, recipe->name);
-    for (unsigned axis = 0; columns != 0 && axis < array->rank; axis++)
-        g_string_append_printf(code, "[%u]", axis + 1 < array->rank ? array->shape[axis] : columns);
-    if (columns == 0)
-        g_string_append_printf(code, "[%u]",
-                               round_up(array->size_bytes, array->element_bytes) / array->element_bytes);
-    g_string_append(code, ";\n");
+    g_string_append_printf(code, "%s %s[", moves_elements(recipe) ? array->element_type : "char",
+                           recipe->name);
+    if (!is_dynamic)
+        g_string_append_printf(code, "%u",
+                               columns == 0 ? array->size_bytes / element_bytes : array->shape[0]);
+    for (unsigned axis = 1; columns != 0 && axis < array->rank; axis++)
+        g_string_append_printf(code, "][%u", axis + 1 < array->rank ? array->shape[axis] : columns);
+    g_string_append(code, "];");
+    if (is_dynamic)
+        g_string_append_printf(code, " // %u B; all extern arrays start at one address", array->size_bytes);
+    g_string_append_c(code, '\n');
 }
 
 static void
@@ -290,8 +298,8 @@ append_element_macros(GString *code, const Recipe *recipe)
         g_string_append_printf(code, "// i is the offset of an element in %s.\n", recipe->workload->strides);
     if (!recipe->workload->region->named)
         g_string_append_printf(code,
-                               "// i counts elements from the start of the tile, which then takes %u B.\n",
-                               recipe->array->size_bytes);
+                               "// i counts %s elements from the start of the tile, which then takes %u B.\n",
+                               recipe->array->element_type, recipe->array->size_bytes);
     g_string_append_printf(code, "#define %s_index(i%s) (", recipe->name, copy);
     append_map(code, &recipe->map, "(i)");
     g_string_append(code, ")\n");
@@ -424,9 +432,9 @@ FixCode
 candidate_code(const Workload *workload, const Candidate *candidate, const Array *array)
 {
     g_autofree char *name = identifier_for(workload->region);
-    Recipe recipe = {
-        workload, candidate, array, name, array->element_type != NULL, candidate->map, candidate->unit_bytes
-    };
+    /* The tiles in a buffer of bytes have types of their own, which are not known. */
+    bool has_elements = array->element_type != NULL && (workload->region->named || array->element_bytes > 1);
+    Recipe recipe = { workload, candidate, array, name, has_elements, candidate->map, candidate->unit_bytes };
 
     if (candidate->tma_bytes != 0) {
         CuteSwizzle on_elements = tma_swizzle(candidate->tma_bytes);

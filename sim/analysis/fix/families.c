@@ -7,6 +7,15 @@ enum {
     MIN_TMA_BYTES = 32,
 };
 
+/* In units; 0 when there are no rows. */
+static uint32_t
+row_length(const Workload *workload, View view)
+{
+    uint32_t row_bytes = view.row_bytes != 0 ? view.row_bytes : region_row_bytes(workload->region);
+
+    return row_bytes % view.space.unit_bytes == 0 ? row_bytes / view.space.unit_bytes : 0;
+}
+
 static void
 add_length(GArray *lengths, View view, uint32_t length)
 {
@@ -25,8 +34,7 @@ list_periods(const Workload *workload, View view)
 {
     const Array *array = workload->region->array;
     GArray *lengths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    uint32_t row_bytes = view.row_bytes != 0 ? view.row_bytes : region_row_bytes(workload->region);
-    uint32_t row = row_bytes % view.space.unit_bytes == 0 ? row_bytes / view.space.unit_bytes : 0;
+    uint32_t row = row_length(workload, view);
 
     for (uint32_t length = units_per_turn(view); length < view.space.count; length *= 2)
         add_length(lengths, view, length);
@@ -81,6 +89,26 @@ list_skews(const Workload *workload, View view, const IndexMap *start, GArray *c
             if (term->by <= term->every)
                 add_candidate(candidates, FIX_SKEW, view, map);
         }
+    }
+}
+
+/* A warp that runs over the ends of rows allows a gap only where a row and a turn of the banks end together.
+ * Two such gaps can make a flat transpose free of conflicts although neither is the best by itself. */
+void
+list_nested_skews(const Workload *workload, View view, GArray *candidates)
+{
+    uint32_t turn = units_per_turn(view);
+    uint32_t period = row_length(workload, view);
+    uint32_t spacing = MIN(period & -period, turn); /* between the banks at which rows start */
+
+    if (spacing == 0)
+        return;
+    period *= turn / spacing;
+    for (uint32_t by = spacing / 2, every = 2 * period; by > view.step && every < view.space.count;
+         by /= 2, every *= 2) {
+        for (uint32_t more = view.step; more < spacing; more += view.step)
+            add_candidate(candidates, FIX_SKEW, view,
+                          (IndexMap){ INDEX_MAP_SKEW, 2, .skew = { { period, by }, { every, more } } });
     }
 }
 

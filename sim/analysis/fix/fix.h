@@ -3,6 +3,10 @@
 
 #include "analysis/regions.h"
 
+enum {
+    STATIC_SHARED_LIMIT_BYTES = 48 << 10,
+};
+
 typedef enum {
     FIX_PLAIN, /* drops the present swizzle or padding */
     FIX_PADDING,

@@ -217,6 +217,10 @@ try_view(Search *search, View view)
 
     try_xors(search, view);
     try_skews(search, view);
+    if (!workload->random && !is_solved(search, INT32_MAX)) {
+        list_nested_skews(workload, view, search->list);
+        try_listed(search);
+    }
     if (!workload->random && is_solved(search, INT32_MAX))
         return;
     list_interleavings(workload, view, search->list);

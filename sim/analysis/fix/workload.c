@@ -179,15 +179,11 @@ workload_new(const Arch *arch, const KernelProfile *kernel, const Region *region
     workload->region = region;
     workload->n_threads = dim3_volume(kernel->launch->block);
     workload->descriptor = mapping_tma_bytes(region->mapping) != 0;
-    workload->grain_bytes = 1;
+    workload->grain_bytes = region_widest_access_bytes(region);
     workload->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
     workload->held_out = g_array_new(FALSE, FALSE, sizeof(Sample));
-    for (unsigned i = 0; i < region->sites->len; i++) {
-        const SiteProfile *site = region->sites->pdata[i];
-
-        workload->grain_bytes = MAX(workload->grain_bytes, site->site->op.width_bytes);
-        workload->random |= site->random;
-    }
+    for (unsigned i = 0; i < region->sites->len; i++)
+        workload->random |= ((const SiteProfile *) region->sites->pdata[i])->random;
     read_notes(workload, kernel);
     find_flat_layout(workload);
     for (unsigned i = 0; i < region->sites->len; i++)
