@@ -22,7 +22,7 @@ add_trends(Trend sum, Trend term, uint32_t scale)
     return sum;
 }
 
-static void
+static inline void
 note_term(const Issue *issue, Addresses *at, const Value *term, uint32_t scale, bool is_high)
 {
     uint32_t lanes = issue->lanes | issue->doubt;
@@ -39,8 +39,8 @@ note_term(const Issue *issue, Addresses *at, const Value *term, uint32_t scale, 
         at->trend = add_trends(at->trend, value_trend(term, lanes, &issue->block->box), scale);
 }
 
-static void
-find_addresses(const Issue *issue, const Address *address, Addresses *at)
+VECTORISED static void
+find_addresses(const Issue *issue, const Address *address, Addresses *restrict at)
 {
     const Value *base = issue_input(issue, &address->base[0], NULL);
     const Value *uniform = issue_input(issue, &address->uniform[0], NULL);
@@ -143,6 +143,8 @@ issue_request(const Issue *issue, RequestKey *key)
     }
     if (key->active == 0 || block->ignores_requests)
         return;
+    if (issue->warp->split_by_yield && issue->group != ALL_LANES)
+        ledger_gap(block->ledger, GAP_SCHEDULED, issue->step->index, issue->cause);
     key->instruction = issue->step->index;
 
     Entry *entry = ledger_entry(block->ledger, key, op_is_copy(&access->op));
@@ -150,8 +152,39 @@ issue_request(const Issue *issue, RequestKey *key)
     if (entry->cycles == 0)
         price(issue, entry);
     ledger_request(block->ledger, entry);
-    if (block->ledger->entries->len > block->max_entries)
+    issue->warp->latest[access->number] = entry;
+    if (block->ledger->entries->len > block->max_entries) {
         block->spill(block, block->spill_data);
+        block_check_ledger(block);
+    }
+}
+
+/* The quick way for a plain shared access whose data does not matter: true if it asks for the same as last
+ * time. */
+VECTORISED static bool
+repeat_request(const Issue *issue)
+{
+    const Access *access = issue->step->access;
+    Entry *latest = issue->warp->latest[access->number];
+
+    if (!latest || access->moves || access->space != SPACE_SHARED || issue->doubt ||
+        issue->warp->split_by_yield)
+        return false;
+
+    const Value *base = issue_input(issue, &access->address.base[0], NULL);
+    const Value *uniform = issue_input(issue, &access->address.uniform[0], NULL);
+    uint32_t active = op_used_lanes(&access->op, issue->lanes), differs = active ^ latest->key.active;
+    uint32_t offset = access->address.offset + uniform->lanes[0],
+             shift = __builtin_ctz(access->address.scale);
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        differs |=
+            (((base->lanes[lane] << shift) + offset) & lane_select(active, lane)) ^ latest->key.shared[lane];
+    if (differs || ((base->unknown | uniform->unknown) & active) || value_varies(base, active) ||
+        value_varies(uniform, active))
+        return false;
+    ledger_request(issue->block->ledger, latest);
+    return true;
 }
 
 /* Of the lanes with a known generic address, those in this block's own shared memory. */
@@ -171,15 +204,16 @@ generic_shared_lanes(const Issue *issue, const Addresses *at)
 }
 
 /* Fills in the shared side of a request, leaving out the lanes that are not known. */
-static void
-start_request(const Issue *issue, const Addresses *at, uint32_t lanes, RequestKey *key)
+VECTORISED static void
+start_request(const Issue *issue, const Addresses *at, uint32_t lanes, RequestKey *restrict key)
 {
     const Access *access = issue->step->access;
     Taint taint = address_taint(at);
     uint32_t used = access->priced ? op_used_lanes(&access->op, lanes) : lanes;
 
-    key->active = used & issue->lanes & ~at->unknown;
-    if (key->active != used)
+    uint32_t active = key->active = used & issue->lanes & ~at->unknown;
+
+    if (active != used)
         ledger_gap(issue->block->ledger, GAP_UNKNOWN, issue->step->index,
                    used & at->unknown ? at->cause : issue->cause);
     else if (taint & TAINT_ORDER)
@@ -187,19 +221,20 @@ start_request(const Issue *issue, const Addresses *at, uint32_t lanes, RequestKe
     if (taint)
         box_pin(&issue->block->box, taint);
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        key->shared[lane] = at->low[lane] & OFFSET_BITS;
-    FOR_EACH_LANE (lane, ~key->active)
-        key->shared[lane] = 0;
+        key->shared[lane] = at->low[lane] & OFFSET_BITS & lane_select(active, lane);
 }
 
-/* Finds the instruction's addresses, and counts its request if it makes one. */
-static void
+/* Counts the instruction's request if it makes one. If its data matters, it finds the addresses and is true.
+ */
+static bool
 begin_access(const Issue *issue, Addresses *at)
 {
     const Access *access = issue->step->access;
     uint32_t lanes = issue->lanes | issue->doubt;
     RequestKey key;
 
+    if (repeat_request(issue))
+        return false;
     find_addresses(issue, &access->address, at);
     if (access->space == SPACE_GENERIC)
         lanes = generic_shared_lanes(issue, at) | at->unknown;
@@ -207,6 +242,7 @@ begin_access(const Issue *issue, Addresses *at)
         start_request(issue, at, lanes, &key);
         issue_request(issue, &key);
     }
+    return access->moves;
 }
 
 static Cell
@@ -289,8 +325,9 @@ run_load(const Issue *issue)
     unsigned size_bytes = MIN(access->size_bytes, 4), unused_bits = 32 - 8 * size_bytes;
     Addresses at;
 
-    begin_access(issue, &at);
-    for (unsigned i = 0; access->moves && access->data[0] >= 0 && i < n_words(access); i++) {
+    if (!begin_access(issue, &at))
+        return;
+    for (unsigned i = 0; access->data[0] >= 0 && i < n_words(access); i++) {
         Gathered word = start_gathering(&at);
 
         FOR_EACH_LANE (lane, issue->lanes & ~at.unknown) {
@@ -329,8 +366,7 @@ run_store(const Issue *issue)
     const Access *access = issue->step->access;
     Addresses at;
 
-    begin_access(issue, &at);
-    if (!access->moves)
+    if (!begin_access(issue, &at))
         return;
     FOR_EACH_LANE (lane, begin_writing(issue, &at)) {
         Place place = place_of(issue, access->space, &at, lane);
@@ -371,8 +407,7 @@ run_load_matrix(const Issue *issue)
     const Access *access = issue->step->access;
     Addresses at;
 
-    begin_access(issue, &at);
-    if (!access->moves || access->data[0] < 0)
+    if (!begin_access(issue, &at) || access->data[0] < 0)
         return;
     if (!rows_are_known(issue, &at)) {
         issue_forget(issue, issue->lanes, at.unknown ? at.cause : issue_cause(issue, CAUSE_ABSENT_LANE));
@@ -400,8 +435,7 @@ run_store_matrix(const Issue *issue)
     const Access *access = issue->step->access;
     Addresses at;
 
-    begin_access(issue, &at);
-    if (!access->moves)
+    if (!begin_access(issue, &at))
         return;
     if (!rows_are_known(issue, &at)) {
         memory_forget(&issue->block->memory, SPACE_SHARED, 0,
@@ -445,8 +479,7 @@ run_atomic(const Issue *issue)
     Cell unordered = unknown_cell(issue_cause(issue, CAUSE_ORDER));
     Addresses at;
 
-    begin_access(issue, &at);
-    if (!access->moves)
+    if (!begin_access(issue, &at))
         return;
 
     Gathered result = { .unknown = ALL_LANES,

@@ -160,12 +160,39 @@ run_arithmetic(const Issue *issue)
     if (unknown && known_bits && issue->warp->registers[step->out[OUT_LOW]].unknown == unknown)
         issue->warp->registers[step->out[OUT_LOW]].known_bits = known_bits;
 
-    uint32_t undefined = undefined_lanes(&computation.out) & computation.lanes;
+    uint32_t undefined = step->mode.is_partial ? undefined_lanes(&computation.out) & computation.lanes : 0;
 
     if (undefined) {
         box_pin(computation.box, trend_taint(trends[0]));
         issue_forget(issue, undefined, issue_cause(issue, CAUSE_UNDEFINED));
     }
+}
+
+static void
+run_constant(const Issue *issue)
+{
+    for (OutputName name = OUT_LOW; name < N_OUTPUTS; name++)
+        if (issue->step->out[name] >= 0)
+            issue_write(issue, issue->step->out[name], issue->step->in[name].constant->lanes, 0, (Cause){ 0 },
+                        (Trend){ 0 });
+}
+
+/* An instruction whose operands are all known now is computed once. Its results take the place of its
+ * operands. */
+static void
+fold_constants(Program *program, Step *step)
+{
+    Computation computation = { .step = step };
+
+    for (unsigned i = 0; i < N_INPUTS; i++) {
+        computation.in[i] = step->inputs_used >> i & 1 ? step->in[i].constant : &zero;
+        if (!computation.in[i] || computation.in[i]->unknown || step->mode.is_partial)
+            return;
+    }
+    compute(&computation);
+    for (OutputName name = OUT_LOW; name < N_OUTPUTS; name++)
+        step->in[name] = constant_input(program, computation.out.words[name][0]);
+    step->run = run_constant;
 }
 
 static void
@@ -275,6 +302,9 @@ arithmetic_decode(Program *program, Step *step)
         read_modifier(parts[i], &step->mode);
     step->definition = definition;
     step->run = run_arithmetic;
-    return (!definition->prepare || definition->prepare(program, step)) &&
-           step->mode.n_values == definition->n_values;
+    if ((definition->prepare && !definition->prepare(program, step)) ||
+        step->mode.n_values != definition->n_values)
+        return false;
+    fold_constants(program, step);
+    return true;
 }

@@ -8,6 +8,20 @@ enum {
     TURN_STEPS = 1 << 14, /* then others get their turn, in case it spins on something that they will write */
 };
 
+static void
+number_threads(Block *block)
+{
+    Dim3 size = block->program->world->block;
+
+    for (unsigned thread = 0; thread < block->n_warps * WARP_LANES; thread++) {
+        Warp *warp = &block->warps[thread / WARP_LANES];
+
+        warp->thread_index[0][thread % WARP_LANES] = thread % size.x;
+        warp->thread_index[1][thread % WARP_LANES] = thread / size.x % size.y;
+        warp->thread_index[2][thread % WARP_LANES] = thread / size.x / size.y;
+    }
+}
+
 Block *
 block_new(const Program *program, const Arch *arch, uint64_t max_steps)
 {
@@ -20,6 +34,9 @@ block_new(const Program *program, const Arch *arch, uint64_t max_steps)
     block->warps = g_new0(Warp, block->n_warps);
     block->detours = g_new0(Detour *, program->flow->n);
     memory_init(&block->memory, program->world);
+    number_threads(block);
+    for (unsigned number = 0; number < block->n_warps; number++)
+        block->warps[number].latest = g_new0(Entry *, program->n_accesses + 1);
     return block;
 }
 
@@ -31,9 +48,20 @@ block_free(Block *block)
     for (uint32_t i = 0; i < block->program->flow->n; i++)
         detour_free(block->detours[i]);
     g_free(block->detours);
+    for (unsigned number = 0; number < block->n_warps; number++)
+        g_free(block->warps[number].latest);
     g_free(block->warps);
     memory_clear(&block->memory);
     g_free(block);
+}
+
+void
+block_check_ledger(Block *block)
+{
+    for (unsigned number = 0;
+         number < block->n_warps && block->ledger_generation != block->ledger->generation; number++)
+        memset(block->warps[number].latest, 0, block->program->n_accesses * sizeof(Entry *));
+    block->ledger_generation = block->ledger->generation;
 }
 
 char *
@@ -65,38 +93,13 @@ issue_fail(const Issue *issue, const char *format, ...)
     block_fail(issue->block, issue->warp, issue->step->index, problem);
 }
 
-const Value *
-transform_value(const Value *value, const Transform *transform, Value *room)
-{
-    Transform change = *transform;
-
-    *room = *value;
-    room->known_bits = 0;
-    if (change.shift || change.spread)
-        for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            room->lanes[lane] = change.spread ? (room->lanes[lane] >> change.shift & 0xffff) * 0x10001
-                                              : room->lanes[lane] >> change.shift;
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        room->lanes[lane] = ((room->lanes[lane] & change.keep) ^ change.flip) + change.add;
-    room->truth = ~room->truth; /* all that can be done to a predicate */
-    if (room->sloped) {
-        bool negates = change.flip == UINT32_MAX && !change.shift && !change.spread;
-        Trend trend = { .taint = negates ? 0 : TAINT_BLOCK };
-
-        for (unsigned axis = 0; axis < N_AXES; axis++)
-            trend.slope[axis] = (int32_t) - (uint32_t) value->trend.slope[axis];
-        value_set_trend(room, room->sloped, trend);
-    }
-    return room;
-}
-
 static bool
 is_uniform_id(int id)
 {
     return id >= FIRST_UNIFORM_PREDICATE || (id >= FIRST_UNIFORM && id < FIRST_PREDICATE);
 }
 
-void
+VECTORISED void
 issue_write(const Issue *issue, int id, const uint32_t *numbers, uint32_t unknown, Cause cause, Trend trend)
 {
     uint32_t lanes = issue->lanes;
@@ -171,9 +174,7 @@ run_group(Block *block, Warp *warp, Group group)
     const Program *program = block->program;
     Issue issue = { .block = block, .warp = warp, .group = group.lanes };
 
-    for (uint32_t index = program->next_run[group.next]; index < program->flow->n;
-         index = program->next_run[index + 1]) {
-        const Step *step = program->steps[index];
+    for (const Step *step = program->first_step[group.next]; step; step = step->next) {
 
         issue.step = step;
         issue.lanes = group.lanes;
@@ -182,7 +183,7 @@ run_group(Block *block, Warp *warp, Group group)
         if (step->guard >= 0)
             apply_guard(&issue);
         if (step->is_control) {
-            ledger_run(block->ledger, group.next, index);
+            ledger_run(block->ledger, group.next, step->index);
             step->run(&issue);
             return;
         }
@@ -249,11 +250,13 @@ reset(Block *block)
     block->skipped_code = block->shared_is_foreign = false;
     memset(block->barriers, 0, sizeof block->barriers);
     memory_reset(&block->memory);
+    block_check_ledger(block);
     for (unsigned number = 0; number < block->n_warps; number++) {
         Warp *warp = &block->warps[number];
 
         warp->number = number;
         warp->alive = ALL_LANES >> (WARP_LANES - MIN(n_threads - number * WARP_LANES, WARP_LANES));
+        warp->split_by_yield = false;
         warp->n_groups = 1;
         warp->groups[0] = (Group){ .lanes = warp->alive };
         memset(warp->convergence, 0, sizeof warp->convergence);

@@ -30,9 +30,12 @@ typedef struct {
 typedef struct {
     unsigned number;
     uint32_t alive;
+    bool split_by_yield; /* a convergence barrier has let lanes go without the others */
     unsigned n_groups;
     Group groups[WARP_LANES];
     uint32_t convergence[N_CONVERGENCE_BARRIERS];
+    uint32_t thread_index[N_AXES][WARP_LANES];
+    Entry **latest;  /* by access: the request that it made last, which it is likely to make again */
     Value reduction; /* what the latest BAR.RED gave */
     Value registers[N_REGISTER_IDS];
 } Warp;
@@ -69,7 +72,8 @@ struct Block {
     bool skipped_code;      /* so a wait that cannot end may not be the kernel's fault */
     bool shared_is_foreign; /* something that is not followed may write it at any time */
     Cause foreign_cause;
-    Detour **detours; /* by branch, as they are needed */
+    Detour **detours;           /* by branch, as they are needed */
+    uint64_t ledger_generation; /* that `latest` belongs to */
     GError *error;
 };
 
@@ -98,12 +102,12 @@ gboolean block_run(Block *block, Box *box, GError **error);
 /* The cause behind TAINT_ORDER, which does not record the instruction. */
 #define SOME_ATOMIC ((Cause){ .instruction = NO_INSTRUCTION, .kind = CAUSE_ORDER })
 
+/* Forgets the latest requests if the ledger has dropped them. */
+void block_check_ledger(Block *block);
 /* Stops the block with an error that names the instruction, the block and the warp. */
 void issue_fail(const Issue *issue, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* "a.cu:12", or the pc when there is no line. */
 char *instruction_place(const Instruction *instruction);
-
-const Value *transform_value(const Value *value, const Transform *transform, Value *room);
 
 /* `room` is used if the operand has to be changed. */
 static inline const Value *

@@ -217,20 +217,11 @@ run_make_uniform(const Issue *issue)
 }
 
 static uint32_t
-thread_coordinate(Dim3 block, unsigned thread, unsigned axis)
-{
-    return axis == 0 ? thread % block.x : axis == 1 ? thread / block.x % block.y : thread / block.x / block.y;
-}
-
-static uint32_t
 special_value(const Issue *issue, unsigned lane)
 {
     uint32_t detail = issue->step->target, below = lane_bit(lane) - 1;
 
     switch ((Special) issue->step->mode.variant) {
-    case SPECIAL_THREAD:
-        return thread_coordinate(issue->block->program->world->block, issue->warp->number * WARP_LANES + lane,
-                                 detail);
     case SPECIAL_BLOCK:
         return issue->block->box.origin[detail];
     case SPECIAL_LANE:
@@ -244,14 +235,17 @@ special_value(const Issue *issue, unsigned lane)
     }
 }
 
-static void
+VECTORISED static void
 run_special(const Issue *issue)
 {
     uint32_t numbers[WARP_LANES];
     Mixture mixture = { 0 };
 
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        numbers[lane] = special_value(issue, lane);
+    if (issue->step->mode.variant == SPECIAL_THREAD)
+        memcpy(numbers, issue->warp->thread_index[issue->step->target], sizeof numbers);
+    else
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            numbers[lane] = special_value(issue, lane);
     if (issue->step->mode.variant == SPECIAL_BLOCK && issue->block->box.extent[issue->step->target] > 1)
         mixture.trend.slope[issue->step->target] = 1;
     give(issue, OUT_LOW, numbers, &mixture);

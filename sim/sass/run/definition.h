@@ -86,7 +86,7 @@ struct Definition {
 /* Defines `Compute name`, whose body for one lane follows. */
 #define LANEWISE(name)                                                                                       \
     static inline __attribute__((always_inline)) Out name##_lane(In in, Mode mode);                          \
-    static void name(const Value *const *in, WarpOut *restrict out, Mode mode)                               \
+    VECTORISED static void name(const Value *const *in, WarpOut *restrict out, Mode mode)                    \
     {                                                                                                        \
         for (unsigned lane = 0; lane < WARP_LANES; lane++)                                                   \
             store_lane(out, lane, name##_lane(load_lane(in, lane), mode));                                   \

@@ -120,6 +120,11 @@ LANEWISE(multiply_add_high)
     return (Out){ .low = wide.high, .p = wide.p };
 }
 
+LANEWISE(shift_add_plain)
+{
+    return (Out){ .low = (in.a << mode.variant) + in.b + in.p };
+}
+
 LANEWISE(shift_add)
 {
     return sum_with_carries(addend(in.a << mode.variant, mode, IN_A) + addend(in.b, mode, IN_B) + in.p);
@@ -370,12 +375,17 @@ prepare_add(G_GNUC_UNUSED Program *program, Step *step)
 static bool
 prepare_shift_add(G_GNUC_UNUSED Program *program, Step *step)
 {
+    static const Definition plain = { "LEA", "X", 3, shift_add_plain, follow_scaled_sum };
     uint32_t count;
 
     if (step->mode.n_values == 0 || !constant_operand(step, IN_A + step->mode.n_values - 1, &count))
         return false;
     step->mode.variant = count % 32;
-    return step->definition->compute == shift_add || !(step->mode.negated & 1 << IN_A);
+    if (step->mode.flags & FLAG_HI)
+        return !(step->mode.negated & 1 << IN_A);
+    if (!has_predicate_results(step))
+        step->definition = &plain;
+    return true;
 }
 
 /* An operand that the table ignores may be unknown, so it is not read. */
@@ -423,7 +433,7 @@ prepare_permute(G_GNUC_UNUSED Program *program, Step *step)
 static bool
 prepare_shift(G_GNUC_UNUSED Program *program, Step *step)
 {
-    bool left = step->definition->compute == shift_left, high = step->mode.flags & FLAG_HI;
+    bool left = instruction_has_modifier(step->instruction, "L"), high = step->mode.flags & FLAG_HI;
 
     if (left != high)
         drop_input(step, left ? IN_C : IN_A);

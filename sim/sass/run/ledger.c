@@ -46,6 +46,7 @@ ledger_free(Ledger *ledger)
 void
 ledger_drop_requests(Ledger *ledger)
 {
+    ledger->generation++;
     g_ptr_array_set_size(ledger->entries, 0);
     g_ptr_array_set_size(ledger->touched, 0);
     g_free(ledger->slots);
@@ -53,29 +54,34 @@ ledger_drop_requests(Ledger *ledger)
     ledger->slot_mask = FIRST_SLOTS - 1;
 }
 
-/* The products are independent, so that they overlap. */
-static inline uint64_t
-mix_words(const void *bytes, unsigned n_words)
+static inline uint32_t
+mix_lane(uint32_t word, unsigned lane)
 {
-    uint64_t sum = 0, factor = UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t product = (word + lane) * (0x9e3779b1U + lane * 0x85ebca6aU);
 
-    for (unsigned i = 0; i < n_words; i++, factor += UINT64_C(0x632be59bd9b4e01a)) {
-        uint64_t word;
-
-        memcpy(&word, (const char *) bytes + 8 * i, sizeof word);
-        sum += (word ^ word >> 29) * factor;
-    }
-    return sum;
+    return product ^ product >> 15;
 }
 
-static uint32_t
+static inline uint32_t
 hash_key(const RequestKey *key, bool is_copy)
 {
-    uint64_t hash = mix_words(key, PLAIN_KEY_BYTES / 8);
+    uint32_t hash = key->instruction * 0xc2b2ae35U + key->active;
 
-    if (is_copy)
-        hash = 3 * hash + mix_words(key->global, WARP_LANES);
-    return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        hash += mix_lane(key->shared[lane], lane);
+    for (unsigned lane = 0; is_copy && lane < WARP_LANES; lane++)
+        hash -= 3 * mix_lane(key->global[lane], lane);
+    return hash * UINT64_C(0xd6e8feb86659fd93) >> 32;
+}
+
+static inline bool
+keys_equal(const RequestKey *a, const RequestKey *b, bool is_copy)
+{
+    uint32_t differs = (a->instruction ^ b->instruction) | (a->active ^ b->active);
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        differs |= a->shared[lane] ^ b->shared[lane];
+    return !differs && (!is_copy || memcmp(a, b, COPY_KEY_BYTES) == 0);
 }
 
 static void
@@ -94,7 +100,7 @@ grow(Ledger *ledger)
     }
 }
 
-Entry *
+VECTORISED Entry *
 ledger_entry(Ledger *ledger, const RequestKey *key, bool is_copy)
 {
     size_t key_bytes = is_copy ? COPY_KEY_BYTES : PLAIN_KEY_BYTES;
@@ -102,7 +108,7 @@ ledger_entry(Ledger *ledger, const RequestKey *key, bool is_copy)
     Entry *entry;
 
     for (; (entry = ledger->slots[slot]); slot = (slot + 1) & ledger->slot_mask)
-        if (entry->hash == hash && entry->is_copy == is_copy && memcmp(&entry->key, key, key_bytes) == 0)
+        if (entry->hash == hash && keys_equal(&entry->key, key, is_copy))
             return entry;
     entry = g_malloc0(offsetof(Entry, key) + key_bytes);
     entry->hash = hash;

@@ -25,6 +25,7 @@ typedef struct {
 typedef enum {
     GAP_UNKNOWN,    /* an address, a guard or a branch was not known */
     GAP_UNMODELLED, /* it ran, and is not priced */
+    GAP_SCHEDULED,  /* which lanes ran it together was up to the scheduler */
     N_GAP_KINDS,
 } GapKind;
 
@@ -43,6 +44,7 @@ typedef struct {
     GPtrArray *touched; /* those with a pending count */
     Entry **slots;
     uint32_t slot_mask;
+    uint64_t generation; /* it changes when entries are dropped */
     uint64_t pending_cycles;
     uint32_t shared_end_bytes; /* past the highest address used */
 } Ledger;

@@ -116,8 +116,14 @@ read_suffix(const char *suffix, Transform *transform)
 }
 
 static void
-set_transform(Feed *input, Transform transform)
+set_transform(Program *program, Feed *input, Transform transform)
 {
+    Value room;
+
+    if (input->constant && !input->constant->unknown) {
+        *input = constant_input(program, transform_value(input->constant, &transform, &room)->lanes[0]);
+        return;
+    }
     input->transform = transform;
     input->transformed =
         transform.shift || transform.spread || transform.keep != UINT32_MAX || transform.flip;
@@ -147,10 +153,10 @@ decode_input(Program *program, const Step *step, unsigned index, OperandType typ
         signed_word->flip = operand->negated ? signs : 0;
     }
     *input = words[0];
-    set_transform(input, low_change);
+    set_transform(program, input, low_change);
     if (pair) {
         *high = words[1];
-        set_transform(high, high_change);
+        set_transform(program, high, high_change);
     }
     return type != TYPE_INTEGER || !operand->absolute;
 }
@@ -302,15 +308,18 @@ program_decode(const World *world)
     program->flow = flow_new(world->listing);
     program->slice = slice_find(program->flow, world_has_global_contents(world));
     program->steps = g_new0(Step *, n);
-    program->next_run = g_new(uint32_t, n + 1);
+    program->first_step = g_new0(const Step *, n + 1);
     program->used_ids = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     program->constants = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     program->unknown_constants = g_ptr_array_new_with_free_func(g_free);
-    program->next_run[n] = n;
     for (uint32_t i = n; i-- > 0;) {
         if (program->slice.needs[i] != NEED_NOTHING)
             program->steps[i] = step_new(program, i, used);
-        program->next_run[i] = program->steps[i] ? i : program->next_run[i + 1];
+        if (program->steps[i] && program->steps[i]->access)
+            program->steps[i]->access->number = program->n_accesses++;
+        if (program->steps[i])
+            program->steps[i]->next = program->first_step[i + 1];
+        program->first_step[i] = program->steps[i] ? program->steps[i] : program->first_step[i + 1];
     }
     for (unsigned i = 0; i < N_REGISTER_IDS; i++)
         if (used[i])
@@ -326,7 +335,7 @@ program_release(Program *program)
     for (uint32_t i = 0; i < program->flow->n; i++)
         step_free(program->steps[i]);
     g_free(program->steps);
-    g_free(program->next_run);
+    g_free(program->first_step);
     g_free(program->slice.needs);
     g_array_unref(program->used_ids);
     g_hash_table_unref(program->constants);

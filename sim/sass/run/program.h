@@ -4,13 +4,6 @@
 #include "sass/run/slice.h"
 #include "sass/run/world.h"
 
-/* How an operand's sign, bars or suffix change its bits, in the order of the fields. */
-typedef struct {
-    uint8_t shift;
-    bool spread; /* the low half fills both */
-    uint32_t keep, flip, add;
-} Transform;
-
 typedef struct {
     const Value *constant; /* NULL for a register */
     uint16_t id;
@@ -58,9 +51,10 @@ typedef struct {
     Space space;
     Address address, source; /* the second is cp.async's global one */
     Op op;
-    bool priced;    /* `op` is valid */
-    bool moves;     /* the data matters */
-    bool is_signed; /* of 1 or 2 bytes */
+    uint32_t number; /* among the accesses of the program */
+    bool priced;     /* `op` is valid */
+    bool moves;      /* the data matters */
+    bool is_signed;  /* of 1 or 2 bytes */
     bool read_only;
     uint8_t bank, size_bytes;
     int16_t data[2]; /* the first register of each data operand, or -1 for RZ */
@@ -70,20 +64,23 @@ typedef struct {
 
 /* What the modifiers of an arithmetic instruction say. */
 typedef struct {
-    uint64_t flags;   /* Flag */
+    uint32_t flags;   /* Flag */
     uint8_t relation; /* a bit for each of less, equal, greater and unordered that compares as true */
     uint8_t logic;    /* a truth table for a comparison and the predicate that it is combined with */
     uint8_t negated;  /* a bit for each of a, b and c */
     uint8_t variant;  /* the definition's own */
     uint8_t n_values;
-    int rounding; /* as fesetround() takes it */
+    bool is_partial; /* the definition covers only some operands */
+    int rounding;    /* as fesetround() takes it */
 } Mode;
 
 typedef struct Issue Issue;
+typedef struct Step Step;
 typedef struct Definition Definition;
 
-typedef struct {
+struct Step {
     void (*run)(const Issue *issue);
+    const Step *next;
     const Instruction *instruction;
     uint32_t index;
     bool is_control;
@@ -99,14 +96,15 @@ typedef struct {
     Mode mode;
     Access *access;
     uint64_t target; /* a pc, or what a register is added to */
-} Step;
+};
 
 typedef struct {
     const World *world;
     Flow *flow;
     Slice slice;
-    Step **steps;          /* NULL for those that never run */
-    uint32_t *next_run;    /* the first index from this one on that has a step, or flow->n */
+    Step **steps;            /* NULL for those that never run */
+    const Step **first_step; /* by index: the first from there on, or NULL */
+    uint32_t n_accesses;
     GArray *used_ids;      /* uint16_t: the registers that steps touch */
     GHashTable *constants; /* number -> Value */
     GPtrArray *unknown_constants;

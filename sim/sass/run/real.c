@@ -153,7 +153,7 @@ LANEWISE(check_division)
 }
 
 /* MUFU only approximates, and its last bit is not reproduced. It is defined where that cannot matter: the
- * result is exact, or the compiler's code goes on to correct it, which sets the variant. */
+ * result is exact, or the compiler's code goes on to correct it. */
 static inline Out
 approximation(double exact, Mode mode)
 {
@@ -161,7 +161,7 @@ approximation(double exact, Mode mode)
     bool is_exact = !isfinite(exact) || exact == 0 || fabs(frexp(exact, &exponent)) == 0.5;
     Out out = float_result((float) exact, (Mode){ .flags = FLAG_FTZ });
 
-    out.undefined = !is_exact && !mode.variant;
+    out.undefined = !is_exact && mode.is_partial;
     return out;
 }
 
@@ -382,10 +382,12 @@ prepare_approximation(Program *program, Step *step)
     /* A debug build keeps the square root in a function of its own, and its constants in registers. */
     const char *function = step->instruction->function->symbol;
 
-    step->mode.variant = strcmp(function, "sqrtf") == 0 ||
-                         g_str_has_prefix(function, "__cuda_sm20_sqrt_rn") ||
-                         is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
-                                            step->definition->compute == reciprocal_root, CORRECTION_REACH);
+    bool is_corrected =
+        strcmp(function, "sqrtf") == 0 || g_str_has_prefix(function, "__cuda_sm20_sqrt_rn") ||
+        is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
+                           instruction_has_modifier(step->instruction, "RSQ"), CORRECTION_REACH);
+
+    step->mode.is_partial = !is_corrected;
     return true;
 }
 

@@ -226,6 +226,17 @@ note_unknown(Results *results, uint32_t index, Gap gap, GError **error)
 }
 
 static gboolean
+note_scheduled(Results *results, uint32_t index, GError **error)
+{
+    const Site *site = site_of(results, index, error);
+
+    return site &&
+           add_note(results, NOTE_RANDOM, site,
+                    "its lanes stay apart after a YIELD, in groups that the GPU may form in another way", 0,
+                    error);
+}
+
+static gboolean
 remark_on_size(Results *results, const Ledger *ledger, GError **error)
 {
     const Function *kernel = results->listing->function;
@@ -248,7 +259,8 @@ results_finish(Results *results, const Ledger *ledger, GError **error)
     for (uint32_t i = 0; i < ledger->n_instructions; i++) {
         Gap unmodelled = ledger->gaps[GAP_UNMODELLED][i], unknown = ledger->gaps[GAP_UNKNOWN][i];
 
-        if ((unmodelled.count && !note_unmodelled(results, i, unmodelled, error)) ||
+        if ((ledger->gaps[GAP_SCHEDULED][i].count && !note_scheduled(results, i, error)) ||
+            (unmodelled.count && !note_unmodelled(results, i, unmodelled, error)) ||
             (unknown.count && !note_unknown(results, i, unknown, error)) ||
             (ledger->executed[i] &&
              !stream_add_instructions(results->stream, results->listing->instructions[i].mnemonic,

@@ -39,25 +39,6 @@ value_is_uniform(const Value *value, uint32_t lanes)
 }
 
 static void
-clear_marks(Value *value, uint32_t lanes)
-{
-    value->unknown &= ~lanes;
-    value->sloped &= ~lanes;
-    value->tainted &= ~lanes;
-}
-
-void
-value_write(Value *value, uint32_t lanes, const uint32_t *numbers)
-{
-    if (lanes == ALL_LANES)
-        memcpy(value->lanes, numbers, sizeof value->lanes);
-    else
-        FOR_EACH_LANE (lane, lanes)
-            value->lanes[lane] = numbers[lane];
-    clear_marks(value, lanes);
-}
-
-static void
 add_taint(Value *value, uint32_t lanes, Taint taint)
 {
     value->trend.taint = (value->tainted ? value->trend.taint : 0) | taint;
@@ -91,35 +72,35 @@ value_forget(Value *value, uint32_t lanes, Cause cause)
 {
     if (lanes == 0)
         return;
-    clear_marks(value, lanes);
+    value_clear_marks(value, lanes);
     value->unknown |= lanes;
     value->known_bits = 0;
     value->cause = cause;
 }
 
-void
-value_fill(Value *value, uint32_t number)
+VECTORISED const Value *
+transform_value(const Value *value, const Transform *transform, Value *room)
 {
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        value->lanes[lane] = number;
-    value->truth = number ? ALL_LANES : 0;
-    clear_marks(value, ALL_LANES);
-}
+    Transform change = *transform;
 
-void
-value_refresh_truth(Value *value)
-{
-    /* A table in place of a shift lets the loop vectorise on any x86-64. */
-#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-    static const uint32_t bits[WARP_LANES] = {
-        FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
-        FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28),
-    };
-    uint32_t truth = 0;
-
+    *room = *value;
+    room->known_bits = 0;
+    if (change.shift || change.spread)
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            room->lanes[lane] = change.spread ? (room->lanes[lane] >> change.shift & 0xffff) * 0x10001
+                                              : room->lanes[lane] >> change.shift;
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        truth |= bits[lane] & -(value->lanes[lane] & 1);
-    value->truth = truth;
+        room->lanes[lane] = ((room->lanes[lane] & change.keep) ^ change.flip) + change.add;
+    room->truth = ~room->truth; /* all that can be done to a predicate */
+    if (room->sloped) {
+        bool negates = change.flip == UINT32_MAX && !change.shift && !change.spread;
+        Trend trend = { .taint = negates ? 0 : TAINT_BLOCK };
+
+        for (unsigned axis = 0; axis < N_AXES; axis++)
+            trend.slope[axis] = (int32_t) - (uint32_t) value->trend.slope[axis];
+        value_set_trend(room, room->sloped, trend);
+    }
+    return room;
 }
 
 void

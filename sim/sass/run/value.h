@@ -11,6 +11,14 @@
     for (uint32_t lane##_left = (mask), lane = 0; lane##_left && (lane = __builtin_ctz(lane##_left), true);  \
          lane##_left &= lane##_left - 1)
 
+/* For the hot loops over a warp's lanes: the loader picks the AVX2 copy where the processor has it. Pointers
+ * to such a function need not compare equal. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
 enum {
     N_AXES = 3,
 };
@@ -61,6 +69,13 @@ typedef struct {
     Trend trend;
 } Value;
 
+/* How an operand's sign, bars or suffix change its bits, in the order of the fields. */
+typedef struct {
+    uint8_t shift;
+    bool spread; /* the low half fills both */
+    uint32_t keep, flip, add;
+} Transform;
+
 /* Blocks that behave alike. The one at `origin` is run, and the box shrinks whenever another could differ. */
 typedef struct {
     uint32_t origin[N_AXES];
@@ -98,6 +113,54 @@ first_lane(uint32_t lanes)
     return __builtin_ctz(lanes);
 }
 
+/* All ones if the lane is in the mask, in a form that vectorises. */
+static inline uint32_t
+lane_select(uint32_t mask, unsigned lane)
+{
+    return -(mask >> lane & 1);
+}
+
+static inline void
+value_clear_marks(Value *value, uint32_t lanes)
+{
+    value->unknown &= ~lanes;
+    value->sloped &= ~lanes;
+    value->tainted &= ~lanes;
+}
+
+/* Sets some lanes, and leaves the others. */
+static inline void
+value_write(Value *restrict value, uint32_t lanes, const uint32_t *restrict numbers)
+{
+    if (lanes == ALL_LANES)
+        memcpy(value->lanes, numbers, sizeof value->lanes);
+    else
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            value->lanes[lane] ^= (value->lanes[lane] ^ numbers[lane]) & lane_select(lanes, lane);
+    value_clear_marks(value, lanes);
+}
+
+/* Sets every lane to a known number. */
+static inline void
+value_fill(Value *value, uint32_t number)
+{
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        value->lanes[lane] = number;
+    value->truth = number ? ALL_LANES : 0;
+    value_clear_marks(value, ALL_LANES);
+}
+
+/* Brings `truth` up to date with the lanes. */
+static inline void
+value_refresh_truth(Value *value)
+{
+    uint32_t truth = 0;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        truth |= (value->lanes[lane] & 1) << lane;
+    value->truth = truth;
+}
+
 /* The trend that the known ones among these lanes share. Axes on which the box is flat are left out. */
 Trend value_trend(const Value *value, uint32_t lanes, const Box *box);
 Taint value_taint(const Value *value, uint32_t lanes, const Box *box);
@@ -105,14 +168,11 @@ Taint value_taint(const Value *value, uint32_t lanes, const Box *box);
 bool value_is_uniform(const Value *value, uint32_t lanes);
 
 /* Each sets some lanes and leaves the others. */
-void value_write(Value *value, uint32_t lanes, const uint32_t *numbers);
 void value_set_trend(Value *value, uint32_t lanes, Trend trend);
 void value_forget(Value *value, uint32_t lanes, Cause cause);
 
-/* Sets every lane to a known number. */
-void value_fill(Value *value, uint32_t number);
-/* Brings `truth` up to date with the lanes. */
-void value_refresh_truth(Value *value);
+/* Returns `room`, with the changed value in it. */
+const Value *transform_value(const Value *value, const Transform *transform, Value *room);
 
 /* Flattens the box along the axes of the taint. */
 void box_pin(Box *box, Taint taint);

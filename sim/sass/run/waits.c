@@ -39,7 +39,7 @@ warp_rotate(Warp *warp)
 {
     Group group;
 
-    if (!warp_take_group(warp, &group))
+    if (warp->n_groups < 2 || !warp_take_group(warp, &group))
         return;
     memmove(warp->groups + 1, warp->groups, warp->n_groups++ * sizeof group);
     warp->groups[0] = group;
@@ -90,8 +90,9 @@ release_like(Warp *warp, Group like, uint32_t among)
             released[n_released++] = (Group){ .next = group.next };
         released[same].lanes |= group.lanes;
     }
-    memcpy(warp->groups + n_kept, released, n_released * sizeof *released);
-    warp->n_groups = n_kept + n_released;
+    warp->n_groups = n_kept;
+    for (unsigned i = 0; i < n_released; i++)
+        warp_add_group(warp, released[i]);
 }
 
 static void
@@ -146,7 +147,14 @@ join_block_barrier(Block *block, Warp *warp)
         warp->groups[i].wait = WAIT_BLOCK;
         warp->groups[i].awaited = number;
     }
+    warp->split_by_yield = false;
     barrier_arrive(block, number);
+}
+
+static uint32_t
+yielded_lanes(const Warp *warp)
+{
+    return lanes_waiting_like(warp, &(Group){ .wait = WAIT_TURN });
 }
 
 /* A convergence barrier does not wait for lanes that have yielded, and they stay apart afterwards.
@@ -155,13 +163,18 @@ static uint32_t
 lanes_awaited(const Warp *warp, const Group *group)
 {
     if (group->wait == WAIT_CONVERGENCE)
-        return warp->convergence[group->awaited] & ~lanes_waiting_like(warp, &(Group){ .wait = WAIT_TURN });
+        return warp->convergence[group->awaited] & ~yielded_lanes(warp);
     return group->wait == WAIT_LANES ? group->awaited : ALL_LANES;
 }
 
 void
 warp_release(Block *block, Warp *warp)
 {
+    /* The common case: a whole warp comes to a BAR. */
+    if (warp->n_groups == 1 && warp->groups[0].wait == WAIT_WARP) {
+        join_block_barrier(block, warp);
+        return;
+    }
     for (unsigned i = 0; i < warp->n_groups; i++) {
         Group group = warp->groups[i];
 
@@ -176,6 +189,7 @@ warp_release(Block *block, Warp *warp)
         uint32_t members = group.wait == WAIT_CONVERGENCE ? warp->convergence[group.awaited] : ALL_LANES;
 
         if (group.lanes & members) {
+            warp->split_by_yield |= group.wait == WAIT_CONVERGENCE && (members & yielded_lanes(warp));
             release_like(warp, group, members);
             i = -1U;
         }
