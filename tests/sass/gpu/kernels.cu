@@ -299,6 +299,55 @@ KERNEL function_pointers(int *out, int shift)
     out[threadIdx.x] = s[index_functions[threadIdx.x >> shift & 1](threadIdx.x)];
 }
 
+/* The compiler puts a YIELD in any loop that might be waiting for another thread. */
+KERNEL yielding_loop(int *out, volatile int *flags)
+{
+    __shared__ volatile int s[1024];
+    int t = threadIdx.x, sum = 0;
+
+#pragma unroll 1
+    for (int i = 0; i < t % 5; i++)
+        sum += s[t + 64 * i] + flags[t];
+    out[t] = s[2 * t] + sum;
+}
+
+KERNEL atomics_in_ragged_loop(int *out, const u32 *words, int n)
+{
+    __shared__ int counts[64];
+    int t = threadIdx.x, sum = 0;
+
+    counts[t] = 0;
+    __syncthreads();
+#pragma unroll 1
+    for (int i = t; i < n; i += 64)
+        if (words[i] & 1)
+            sum += atomicAdd(&counts[words[i] >> 26], i);
+    out[t] = ((volatile int *) counts)[t ^ 1] + sum;
+}
+
+KERNEL polling_loop(int *out, int n)
+{
+    __shared__ volatile int s[256];
+    int t = threadIdx.x, i = 0;
+
+    for (int j = t; j < 256; j += 32)
+        s[j] = j % n;
+    __syncwarp();
+    while (s[t + i] != 0)
+        i++;
+    out[t] = s[3 * t];
+}
+
+KERNEL calls_in_both_branches(int *out)
+{
+    __shared__ volatile int s[512];
+    int x = threadIdx.x & 1 ? read_strided(s, 2) + s[5] : read_strided(s + 1, 4) * s[threadIdx.x + 9];
+
+    for (int i = 0; i < threadIdx.x % 3; i++)
+        x += read_strided(s + i, 3);
+    out[threadIdx.x] = x + s[threadIdx.x];
+}
+
 KERNEL named_barriers(int *out)
 {
     __shared__ volatile int slots[32], s[1024];
@@ -555,7 +604,7 @@ KERNEL copied_indices(int *out, const u32 *words, int n)
     u32 t = threadIdx.x;
 
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                 :: "r"(shared_address(indices[t])), "l"(words + 4 * t), "r"(t < n ? 16 : 0) : "memory");
+                 :: "r"(shared_address(indices[t])), "l"(words + 4 * min(t, n - 1)), "r"(t < n ? 16 : 0) : "memory");
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(shared_address(more + t)), "l"(words + 3 * t + blockIdx.x) : "memory");
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();

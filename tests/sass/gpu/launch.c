@@ -1,5 +1,6 @@
 /* Launches a cubin's kernels on the GPU, one for each line of a list: KERNEL GRID BLOCK SMEM ARGS.
- * The arguments are those of `banksim predict`, and ">FILE" is a buffer whose first KiB is saved afterwards. */
+ * The arguments are those of `banksim predict`, and ">FILE" is a buffer whose first KiB is saved afterwards.
+ */
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,7 +76,8 @@ launch(CUmodule module, const char *line)
     void *pointers[MAX_ARGUMENTS];
     CUfunction kernel;
 
-    if (line[0] == '#' || sscanf(line, "%511s %31s %31s %u %511s", name, grid_text, block_text, &shared_bytes, list) != 5)
+    if (line[0] == '#' ||
+        sscanf(line, "%511s %31s %31s %u %511s", name, grid_text, block_text, &shared_bytes, list) != 5)
         return;
     sscanf(grid_text, "%u,%u,%u", &grid[0], &grid[1], &grid[2]);
     sscanf(block_text, "%u,%u,%u", &block[0], &block[1], &block[2]);
@@ -86,7 +88,8 @@ launch(CUmodule module, const char *line)
     }
     require(cuModuleGetFunction(&kernel, module, name) == CUDA_SUCCESS, name);
     CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes));
-    CHECK(cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, NULL, pointers, NULL));
+    CHECK(cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, NULL,
+                         pointers, NULL));
     require(cuCtxSynchronize() == CUDA_SUCCESS, name);
     for (unsigned i = 0; i < n; i++)
         if (texts[i][0] == '>')

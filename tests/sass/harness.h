@@ -1,0 +1,47 @@
+/* Runs many kernels of one binary for the price of one disassembly, and compares what streams hold. */
+#pragma once
+
+#include "sass/run/grid.h"
+#include "support/support.h"
+#include "trace/tools.h"
+
+#define GPU_FOLDER "tests/sass/gpu/"
+
+typedef struct {
+    Scratch *scratch;
+    Cubin *cubin;
+    GPtrArray *listings;
+} Binary;
+
+/* `kernels` are the mangled names to read; NULL for all. */
+Binary *binary_open(const char *path, const char *arch, const char *const *kernels);
+void binary_free(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+const Listing *binary_listing(const Binary *binary, const char *kernel);
+
+/* A sink that keeps a stream as a multiset of lines, each of which starts with its kernel's name. */
+typedef struct {
+    Sink sink;
+    GHashTable *counts; /* char * -> uint64_t * */
+    const char *kernel;
+    /* Set these before use. */
+    const char *only_kernel;
+    bool without_pcs; /* for comparing architectures: addresses count from `shared_start`, and ops by kind and
+                         width */
+    uint32_t shared_start;
+    bool without_shuffles;
+    bool without_sources; /* of cp.async */
+    bool with_effort;     /* the instruction counts and each block's cycles as well */
+} Multiset;
+
+Multiset *multiset_new(void);
+void multiset_free(Multiset *multiset);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Multiset, multiset_free)
+/* A line whose counts differ, or NULL. */
+char *multiset_difference(const Multiset *a, const Multiset *b);
+
+/* `launch` is a line as in launches.txt. Fails the test on an error. */
+GridEffort binary_run(const Binary *binary, const char *launch, const GridOptions *options, Sink *sink);
+
+/* Keeps the tests out of the user's cache. */
+void use_scratch_cache(void);

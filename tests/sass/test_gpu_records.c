@@ -1,0 +1,233 @@
+/* The interpreter against what an H100 did. gpu/record.sh makes the records, and the machine code kept beside
+ * them. */
+#include "sass/harness.h"
+#include "trace/formats.h"
+
+enum {
+    N_KERNELS = 44,
+};
+
+static const char *const other_archs[] = { "sm_75", "sm_80", "sm_86", "sm_89", "sm_100", "sm_120" };
+
+static char **
+read_launches(void)
+{
+    g_autofree char *text = read_file(GPU_FOLDER "launches.txt", NULL);
+
+    return g_strsplit(g_strchomp(strchr(text, '\n') + 1), "\n", -1);
+}
+
+static char *
+kernel_of(const char *launch)
+{
+    return g_strndup(launch, strcspn(launch, " "));
+}
+
+static void
+read_capture(const char *path, Multiset *multiset)
+{
+    g_autoptr(Input) input = input_open(path, NULL);
+    g_autoptr(Stream) stream = stream_new(&multiset->sink, NULL);
+
+    assert_non_null(input);
+    assert_true(binary_trace_read(input, stream, NULL) && stream_finish(stream, NULL));
+}
+
+/* Capture cannot see the shuffles of these modules, nor the source of a cp.async lane that only fills in
+ * zeros. */
+static void
+check_capture(const char *code, const char *capture, const char *const *left_out)
+{
+    g_autoptr(Binary) binary = binary_open(code, "sm_90", NULL);
+    g_auto(GStrv) launches = read_launches();
+    unsigned n_equal = 0;
+
+    for (char **launch = launches; *launch; launch++) {
+        g_autofree char *kernel = kernel_of(*launch);
+        g_autoptr(Multiset) predicted = multiset_new(), captured = multiset_new();
+
+        if (g_strv_contains(left_out, kernel))
+            continue;
+        captured->only_kernel = kernel;
+        predicted->without_sources = captured->without_sources = strcmp(kernel, "copied_indices") == 0;
+        predicted->without_shuffles = captured->without_shuffles = true;
+        read_capture(capture, captured);
+        binary_run(binary, *launch, NULL, &predicted->sink);
+
+        g_autofree char *difference = multiset_difference(predicted, captured);
+
+        if (difference)
+            print_error("predicted %s\n", difference);
+        n_equal += !difference && g_hash_table_size(captured->counts) > 0;
+    }
+    assert_int_equal(n_equal, N_KERNELS - g_strv_length((char **) left_out));
+}
+
+static void
+test_traces_equal_the_captures(G_GNUC_UNUSED void **state)
+{
+    check_capture(GPU_FOLDER "kernels.fatbin", GPU_FOLDER "kernels.bst", (const char *const[]){ NULL });
+}
+
+static void
+test_debug_traces_equal_the_captures(G_GNUC_UNUSED void **state)
+{
+    /* These two are reported as data-dependent: one yields in a ragged loop, and one branches on an atomic.
+     */
+    check_capture(GPU_FOLDER "debug.fatbin", GPU_FOLDER "debug.bst",
+                  STRINGS("atomics_in_ragged_loop", "wide_atomics"));
+}
+
+/* Nsight Compute's count covers the skipped arithmetic, and the shuffles that capture missed. The kernels
+ * left out have lanes that wait for each other in two places, and how those are grouped depends on timing. */
+static void
+test_counts_equal_the_profilers(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Binary) binary = binary_open(GPU_FOLDER "kernels.fatbin", "sm_90", NULL);
+    const char *const *left_out = STRINGS("recursion", "calls_in_both_branches", "warp_sync_in_branches");
+    g_autofree char *measured = read_file(GPU_FOLDER "counts.txt", NULL);
+    g_auto(GStrv) launches = read_launches();
+    unsigned n_equal = 0;
+
+    for (char **launch = launches; *launch; launch++) {
+        g_autofree char *kernel = kernel_of(*launch);
+        g_autoptr(Profiler) profiler = profiler_new(&(ProfileOptions){ 0 });
+        uint64_t n_all = 0, n_shuffles = 0;
+
+        if (g_strv_contains(left_out, kernel))
+            continue;
+        binary_run(binary, *launch, NULL, profiler_sink(profiler));
+
+        g_autoptr(Profile) profile = profiler_finish(profiler, arch_default());
+        const GArray *counts = ((const KernelProfile *) profile->kernels->pdata[0])->launch->instructions;
+
+        for (guint i = 0; i < counts->len; i++) {
+            const InstructionCount *executed = &g_array_index(counts, InstructionCount, i);
+
+            n_all += executed->count;
+            n_shuffles += g_str_has_prefix(executed->mnemonic, "SHFL") ? executed->count : 0;
+        }
+
+        g_autofree char *line =
+            g_strdup_printf("\n%s %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n",
+                            kernel, n_all, n_shuffles, profile->total.wavefronts);
+
+        if (!strstr(measured, line))
+            print_error("predicted %s", line + 1);
+        n_equal += strstr(measured, line) != NULL;
+    }
+    assert_int_equal(n_equal, N_KERNELS - g_strv_length((char **) left_out));
+}
+
+/* The shared accesses in a kernel's code, by kind and width, and its yields. */
+static char *
+access_signature(const Listing *listing)
+{
+    unsigned counts[N_OP_KINDS][17] = { { 0 } };
+
+    for (size_t i = 0; i < listing->n_instructions; i++) {
+        Op op;
+
+        if (may_make_request(&listing->instructions[i]) &&
+            op_parse(listing->instructions[i].mnemonic, &op, NULL) && op.kind != OP_SHUFFLE)
+            counts[op.kind][op.width_bytes]++;
+        counts[0][0] += strcmp(listing->instructions[i].opcode, "YIELD") == 0;
+    }
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const guchar *) counts, sizeof counts);
+}
+
+static Multiset *
+run_without_pcs(const Binary *binary, const char *launch)
+{
+    Multiset *multiset = multiset_new();
+
+    multiset->without_pcs = multiset->without_shuffles = true;
+    multiset->shared_start = cubin_shared_start(binary->cubin);
+    binary_run(binary, launch, NULL, &multiset->sink);
+    return multiset;
+}
+
+static void
+test_other_architectures_agree_with_sm_90(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Binary) reference = binary_open(GPU_FOLDER "kernels.fatbin", "sm_90", NULL);
+    g_auto(GStrv) launches = read_launches();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(other_archs); i++) {
+        g_autoptr(Binary) binary = binary_open(GPU_FOLDER "kernels.fatbin", other_archs[i], NULL);
+        unsigned n_alike = 0, n_equal = 0;
+
+        for (char **launch = launches; *launch; launch++) {
+            g_autofree char *kernel = kernel_of(*launch);
+            g_autofree char *ours = access_signature(binary_listing(binary, kernel));
+            g_autofree char *theirs = access_signature(binary_listing(reference, kernel));
+            g_autoptr(Multiset) got = run_without_pcs(binary, *launch),
+                                expected = run_without_pcs(reference, *launch);
+            g_autofree char *difference = multiset_difference(got, expected);
+
+            if (strcmp(ours, theirs) != 0)
+                continue;
+            if (difference)
+                print_error("%s: %s\n", other_archs[i], difference);
+            n_alike++;
+            n_equal += !difference;
+        }
+        print_message("%s: %u kernels compile alike\n", other_archs[i], n_alike);
+        assert_in_range(n_alike, 28, N_KERNELS);
+        assert_int_equal(n_equal, n_alike);
+    }
+}
+
+/* The lines of opcodes.cu whose results differ from those recorded in the file, and what was not known. */
+static Multiset *
+check_opcodes(const Binary *binary, const char *kernel, const char *recorded)
+{
+    g_autofree char *launch = g_strdup_printf("%s 1 32 0 @%s.bin,0", kernel, recorded);
+    Multiset *differences = multiset_new();
+
+    differences->without_shuffles = true;
+    differences->shared_start = cubin_shared_start(binary->cubin);
+    binary_run(binary, launch, NULL, &differences->sink);
+    return differences;
+}
+
+static void
+test_opcodes_give_the_gpus_results(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Multiset) none = multiset_new();
+
+    for (size_t i = 0; i <= G_N_ELEMENTS(other_archs); i++) {
+        const char *arch = i == 0 ? "sm_90" : other_archs[i - 1];
+        g_autoptr(Binary) binary = binary_open(GPU_FOLDER "opcodes.fatbin", arch, NULL);
+
+        assert_int_equal(binary->listings->len, 4);
+        for (guint k = 0; k < binary->listings->len; k++) {
+            const char *kernel = ((const Listing *) binary->listings->pdata[k])->function->symbol;
+            g_autoptr(Multiset) differences = check_opcodes(binary, kernel, kernel);
+            g_autofree char *difference = multiset_difference(differences, none);
+
+            if (difference)
+                fail_msg("%s (an address is 4 times a line of opcodes.cu): %s", arch, difference);
+        }
+
+        /* The same lines with other operands must all be told apart. */
+        g_autoptr(Multiset) wrong = check_opcodes(binary, "check_integers", "check_uniform");
+
+        assert_in_range(g_hash_table_size(wrong->counts), 60, 100);
+    }
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_traces_equal_the_captures),
+        cmocka_unit_test(test_debug_traces_equal_the_captures),
+        cmocka_unit_test(test_counts_equal_the_profilers),
+        cmocka_unit_test(test_other_architectures_agree_with_sm_90),
+        cmocka_unit_test(test_opcodes_give_the_gpus_results),
+    };
+
+    use_scratch_cache();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
