@@ -5,12 +5,22 @@
 
 #include <string.h>
 
+static const char *
+without_folders(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    /* The slash of a name such as "</script>" ends no folder. */
+    return slash != NULL && slash[1] != '\0' && (slash == path || slash[-1] != '<') ? slash + 1 : path;
+}
+
 Survey *
 survey_new(const char *source_name, bool by_pc)
 {
     Survey *survey = g_new0(Survey, 1);
 
     survey->source_name = source_name;
+    survey->source_title = g_utf8_make_valid(without_folders(source_name), -1);
     survey->by_pc = by_pc;
     survey->sites = g_ptr_array_new();
     survey->kernels = g_ptr_array_new();
@@ -25,6 +35,7 @@ survey_free(Survey *survey)
     g_ptr_array_unref(survey->sites);
     g_ptr_array_unref(survey->kernels);
     g_hash_table_unref(survey->by_profile);
+    g_free(survey->source_title);
     g_free(survey);
 }
 
@@ -57,12 +68,8 @@ survey_observe(const KernelProfile *kernel, const SiteProfile *profile, const Re
 static int
 compare_sites(gconstpointer a, gconstpointer b)
 {
-    const Totals *first = &(*(SurveySite *const *) a)->profile->total;
-    const Totals *second = &(*(SurveySite *const *) b)->profile->total;
-
-    if (first->conflicts != second->conflicts)
-        return first->conflicts < second->conflicts ? 1 : -1;
-    return (first->cycles < second->cycles) - (first->cycles > second->cycles);
+    return totals_compare_rank(&(*(SurveySite *const *) a)->profile->total,
+                               &(*(SurveySite *const *) b)->profile->total);
 }
 
 static bool
@@ -160,15 +167,6 @@ survey_ranked_requests(const SurveySite *site)
     return ranked;
 }
 
-static const char *
-without_folders(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    /* The slash of a name such as "</script>" ends no folder. */
-    return slash != NULL && slash[1] != '\0' && (slash == path || slash[-1] != '<') ? slash + 1 : path;
-}
-
 static const Array *
 only_array(const SurveySite *site)
 {
@@ -200,15 +198,14 @@ survey_site_name(const Survey *survey, const SurveySite *site)
 const char *
 survey_kernel_name(const Survey *survey, const KernelProfile *kernel)
 {
-    return g_str_equal(kernel->launch->name, "kernel") ? without_folders(survey->source_name)
-                                                       : kernel->launch->name;
+    return g_str_equal(kernel->launch->name, "kernel") ? survey->source_title : kernel->launch->name;
 }
 
 const char *
 survey_subject(const Survey *survey)
 {
     return survey->kernels->len == 1 ? survey_kernel_name(survey, survey->kernels->pdata[0])
-                                     : without_folders(survey->source_name);
+                                     : survey->source_title;
 }
 
 void

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     const char *source_name;
+    char *source_title; /* that name without its folders, as valid UTF-8 */
     Profile *profile;
     bool by_pc;
     GPtrArray *sites;   /* SurveySite, by conflicts, then cycles, then the profile's order; no shuffles */

@@ -94,22 +94,28 @@ check_flags_apply(const Flags *flags, const Kind *kind, GError **error)
     return TRUE;
 }
 
+static bool
+is_word(const char *typed, const char *word)
+{
+    return typed != NULL && g_ascii_strcasecmp(typed, word) == 0;
+}
+
 static gboolean
 read_options(const Flags *flags, PlotOptions *options, GError **error)
 {
     *options = (PlotOptions){
         .at = flags->at,
         .sweeps = flags->sweeps,
-        .by_pc = g_strcmp0(flags->by, "pc") == 0,
+        .by_pc = is_word(flags->by, "pc"),
         .n_named_sites = DEFAULT_NAMED_SITES,
         .request = 1,
-        .colourings = flags->colour == NULL                     ? COLOUR_BY_BANK | COLOUR_BY_CONFLICTS
-                      : g_str_equal(flags->colour, "bank")      ? COLOUR_BY_BANK
-                      : g_str_equal(flags->colour, "conflicts") ? COLOUR_BY_CONFLICTS
-                                                                : 0,
+        .colourings = flags->colour == NULL                 ? COLOUR_BY_BANK | COLOUR_BY_CONFLICTS
+                      : is_word(flags->colour, "bank")      ? COLOUR_BY_BANK
+                      : is_word(flags->colour, "conflicts") ? COLOUR_BY_CONFLICTS
+                                                            : 0,
         .with_fixes = !flags->no_fix,
     };
-    if (flags->by != NULL && !options->by_pc && !g_str_equal(flags->by, "line"))
+    if (flags->by != NULL && !options->by_pc && !is_word(flags->by, "line"))
         return fail_input(error, "--by takes 'line' or 'pc', not '%s'", flags->by);
     if (options->colourings == 0)
         return fail_input(error, "--color takes 'bank' or 'conflicts', not '%s'", flags->colour);

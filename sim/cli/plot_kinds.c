@@ -121,9 +121,16 @@ plot_tile(Source *source, const PlotOptions *options, GError **error)
 }
 
 static FixReport *
-search_best_fixes(Source *source, const PlotOptions *options, GError **error)
+search_best_fixes(Source *source, const Survey *survey, const PlotOptions *options, GError **error)
 {
-    return fix_search(source, &(FixOptions){ .at = options->at, .max_fixes = 1 }, error);
+    g_autoptr(FixReport) report =
+        fix_search(source, &(FixOptions){ .at = options->at, .max_fixes = 1 }, error);
+
+    if (report != NULL && report->kernels->len != survey->profile->kernels->len) {
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s changed while it was read", source_name(source));
+        return NULL;
+    }
+    return g_steal_pointer(&report);
 }
 
 static const KernelFixes *
@@ -140,7 +147,7 @@ plot_fix(Source *source, const PlotOptions *options, GError **error)
 {
     Lanes lanes;
     g_autoptr(Survey) survey = survey_one_request(source, options, true, &lanes, error);
-    g_autoptr(FixReport) report = survey != NULL ? search_best_fixes(source, options, error) : NULL;
+    g_autoptr(FixReport) report = survey != NULL ? search_best_fixes(source, survey, options, error) : NULL;
 
     if (report == NULL)
         return NULL;
@@ -186,15 +193,15 @@ plot_page(Source *source, const PlotOptions *options, GError **error)
     if (survey == NULL)
         return NULL;
     if (options->with_fixes && survey->total.conflicts > 0) {
-        report = search_best_fixes(source, options, error);
+        report = search_best_fixes(source, survey, options, error);
         if (report == NULL)
             return NULL;
     }
 
     g_autoptr(Page) page = page_new(survey);
 
-    for (unsigned i = 0; report != NULL && i < survey->kernels->len; i++)
-        add_fixes(page, survey->kernels->pdata[i], fixes_of(report, survey, survey->kernels->pdata[i]));
+    for (unsigned i = 0; report != NULL && i < report->kernels->len; i++)
+        add_fixes(page, survey->profile->kernels->pdata[i], report->kernels->pdata[i]);
     return page_html(page, source_text(source));
 }
 

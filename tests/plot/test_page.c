@@ -145,6 +145,11 @@ test_names_stay_text(void **state)
     assert_page(browser, "document.title", "Bank conflicts in K" AWKWARD);
     assert_page(browser, "text('#site-name')", "F" AWKWARD ".cu:7 LDS in K" AWKWARD);
     assert_page(browser, "text('#source h3')", "F" AWKWARD ".cu (not found)");
+
+    g_autofree char *html = read_file(
+        plot_to("latin.html", STRINGS(scratch_file("caf\xE9.trace", "LDS" TWO_LANES), "--by", "PC")), NULL);
+
+    assert_true(g_utf8_validate(html, -1, NULL));
 }
 
 static void
