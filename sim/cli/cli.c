@@ -95,6 +95,13 @@ read_source_flags(const SourceFlags *flags, SourceOptions *source, GError **erro
     return TRUE;
 }
 
+/* Whether the flag's value may well begin with -D or -I, as "-Inf" does. */
+static bool
+takes_dashed_value(const char *flag)
+{
+    return g_str_equal(flag, "--nvcc-flag") || g_str_equal(flag, "--args");
+}
+
 /* Sets the program aside, and splits "-DX=1" and "-Idir", which compilers take and GOption does not. */
 static char **
 separate_words(const Usage *usage, int argc, char **argv, Arguments *arguments)
@@ -109,7 +116,7 @@ separate_words(const Usage *usage, int argc, char **argv, Arguments *arguments)
             break;
         }
         if ((g_str_has_prefix(word, "-D") || g_str_has_prefix(word, "-I")) && word[2] != '\0' &&
-            !g_str_equal(argv[i - 1], "--nvcc-flag")) {
+            !takes_dashed_value(argv[i - 1])) {
             g_strv_builder_add(words, word[1] == 'D' ? "-D" : "-I");
             word += 2;
         }

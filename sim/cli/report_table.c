@@ -50,6 +50,17 @@ append_size(GString *text, const char *name, Dim3 size)
         g_string_append_printf(text, "x%u", size.z);
 }
 
+/* What the occupancy had to take as zero. */
+static const char *
+unknown_needs(const KernelProfile *kernel)
+{
+    bool lacks_registers = kernel->launch->registers == 0;
+
+    if (kernel->launch->shared_bytes == 0 && kernel->total.requests > 0)
+        return lacks_registers ? "; registers and shared size unknown" : "; the shared size is not known";
+    return lacks_registers ? "; registers are not known" : "";
+}
+
 static void
 print_launch(const KernelProfile *kernel)
 {
@@ -73,7 +84,7 @@ print_launch(const KernelProfile *kernel)
         return;
     printf("  %s per SM (%.0f%% occupancy), limited by %s%s\n",
            counted(occupancy.blocks_per_sm, "block").text, 100 * ratio(occupancy.warps, occupancy.max_warps),
-           limit_name(occupancy.limit), launch->registers == 0 ? "; registers are not known" : "");
+           limit_name(occupancy.limit), unknown_needs(kernel));
 }
 
 /* The columns that only some kernels need. */
@@ -163,8 +174,8 @@ static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options)
 {
     static const char *const headings[] = {
-        "<site", "?<access",  "pc",       "<instruction", "requests", "each / ideal", "spread",
-        "worst", "conflicts", "???share", "??used",       "??cycles", "<basis",       NULL
+        "<site", "?<access",  "pc",      "<instruction", "requests", "each / ideal", "spread",
+        "worst", "conflicts", "???share", "??used",      "??cycles", "<basis",       NULL
     };
     g_autoptr(Table) table = table_new(headings);
     g_autoptr(GPtrArray) layout_lines =

@@ -208,6 +208,7 @@ test_bad_files_and_flags(G_GNUC_UNUSED void **state)
     assert_refused(banksim("predict", good, "--grid", "4"), "do not apply");
     assert_refused(banksim("predict", good, "--kernel", "other"), "no kernel named 'other'");
     assert_refused(banksim("predict", good, "--array", "halve a[4]"), "unknown type 'halve'");
+    assert_refused(banksim("predict", good, "--args", "-Inf"), "do not apply");
     assert_refused(banksim("perdict", good), "banksim predict");
 }
 
@@ -248,6 +249,14 @@ test_table_fits_and_is_plain_in_a_pipe(G_GNUC_UNUSED void **state)
         if (text_columns(*line) > 100)
             fail_msg("too wide: %s", *line);
     }
+}
+
+static void
+test_occupancy_says_what_it_lacks(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim_piped("kernel k grid=9 block=64 registers=32\nLDS" TWO_WAY, "predict", "-");
+
+    assert_contains(run->out, "the shared size is not known");
 }
 
 static void
@@ -292,6 +301,7 @@ main(void)
         cmocka_unit_test(test_bad_files_and_flags),
         cmocka_unit_test(test_gate),
         cmocka_unit_test(test_table_fits_and_is_plain_in_a_pipe),
+        cmocka_unit_test(test_occupancy_says_what_it_lacks),
         cmocka_unit_test(test_failed_conversion_keeps_the_old_file),
         cmocka_unit_test(test_site_patterns),
     };
