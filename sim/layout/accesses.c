@@ -3,6 +3,7 @@
 
 enum {
     WIDEST_ACCESS_BYTES = 16,
+    WIDEST_ATOMIC_BYTES = 8,
 };
 
 typedef struct Form Form;
@@ -94,17 +95,27 @@ copy_mnemonic(Parser *p, bool bypasses, unsigned width_bytes, const Token *at)
                        width_bytes == 4 ? "" : unit_printf(p->unit, ".%u", width_bytes * 8));
 }
 
+static bool
+fits_an_atomic(const Type *type)
+{
+    return type->size_bytes <= WIDEST_ATOMIC_BYTES && (type->size_bytes & (type->size_bytes - 1)) == 0;
+}
+
+/* No ATOMS is narrower than a word, so one on a smaller element takes the word around it. */
 static Node *
 new_atomic(Parser *p, Operand target, const char *operation, const Type *type)
 {
-    bool is_increment = g_str_has_prefix(operation, "POPC");
+    bool is_wide = type->size_bytes == WIDEST_ATOMIC_BYTES;
 
-    if (type->size_bytes != 0 && type->size_bytes != 4 && (type->size_bytes != 8 || is_increment))
-        parser_fail(p, target.token, "this atomic takes an element of 4%s bytes, not a %s",
-                    is_increment ? "" : " or 8", type->name);
-    return new_access(p, target,
-                      unit_printf(p->unit, "ATOMS.%s%s", operation, type->size_bytes == 8 ? ".64" : ""),
-                      type->size_bytes != 0 ? type : &type_int, NULL);
+    if (!fits_an_atomic(type))
+        parser_fail(p, target.token, "an atomic takes 1, 2, 4 or 8 bytes, not a %s; name one of its members",
+                    type->name);
+    if (is_wide && g_str_has_prefix(operation, "POPC"))
+        operation = "ADD";
+    if (type->size_bytes == 0 || type->alignment_bytes < type->size_bytes)
+        type = type->size_bytes == 0 ? &type_int : type_of_width(p, type->size_bytes);
+    return new_access(p, target, unit_printf(p->unit, "ATOMS.%s%s", operation, is_wide ? ".64" : ""), type,
+                      NULL);
 }
 
 static const Type *
@@ -168,10 +179,10 @@ build_cuda_atomic(Parser *p, AccessCall *call)
 {
     const Type *type = accessed_type(p, call);
     bool is_native = type->size_bytes == 0 || (type->kind == TYPE_INTEGER && type->size_bytes == 4) ||
-                     g_strv_contains(WORDS("EXCH", "CAS"), call->form->detail);
+                     (type->size_bytes >= 4 && g_strv_contains(WORDS("EXCH", "CAS"), call->form->detail));
     Node *atomic = NULL;
 
-    if (type->size_bytes != 0 && type->size_bytes != 4 && type->size_bytes != 8) {
+    if (!fits_an_atomic(type)) {
         atomic = new_access(p, call->arguments[0], NULL, type, NULL);
     } else if (is_native) {
         atomic = build_atomic(p, call);

@@ -115,6 +115,8 @@ summarise_loop(Node *loop)
         whole.oldest_written >= loop->loop.first_variable && (whole.jumps & ~(1U << JUMP_CONTINUE)) == 0)
         match_step(loop);
     merge(&whole, summarise(loop->children[2]));
+    loop->loop.has_no_exit = loop->children[0]->kind == NODE_CONSTANT && loop->children[0]->constant != 0 &&
+                             (whole.jumps & ~(1U << JUMP_CONTINUE)) == 0;
     whole.jumps &= 1U << JUMP_RETURN;
     return whole;
 }

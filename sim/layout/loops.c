@@ -20,7 +20,9 @@ look_for_cycle(Machine *m, Loop *loop)
 {
     uint64_t state = mix_bits(hash_locals(m, loop->node->loop.first_variable), m->n_draws);
 
-    if (loop->n_looks++ > 0 && state == loop->remembered)
+    if (loop->node->loop.has_no_exit)
+        machine_fail(m, loop->node, m->active, "this loop never ends: nothing leads out of it");
+    else if (loop->n_looks++ > 0 && state == loop->remembered)
         machine_fail(m, loop->node, m->active, "this loop never ends: its variables keep repeating");
     if ((loop->n_looks & (loop->n_looks - 1)) == 0)
         loop->remembered = state;

@@ -346,8 +346,8 @@ parse_initialised(Parser *p, const Specifiers *specifiers, const Declarator *dec
     const Type *type = declarator->type;
 
     if (declarator->is_overridden) {
-        if (has_equals || next_is(p, "{"))
-            parse_scalar_initialiser(p, declarator, has_equals);
+        if (has_equals || next_is(p, "{")) /* its accesses still happen */
+            g_ptr_array_add(steps, value_of(p, parse_scalar_initialiser(p, declarator, has_equals)));
     } else if (has_equals && next_is(p, "[")) {
         parse_lambda(p, declarator->name);
     } else if (has_equals && next_is(p, "file") && token_is(peek(p, 1), "(")) {

@@ -54,6 +54,8 @@ define(Parser *p, Definition *definition)
     declare_symbol(p, name, (Symbol){ .kind = SYMBOL_FUNCTION, .definition = definition });
     if (definition->is_kernel)
         g_ptr_array_add(p->kernels, definition);
+    else if (p->scope == p->file_scope)
+        g_ptr_array_add(p->functions, definition);
 }
 
 /* Passes over the words before a function's "(". Returns that "(", or NULL if this is no function. */
@@ -287,6 +289,7 @@ inline_call(Parser *p, const Call *call)
 
     if (!enter(p))
         return value_operand(new_nothing(p, call->name));
+    g_hash_table_add(p->called, (Token *) call->definition->name);
     p->frame = &frame;
     p->in_template_arguments = false;
     open_scope(p, call->definition->scope);
@@ -383,4 +386,36 @@ inline_kernel(Parser *p)
         return new_nothing(p, p->end);
     p->program->kernel_name = kernel->name->text;
     return inline_call(p, &(Call){ kernel->name, kernel, none, NULL, p->program->variables->len }).node;
+}
+
+/* What a reader may wrongly expect to be counted in a function that is not run, or NULL. */
+static const char *
+describe_unread_part(Parser *p, const Definition *definition)
+{
+    const Token *body = find_body(p, after_brackets(p, definition->parameters - 1));
+    const Token *end = after_brackets(p, body);
+
+    for (const Token *token = body; token < end; token++) {
+        if (token_is(token, "<<") && token_is(token + 1, "<") && p->block_set_at == NULL)
+            return "its launch is not read; give the shape with block(...) and grid(...)";
+        if (token_is(token, "__shared__") ||
+            (token_is(token + 1, "[") && g_hash_table_contains(p->array_names, token->text)))
+            return "its shared accesses are not counted; call it, or mark it __global__";
+    }
+    return NULL;
+}
+
+void
+remark_on_uncalled_functions(Parser *p)
+{
+    for (unsigned i = 0; i < p->functions->len && !unit_failed(p->unit); i++) {
+        const Definition *definition = p->functions->pdata[i];
+        const char *part =
+            g_hash_table_contains(p->called, definition->name) ? NULL : describe_unread_part(p, definition);
+
+        if (part != NULL)
+            g_ptr_array_add(p->program->remarks,
+                            (char *) unit_printf(p->unit, "%s() on line %u is never called, so %s",
+                                                 definition->name->text, definition->name->line, part));
+    }
 }

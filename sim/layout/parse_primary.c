@@ -150,6 +150,14 @@ parse_named_cast(Parser *p)
     return cast_to(p, operand, cast.type, cast.is_reference);
 }
 
+/* Those of cooperative groups, and CUDA's old ones without a mask. */
+static bool
+is_other_shuffle(const Token *name)
+{
+    return token_is_any(name, WORDS("shfl", "shfl_up", "shfl_down", "shfl_xor", "__shfl", "__shfl_up",
+                                    "__shfl_down", "__shfl_xor"));
+}
+
 Node *
 new_unseen_call(Parser *p, const Token *name, const GArray *arguments)
 {
@@ -166,6 +174,12 @@ new_unseen_call(Parser *p, const Token *name, const GArray *arguments)
             spoil->variable = lent;
             g_ptr_array_add(parts, spoil);
         }
+    }
+    if (is_other_shuffle(name) && arguments->len >= 2) {
+        const Type *moved = g_array_index(arguments, Operand, name->text[0] == '_' ? 0 : 1).type;
+
+        g_ptr_array_add(parts, new_data_shuffle(p, name));
+        ((Node *) parts->pdata[parts->len - 1])->type = type_of_width(p, MAX(moved->size_bytes, 1));
     }
     return new_data(p, &type_unknown, name,
                     unit_printf(p->unit, "the result of %s(), which is not defined here", name->text), parts);
@@ -291,11 +305,44 @@ use_symbol(Parser *p, const Symbol *symbol, const Token *name)
 }
 
 static bool
+names_variable(const Parser *p, const Token *token)
+{
+    const Symbol *symbol = token->kind == TOKEN_NAME ? find_symbol(p, token->text) : NULL;
+
+    return symbol != NULL && symbol->kind == SYMBOL_OPERAND && symbol->operand.is_place;
+}
+
+/* The token after the template arguments at the cursor, if any. They are passed over unread, so those that
+ * name a variable must be taken for what they are: the comparisons of `a < s[i] >> (k)`. */
+static const Token *
+after_template_arguments(Parser *p)
+{
+    const Token *start = peek(p, 0), *after = token_is(start, "<") ? after_angles(p, start) : NULL;
+
+    for (const Token *token = start; after != NULL && token < after; token++) {
+        if (token_is_any(token, WORDS("sizeof", "decltype")) && token_is(token + 1, "("))
+            token = after_brackets(p, token + 1) - 1;
+        else if (names_variable(p, token) && !token_is(token - 1, "::") && !token_is(token + 1, "::"))
+            return start;
+    }
+    return after != NULL ? after : start;
+}
+
+static bool
 starts_call(Parser *p)
 {
-    const Token *after = next_is(p, "<") ? after_angles(p, p->token) : peek(p, 0);
+    return token_is(after_template_arguments(p), "(");
+}
 
-    return after != NULL && token_is(after, "(");
+/* Passes over the "<float>::" of numeric_limits<float>::max. Returns the last name. */
+static const Token *
+take_template_member(Parser *p, const Token *name, const char **whole)
+{
+    while (next_is(p, "<") && token_is(after_template_arguments(p), "::")) {
+        p->token = after_template_arguments(p);
+        name = take_qualified_name(p, whole);
+    }
+    return name;
 }
 
 static Operand
@@ -320,10 +367,18 @@ parse_name(Parser *p)
     for (size_t i = 0; i < G_N_ELEMENTS(thread_names); i++)
         if (token_is(name, thread_names[i].text))
             return value_operand(parse_thread_name(p, name, thread_names[i].name));
+    if (next_is(p, "<") && token_is(after_template_arguments(p), "::")) {
+        name = take_template_member(p, name, &whole);
+        return starts_call(p) ? parse_unknown_call(p, name, starts_statement) : undeclared_name(p, name);
+    }
     if (!starts_call(p))
         return undeclared_name(p, name);
     if (accept_access(p, name, &result) || accept_builtin(p, name, &result))
         return result;
+    if (symbol != NULL && symbol->kind == SYMBOL_OPERAND && symbol->operand.type->target != NULL &&
+        whole == name->text)
+        parser_fail(p, name, "'%s' is not a function; write its subscripts in square brackets: %s[i][j]",
+                    name->text, name->text);
     return parse_unknown_call(p, name, starts_statement);
 }
 

@@ -250,6 +250,8 @@ new_parser(Unit *unit, const Token *tokens)
     p.program->remarks = g_ptr_array_new();
     p.tables = g_ptr_array_new_with_free_func((GDestroyNotify) g_hash_table_unref);
     p.kernels = g_ptr_array_new();
+    p.functions = g_ptr_array_new();
+    g_ptr_array_add(p.tables, p.called = g_hash_table_new(NULL, NULL));
     g_ptr_array_add(p.tables, p.named_types = g_hash_table_new(g_str_hash, g_str_equal));
     g_ptr_array_add(p.tables, p.data_names = g_hash_table_new(g_str_hash, g_str_equal));
     g_ptr_array_add(p.tables, p.array_names = g_hash_table_new(g_str_hash, g_str_equal));
@@ -265,6 +267,7 @@ clear_parser(Parser *p)
 {
     g_ptr_array_unref(p->tables);
     g_ptr_array_unref(p->kernels);
+    g_ptr_array_unref(p->functions);
 }
 
 Program *
@@ -280,6 +283,7 @@ parse_program(Unit *unit, const Token *tokens)
         g_ptr_array_add(steps, inline_kernel(&p));
     p.program->body = node_of(&p, NODE_CALL, &type_void, tokens, new_sequence(&p, tokens, steps));
     place_shared_arrays(&p);
+    remark_on_uncalled_functions(&p);
     clear_parser(&p);
     return p.program;
 }

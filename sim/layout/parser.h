@@ -69,6 +69,8 @@ typedef struct {
     Frame *frame;
     GPtrArray *tables;       /* those of the scopes, to free */
     GPtrArray *kernels;      /* Definition */
+    GPtrArray *functions;    /* the other Definitions */
+    GHashTable *called;      /* the name tokens of those that were inlined */
     GHashTable *named_types; /* the built-in ones, once looked up */
     GHashTable *data_names;  /* undeclared names, to the token of their first use */
     GHashTable *array_names; /* of shared arrays, to their Variable */
@@ -239,6 +241,8 @@ void parse_lambda(Parser *p, const Token *name);
 Operand parse_call(Parser *p, const Token *name, const Definition *definition);
 /* The layout's one __global__ function, or the one that the options name, run without arguments. */
 Node *inline_kernel(Parser *p);
+/* Remarks on the shared accesses and launches of functions that nothing calls. */
+void remark_on_uncalled_functions(Parser *p);
 
 /* launch_shape.c */
 

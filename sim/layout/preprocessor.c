@@ -25,6 +25,10 @@ static const char *const predefined[] = {
     "INT_MAX 2147483647",
     "INT_MIN (-INT_MAX-1)",
     "UINT_MAX 4294967295u",
+    "and &&",
+    "or ||",
+    "not !",
+    "xor ^",
     "_Pragma(text)",
     "CUTLASS_PRAGMA_UNROLL",
     "CUTE_UNROLL",
@@ -192,11 +196,25 @@ refuse_directive(Preprocessor *pp, const Token *directive, const Token *end)
                   *suggestion != '\0' ? suggestion : "; a comment starts with //");
 }
 
+/* C would drop the loop of "#pragma unroll for (...) ...;" without a word. */
+static void
+refuse_hidden_statement(Preprocessor *pp, const Token *directive, const Token *end)
+{
+    for (const Token *token = directive; token < end && is_keeping(pp); token++)
+        if (token_is(token, "[") || (token_is(token, ";") && token + 1 < end))
+            unit_fail(pp->unit, directive, "this #%s hides the code after it; give it a line of its own",
+                      directive->text);
+}
+
 static void
 run_directive(Preprocessor *pp, const Token *directive, const Token *end)
 {
-    if (directive == end || token_is_any(directive, WORDS("pragma", "include", "line", "warning")))
+    if (directive == end || token_is_any(directive, WORDS("line", "warning")))
         return;
+    if (token_is_any(directive, WORDS("pragma", "include"))) {
+        refuse_hidden_statement(pp, directive, end);
+        return;
+    }
     if (token_is_any(directive, WORDS("if", "ifdef", "ifndef", "elif", "else", "endif"))) {
         run_conditional(pp, directive, end);
         return;

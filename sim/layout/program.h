@@ -122,6 +122,7 @@ typedef enum {
 typedef struct {
     unsigned first_variable; /* those from this id on are declared inside */
     bool tests_last;
+    bool has_no_exit; /* its test is always true, and nothing jumps out */
     /* Set when the steps differ only in a counter that moves evenly, so that like steps can be run once. */
     const Node *counter; /* its address */
     const Node *increment;

@@ -272,6 +272,14 @@ place_global(Machine *m, const Piece *piece, Value *global, Lanes *lanes)
     return true;
 }
 
+/* An atomic on an element of 1 or 2 B. */
+static void
+widen_to_words(Lanes *lanes)
+{
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        lanes->shared[lane] -= lanes->shared[lane] % BANK_BYTES;
+}
+
 void
 request_shared(Machine *m, const Node *node, bool stores, Value *address, Value *global)
 {
@@ -294,6 +302,8 @@ request_shared(Machine *m, const Node *node, bool stores, Value *address, Value 
         for (piece.copy = 0; piece.copy < (op_only_reads(&site->op) ? 1 : piece.n_copies); piece.copy++) {
             if (!place_lanes(m, &piece, used, &lanes))
                 return;
+            if (piece.width_bytes < site->op.width_bytes)
+                widen_to_words(&lanes);
             record(m, site, &lanes);
         }
     }

@@ -8,11 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-#define SEPARATORS " \t\n\f\v,;[]{}\""
+#define SEPARATORS " \t\n\f\v,;[]{}()\""
+#define DIGITS "0123456789"
 #define LARGEST_EXACT_REAL 9007199254740992.0
 
 enum {
     MAX_QUOTED_BYTES = 40,
+    GROUP_DIGITS = 3,
 };
 
 /* Decimal, whatever zeros lead it; hexadecimal; or a whole number as NumPy writes it: 3.000e+00. */
@@ -53,6 +55,26 @@ add_word(GArray *values, const char *word, const Type *type, GError **error)
     return TRUE;
 }
 
+/* A spreadsheet saves a cell that shows 1,024 in quotes, and its comma could as well separate 1 and 24. */
+static gboolean
+check_quoted_cells(const char *line, GError **error)
+{
+    for (const char *open = strchr(line, '"'), *close; open != NULL; open = strchr(close + 1, '"')) {
+        if ((close = strchr(open + 1, '"')) == NULL)
+            break;
+        const char *first = open + 1 + (open[1] == '-'), *rest = first + strspn(first, DIGITS);
+        bool is_grouped = rest > first && rest - first <= GROUP_DIGITS && *rest == ',';
+
+        while (is_grouped && *rest == ',' && strspn(rest + 1, DIGITS) == GROUP_DIGITS)
+            rest += 1 + GROUP_DIGITS;
+        if (is_grouped && rest == close)
+            return fail_input(error,
+                              "%.*s may be one number or several; save it without thousands separators",
+                              (int) MIN(close + 1 - open, MAX_QUOTED_BYTES), open);
+    }
+    return TRUE;
+}
+
 static gboolean
 add_line(GArray *values, char *line, const Type *type, GError **error)
 {
@@ -63,6 +85,8 @@ add_line(GArray *values, char *line, const Type *type, GError **error)
     if (comment != NULL)
         *comment = '\0';
     line[strcspn(line, "#")] = '\0';
+    if (!check_quoted_cells(line, error))
+        return FALSE;
     for (char *word = strtok_r(line, SEPARATORS, &rest); word != NULL;
          word = strtok_r(NULL, SEPARATORS, &rest))
         if (!add_word(values, word, type, error))

@@ -34,6 +34,10 @@ test_reads_and_writes(G_GNUC_UNUSED void **state)
         { "std::swap(s[tid], s[2 * tid]);", 4, 6 },
         { "printf(\"%f %p\\n\", s[tid], &s[0]);", 1, 1 },
         { "store(s[tid], s[2 * tid]);", 2, 3 },
+        { "x = y < (int) s[2 * tid] >> (2);", 1, 2 },
+        { "use(a < s[tid], s[2 * tid] > (b)); use<sizeof(s), 2>(s[tid]);", 3, 4 },
+        { "m = max(std::numeric_limits<float>::lowest(), s[2 * tid]) * Traits<half, 2>::scale;", 1, 2 },
+        { "if (tid < 3 and not (tid == 1) or tid == 9) s[32 * (tid xor 1)] = 0;", 1, 3 },
     };
 
     CHECK(cases);
@@ -218,6 +222,35 @@ test_instructions(G_GNUC_UNUSED void **state)
     }
 }
 
+/* Lanes on one word take turns, except in an increment. */
+static void
+test_atomics_on_any_element(G_GNUC_UNUSED void **state)
+{
+    static const Counted cases[] = {
+        { "atomic_add(s[tid]);", 1, 1 },
+        { "atomic_add(h[0][tid]);", 1, 2 },
+        { "atomic_inc(h[0][tid]);", 1, 1 },
+        { "atomic_add(h[tid][1]);", 1, 32 },
+        { "atomicAdd(&h[0][2 * tid + 1], v);", 1, 2 },
+        { "__shared__ uint8_t c[33]; atomic_add(c[tid + 1]);", 1, 4 },
+        { "__shared__ double d[32]; atomic_add(d[tid]); atomic_inc(d[0]);", 2, 34 },
+        { "struct P { float x, y; }; __shared__ P p[32]; atomic_add(p[tid]);", 1, 2 },
+    };
+
+    CHECK(cases);
+}
+
+static void
+test_shuffles_by_other_names(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Outcome) own = run_valid_layout("for (int i = 0; i < 4; i++) shuffle();", NULL);
+    g_autoptr(Outcome) others = run_valid_layout(
+        "double d; v += __shfl_down(v, 1); v += group.shfl_xor(v, 2); d = group.shfl(d, 0);", NULL);
+
+    assert_true(own->total.cycles > 0);
+    assert_int_equal(others->total.cycles, own->total.cycles);
+}
+
 static void
 test_array_layouts(G_GNUC_UNUSED void **state)
 {
@@ -245,6 +278,7 @@ test_defines_override_the_text(G_GNUC_UNUSED void **state)
         ARRAYS "constexpr int M = 1, N = 32; load(s[M * N * tid]);",
         ARRAYS "enum { N = 32 }; load(s[N * tid]);",
         ARRAYS "load(s[N * tid]);",
+        ARRAYS "int N = ((int *) s)[4 * tid];",
         ARRAYS "template <typename T, int N> __global__ void k() { load(((T *) s)[N * tid]); }",
         ARRAYS "__global__ void k(float *out, const int N) { out[0] = s[N * tid]; }",
     };
@@ -297,6 +331,8 @@ test_table_files(G_GNUC_UNUSED void **state)
         "0 32 -1 64\n",
         "\xef\xbb\xbf# map\r\n0,32,\r\n\r\n-1,\t064 // last\r\n",
         "[0, 0x20, -1, +64]",
+        "(0, 32, -1, 64)",
+        "\"0,32,-1,64\"",
         "0.000e+00\n3.200e+01\n-1.0\n6.4e1",
         "sep=;\n\"0\";\"32\"\n\"-1\";\"64\"\n",
     };
@@ -314,11 +350,49 @@ test_table_files(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_thousands_separators_are_refused(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *directory = g_path_get_dirname(scratch_file("map.csv", "\"512\"\n7,\"1,024\"\n"));
+    g_autoptr(Outcome) outcome = run_layout(ARRAYS "int map[] = file(\"map.csv\"); load(s[map[0]]);",
+                                            &(LayoutOptions){ .directory = directory });
+
+    assert_contains(outcome->error, "map.csv:2: \"1,024\" may be one number or several");
+}
+
+static void
+test_uncalled_functions_are_remarked_on(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Outcome) outcome = run_valid_layout(
+        ARRAYS "void forgotten() { s[tid] = 0; }\nvoid used() { s[0] = 0; } int spare() { return 1; }\n"
+               "__global__ void k() { used(); }\nint main() { k<<<1, 64>>>(); }",
+        NULL);
+
+    assert_contains(outcome->notes->str, "forgotten() on line 2 is never called, so its shared accesses");
+    assert_contains(outcome->notes->str, "main() on line 5 is never called, so its launch is not read");
+    assert_null(strstr(outcome->notes->str, "used()"));
+    assert_null(strstr(outcome->notes->str, "spare()"));
+}
+
+static void
 test_near_miss_of_an_array_is_remarked_on(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Outcome) outcome = run_valid_layout(ARRAYS "tiel[0][tid] = s[tid];", NULL);
 
     assert_contains(outcome->notes->str, "did you mean 'tile'?");
+}
+
+/* A layout that a user has kept must give the same totals in every later version. */
+static void
+test_stored_layout_keeps_its_totals(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", "--json", "tests/layout/language.layout");
+
+    assert_status(run, 0);
+    g_autoptr(JsonNode) json = parse_json(run->out);
+    assert_int_equal(json_int_at(json, "total.requests"), 411);
+    assert_int_equal(json_int_at(json, "total.wavefronts"), 1910);
+    assert_int_equal(json_int_at(json, "total.conflicts"), 1373);
+    assert_int_equal(json_int_at(json, "total.cycles"), 1910);
 }
 
 static void
@@ -365,12 +439,17 @@ main(void)
         cmocka_unit_test(test_functions),
         cmocka_unit_test(test_data_is_not_followed_but_does_no_harm),
         cmocka_unit_test(test_instructions),
+        cmocka_unit_test(test_atomics_on_any_element),
+        cmocka_unit_test(test_shuffles_by_other_names),
         cmocka_unit_test(test_array_layouts),
         cmocka_unit_test(test_defines_override_the_text),
         cmocka_unit_test(test_launch_record),
         cmocka_unit_test(test_options_choose_kernel_and_shape),
         cmocka_unit_test(test_table_files),
+        cmocka_unit_test(test_thousands_separators_are_refused),
+        cmocka_unit_test(test_uncalled_functions_are_remarked_on),
         cmocka_unit_test(test_near_miss_of_an_array_is_remarked_on),
+        cmocka_unit_test(test_stored_layout_keeps_its_totals),
         cmocka_unit_test(test_edits),
     };
 
