@@ -158,6 +158,25 @@ log_launch(Context *context, Kernel *kernel, const Sanitizer_LaunchData *launch,
               chunk.has_parameters ? parameter_bytes : 0);
 }
 
+/* Returns the callback data for a launch: NULL unless it is recorded. */
+static const void *
+take_launch(Context *context, Kernel *kernel, const Sanitizer_LaunchData *launch,
+            Sanitizer_StreamHandle round_stream)
+{
+    bool is_upload = this_round.is_graph && this_round.graph.isGraphUpload;
+    uint64_t ordinal = is_upload ? 0 : selection_next_ordinal(launch->functionName, this_round.is_graph);
+    bool is_wanted = !is_upload && selection_take_launch();
+
+    if (!join_round(context)) {
+        if (is_wanted)
+            log_problem(CHUNK_GAP, "the kernels that a graph ran in another context");
+        return NULL;
+    }
+    if (is_wanted && start_recording(context, round_stream))
+        log_launch(context, kernel, launch, ordinal);
+    return this_round.is_recorded ? recorder_callback_data(context->recorder) : NULL;
+}
+
 static void
 begin_launch(const Sanitizer_LaunchData *launch, Sanitizer_StreamHandle round_stream)
 {
@@ -172,21 +191,10 @@ begin_launch(const Sanitizer_LaunchData *launch, Sanitizer_StreamHandle round_st
         return;
     }
 
-    if (!kernel->is_taken)
-        return;
-
-    uint64_t ordinal = selection_next_ordinal(launch->functionName, this_round.is_graph);
-    bool is_wanted = selection_take_launch();
-    if (!join_round(context)) {
-        if (is_wanted)
-            log_problem(CHUNK_GAP, "the kernels that a graph ran in another context");
-        return;
-    }
-    if (is_wanted && start_recording(context, round_stream))
-        log_launch(context, kernel, launch, ordinal);
-
-    const void *data = this_round.is_recorded ? recorder_callback_data(context->recorder) : NULL;
-    sanitizer_did("pass data to a launch", sanitizer.SetCallbackData(launch->function, data));
+    /* Measured: a patched node of a graph whose data was never set, even to NULL, faults. */
+    const void *data = kernel->is_taken ? take_launch(context, kernel, launch, round_stream) : NULL;
+    if (kernel->is_patched)
+        sanitizer_did("pass data to a launch", sanitizer.SetCallbackData(launch->function, data));
 }
 
 static void
@@ -209,8 +217,7 @@ on_graph(Sanitizer_CallbackId id, const void *data)
         this_round.graph = *(const Sanitizer_GraphLaunchData *) data;
         this_round.is_graph = true;
     } else if (id == SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN) {
-        if (this_round.is_graph && !this_round.graph.isGraphUpload &&
-            node->nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
+        if (this_round.is_graph && node->nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
             begin_launch(&node->launchData, this_round.graph.hStream);
     } else if (id == SANITIZER_CBID_GRAPHS_LAUNCH_END) {
         end_round(this_round.graph.hStream);

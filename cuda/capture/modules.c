@@ -11,7 +11,7 @@ struct Module {
     Module *next;
     CUmodule handle;
     Kernel *kernels;
-    bool sees_shuffles;
+    bool is_patched, sees_shuffles;
     uint64_t cubin_id; /* 0 until it is saved */
     size_t cubin_bytes;
     _Alignas(Elf64_Ehdr) char cubin[]; /* the driver's copy lasts only for the callback */
@@ -56,7 +56,7 @@ patch_module(Modules *modules, Module *module, const Sanitizer_ResourceModuleDat
             sanitizer_did(
                 "choose the instructions to patch",
                 sanitizer.PatchInstructions(patches[i].instruction, module->handle, patches[i].function));
-    sanitizer_did("patch a module", sanitizer.PatchModule(loaded->module));
+    module->is_patched = sanitizer_did("patch a module", sanitizer.PatchModule(loaded->module));
 }
 
 void
@@ -124,6 +124,7 @@ modules_find_kernel(Modules *modules, const Sanitizer_LaunchData *launch)
     if (kernel != NULL) {
         *kernel = (Kernel){ .next = module->kernels,
                             .function = launch->function,
+                            .is_patched = module->is_patched,
                             .is_taken = selection_takes_kernel(launch->functionName) };
         module->kernels = kernel;
     }

@@ -15,6 +15,7 @@ typedef struct Kernel {
     struct Kernel *next;
     CUfunction function;
     bool is_taken; /* by the filter */
+    bool is_patched;
     bool is_logged;
     uint32_t index; /* in the log */
 } Kernel;

@@ -99,9 +99,12 @@ run_grid(const Grid *grid)
 {
     g_mutex_lock(&lock);
     Fold *fold = g_hash_table_lookup(callback_data, function_of(grid->launch.symbol));
+    bool has_data = g_hash_table_contains(callback_data, function_of(grid->launch.symbol));
     g_mutex_unlock(&lock);
 
-    if (fold == NULL || !is_patched)
+    if (is_patched && !has_data)
+        g_error("%s was given no callback data", grid->launch.symbol);
+    if (!is_patched || fold == NULL)
         return;
 
     uint32_t n_blocks = grid->launch.n_blocks;

@@ -29,6 +29,7 @@ test_launches_taken(G_GNUC_UNUSED void **state)
         { "threads", "", FAKE("threads"), 0, 40, true, "wrote 40 launches" },
         { "a graph, and not its upload", "", FAKE("graph"), 0, 111, true, "wrote 3 launches" },
         { "part of a graph", "--launches 1..2", FAKE("graph graph"), 0, 11, true, "" },
+        { "one kernel of a graph", "--kernel <32>", FAKE("graph"), 0, 10, true, "wrote 1 launch " },
         { "a new context", "", FAKE("1 reset 10"), 0, 11, true, "" },
         { "children", "", "(" FAKE("1") ") & (" FAKE("10") "); wait", 0, 11, true, "" },
         { "a child in another folder", "", "FAKE_CUBIN=$PWD/$FAKE_CUBIN; cd /; " FAKE("1"), 0, 1, true, "" },

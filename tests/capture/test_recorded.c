@@ -122,6 +122,22 @@ test_sampled_part_of_a_graph(G_GNUC_UNUSED void **state)
     assert_true(json_node_get_boolean(json_at(report, "complete")));
 }
 
+/* The other kernels of the module are patched too, and run in the same graphs. */
+static void
+test_filtered_kernels(G_GNUC_UNUSED void **state)
+{
+    static const Expected rows[] = {
+        { "column<16>", "LDS", 24, 24 * 16 },
+        { "column<32>", "LDS", 8, 8 * 32 },
+    };
+    g_autoptr(Run) run = capture_script("--kernel column<(16|32)>", REPLAY("filtered"), NULL);
+    g_autoptr(JsonNode) report = predict_captured();
+
+    assert_figures(report, rows, G_N_ELEMENTS(rows));
+    assert_int_equal(json_int_at(report, "total.requests"), 2 * (24 + 8));
+    assert_true(json_node_get_boolean(json_at(report, "complete")));
+}
+
 static void
 test_counted_scenarios(G_GNUC_UNUSED void **state)
 {
@@ -244,6 +260,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_release_scenarios),
         cmocka_unit_test(test_debug_scenarios),
         cmocka_unit_test(test_sampled_part_of_a_graph),
+        cmocka_unit_test(test_filtered_kernels),
         cmocka_unit_test(test_counted_scenarios),
         cmocka_unit_test(test_wavefronts_equal_nsight),
         cmocka_unit_test(test_descriptor_traffic_is_listed),

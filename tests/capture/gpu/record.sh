@@ -69,6 +69,8 @@ logs() {
     keep_logs release "${capture[@]}" -- "$programs/scenarios" ops diverged pointer cluster threads graph loop \
         jit child reset plain fault &
     keep_logs debug "${capture[@]}" -- "$programs/scenarios-debug" plain ops diverged pointer crash &
+    keep_logs filtered "${capture[@]}" --kernel 'column<(16|32)>' -- "$programs/scenarios" ops graph threads plain \
+        loop graph plain &
     keep_logs sampled "${capture[@]}" --sample-blocks 2 --launches 2..5 -- "$programs/scenarios" graph &
     wait
 }
