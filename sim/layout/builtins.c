@@ -285,31 +285,43 @@ parse_builtin_call(Parser *p, const Builtin *builtin, const Token *name)
     return value_operand(builtin->build(p, &call));
 }
 
+/* Gives a place twice, since a node is used once, and appends the step that finds its address. */
+static void
+duplicate_place(Parser *p, Operand place, Operand *twins, GPtrArray *steps)
+{
+    Variable *pointer = NULL;
+
+    if (place.node->kind != NODE_ADDRESS) {
+        accessed_address(place);
+        g_ptr_array_add(steps, keep(p, address_of(p, place), &pointer));
+    }
+    for (unsigned i = 0; i < 2; i++)
+        twins[i] = pointer != NULL ? pointed_place(p, read_kept(p, pointer), place.token)
+                                   : variable_place(p, place.node->variable, place.token);
+}
+
 /* swap(a, b) reads and writes both. */
 static Operand
 parse_swap(Parser *p, const Token *name)
 {
-    const Token *start = p->token;
-    Operand places[2][2]; /* parsed twice, since a node is used once */
+    expect(p, "(");
+    g_autoptr(GArray) arguments = parse_arguments(p, ")");
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    const Operand *places = (const Operand *) arguments->data;
+    Operand a[2], b[2];
     Variable *first = NULL;
 
-    for (unsigned pass = 0; pass < 2; pass++) {
-        p->token = start;
-        expect(p, "(");
-        places[pass][0] = parse_assignment(p);
-        expect(p, ",");
-        places[pass][1] = parse_assignment(p);
-        expect(p, ")");
-    }
-    if (!places[0][0].is_place || !places[0][1].is_place)
+    if (arguments->len != 2 || !places[0].is_place || !places[1].is_place) {
         parser_fail(p, name, "swap takes two variables or elements");
-    if (unit_failed(p->unit))
         return value_operand(new_nothing(p, name));
-    Node *setting = keep(p, value_of(p, places[0][0]), &first);
-    Node *moving = new_store(p, places[1][0], value_of(p, places[0][1]));
-    Node *restoring = new_store(p, places[1][1], read_kept(p, first));
-    return value_operand(
-        node_of(p, NODE_SEQUENCE, &type_void, name, setting, moving, restoring, new_nothing(p, name)));
+    }
+    duplicate_place(p, places[0], a, steps);
+    duplicate_place(p, places[1], b, steps);
+    g_ptr_array_add(steps, keep(p, value_of(p, a[0]), &first));
+    g_ptr_array_add(steps, new_store(p, a[1], value_of(p, b[0])));
+    g_ptr_array_add(steps, new_store(p, b[1], read_kept(p, first)));
+    g_ptr_array_add(steps, new_nothing(p, name));
+    return value_operand(new_sequence(p, name, steps));
 }
 
 bool

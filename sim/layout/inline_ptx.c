@@ -12,6 +12,7 @@ typedef struct {
     GArray *operands; /* the outputs, then the inputs */
     unsigned n_outputs;
     bool used[MAX_ASM_OPERANDS];
+    bool is_updated[MAX_ASM_OPERANDS]; /* by a "+" constraint */
     char **instructions;
     GPtrArray *steps;
 } Asm;
@@ -224,15 +225,18 @@ static void
 parse_asm_operands(Parser *p, Asm *statement)
 {
     while (peek(p, 0)->kind == TOKEN_STRING) {
-        expect_string(p);
+        const char *constraint = expect_string(p);
+
         if (take_if(p, "(")) {
             Operand operand = parse_expression(p);
 
-            if (statement->operands->len == MAX_ASM_OPERANDS)
+            if (statement->operands->len == MAX_ASM_OPERANDS) {
                 parser_fail(p, operand.token, "an asm statement may have %d operands at most",
                             MAX_ASM_OPERANDS);
-            else
-                g_array_append_val(statement->operands, operand);
+                return;
+            }
+            statement->is_updated[statement->operands->len] = *constraint == '+';
+            g_array_append_val(statement->operands, operand);
             expect(p, ")");
         }
         take_if(p, ",");
@@ -248,12 +252,15 @@ add_other_operands(Parser *p, Asm *statement)
 
         if (statement->used[i])
             continue;
+        Node *output = new_data(p, &type_unknown, statement->keyword, "the output of an asm statement", NULL);
+
         if (i >= statement->n_outputs || !operand.is_place)
             g_ptr_array_add(statement->steps, new_conversion(p, value_of(p, operand), &type_unknown));
+        else if (statement->is_updated[i] && !address_is_local(operand.node))
+            g_ptr_array_add(statement->steps,
+                            new_update(p, operand, OPERATOR_ADD, output, statement->keyword).node);
         else
-            g_ptr_array_add(statement->steps, new_store(p, operand,
-                                                        new_data(p, &type_unknown, statement->keyword,
-                                                                 "the output of an asm statement", NULL)));
+            g_ptr_array_add(statement->steps, new_store(p, operand, output));
     }
 }
 

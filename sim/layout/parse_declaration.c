@@ -242,7 +242,7 @@ declare_reference(Parser *p, const Declarator *declarator, Operand place, GPtrAr
 static bool
 binds_directly(const Type *type, Operand value)
 {
-    return value.is_place && (type->kind == TYPE_ARRAY ||
+    return value.is_place && (type->kind == TYPE_ARRAY || type->kind == TYPE_UNKNOWN ||
                               (type->kind == value.type->kind && type->size_bytes == value.type->size_bytes));
 }
 
@@ -255,9 +255,11 @@ declare_with_value(Parser *p, const Specifiers *specifiers, const Declarator *de
     const Token *name = declarator->name;
 
     if (value != NULL && declarator->is_reference) {
-        deduce_type(type, value->type);
-        if (binds_directly(type, *value)) {
-            declare_reference(p, declarator, *value, steps);
+        Operand place = specifiers->is_const ? *value : choice_as_place(p, *value);
+
+        deduce_type(type, place.type);
+        if (binds_directly(type, place)) {
+            declare_reference(p, declarator, place, steps);
             return;
         }
     }

@@ -215,8 +215,14 @@ parse_choice(Parser *p, Operand condition, const Token *token)
     expect(p, ":");
     Operand otherwise = parse_assignment(p);
 
-    return value_operand(
+    Operand choice = value_operand(
         new_select(p, value_of(p, condition), value_of(p, chosen), value_of(p, otherwise), token));
+
+    /* The integers in a struct are followed only when it is copied from a place. */
+    return chosen.type->kind == TYPE_RECORD && chosen.type->holds_followed && chosen.is_place &&
+                   otherwise.is_place && address_is_local(chosen.node) && address_is_local(otherwise.node)
+               ? choice_as_place(p, choice)
+               : choice;
 }
 
 /* assignment = binary (choice | ("=" | "+=" | ...) assignment)? */

@@ -77,6 +77,8 @@ parse_character(Parser *p, const Token *token)
 Operand
 cast_to(Parser *p, Operand operand, const Type *type, bool as_reference)
 {
+    if (as_reference)
+        operand = choice_as_place(p, operand);
     if (!as_reference || !operand.is_place) {
         Operand result = value_operand(new_conversion(p, value_of(p, operand), type));
 
@@ -194,6 +196,13 @@ may_be_shared_element(Operand argument)
     return is_addressed && !address_is_local(argument.node);
 }
 
+/* No function of data is named so, even where its result is used. */
+static bool
+is_of_access_family(const char *name)
+{
+    return g_str_has_prefix(name, "atomic") || g_str_has_prefix(name, "ldmatrix");
+}
+
 /* An unknown function may compute data, but a misspelt access or setting must not pass for one. */
 static void
 refuse_misspelling(Parser *p, const Token *name, const GArray *arguments)
@@ -219,7 +228,7 @@ parse_unknown_call(Parser *p, const Token *name, bool starts_statement)
     expect(p, "(");
     g_autoptr(GArray) arguments = parse_arguments(p, ")");
 
-    if (starts_statement && (next_is(p, ";") || at_end(p)))
+    if ((starts_statement && (next_is(p, ";") || at_end(p))) || is_of_access_family(name->text))
         refuse_misspelling(p, name, arguments);
     bool is_first_use = g_hash_table_insert(p->data_names, (char *) name->text, (Token *) name);
     Node *call = new_unseen_call(p, name, arguments);
@@ -482,7 +491,7 @@ parse_postfix(Parser *p)
         if (take_if(p, "[")) {
             operand = parse_subscript(p, operand);
         } else if (take_if(p, ".")) {
-            operand = parse_member(p, operand);
+            operand = parse_member(p, choice_as_place(p, operand));
         } else if (take_if(p, "->")) {
             operand = parse_member(p, pointed_place(p, value_of(p, operand), operand.token));
         } else if (take_if(p, "++") || take_if(p, "--")) {

@@ -230,6 +230,8 @@ parse_returned_value(Parser *p, const Token *keyword)
     Frame *frame = p->frame;
     Operand operand = next_is(p, "{") ? parse_braced_value(p, frame->type) : parse_expression(p);
 
+    if (frame->returns_reference)
+        operand = choice_as_place(p, operand);
     if (frame->returns_reference && !operand.is_place)
         parser_fail(p, operand.token,
                     "a function that returns a reference must return a variable or an element");

@@ -133,17 +133,28 @@ check_access(Unit *unit, const Node *node)
                   "cp.async copies from global memory; it cannot read shared memory");
 }
 
+/* True for &p, where p may point into shared memory. */
+static bool
+leads_to_shared_pointer(const Analysis *analysis, const Node *node)
+{
+    const Facts *facts = node->type->kind == TYPE_POINTER ? facts_at(analysis, node) : NULL;
+
+    return facts != NULL && (facts->holds & ORIGIN_SHARED) != 0 && node->type->target->holds_pointer;
+}
+
 /* No access is ever ignored, so a shared address may not go out of sight. */
 static void
-check_addresses(Unit *unit, const Node *node)
+check_addresses(const Analysis *analysis, const Node *node)
 {
+    Unit *unit = analysis->program->unit;
+
     for (unsigned i = 0; i < node->n_children; i++) {
         const Node *child = node->children[i];
         bool is_lost = node->kind == NODE_DATA ||
                        (node->kind == NODE_STORE && i == 1 && node->children[0]->origins != ORIGIN_LOCAL);
 
-        check_addresses(unit, child);
-        if (is_lost && may_be_shared(child))
+        check_addresses(analysis, child);
+        if (is_lost && (may_be_shared(child) || leads_to_shared_pointer(analysis, child)))
             unit_fail(unit, child->token,
                       "this shared address goes where its accesses cannot be followed; %s",
                       node->kind == NODE_DATA && node->why != NULL && node->type->kind == TYPE_UNKNOWN
@@ -294,7 +305,7 @@ find_relevance(Program *program)
     find_escapes(&analysis, program->body, false);
     for (unsigned n_passes = 0; repeats(&analysis, &n_passes);)
         trace_origins(&analysis, program->body);
-    check_addresses(program->unit, program->body);
+    check_addresses(&analysis, program->body);
     for (unsigned n_passes = 0; repeats(&analysis, &n_passes);)
         mark(&analysis, program->body, false);
     if (!analysis.everything_matters && !unit_failed(program->unit))

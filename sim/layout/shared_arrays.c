@@ -46,7 +46,8 @@ apply_mapping(Parser *p, SharedArray *array)
         array->record.size_bytes = mapping_size_bytes(array->mapping);
 }
 
-/* As in CUDA, all unsized arrays are one, and a function that is called twice has its arrays once. */
+/* As in CUDA, all unsized arrays are one, even once the first has been given an extent for its layout(...),
+ * and a function that is called twice has its arrays once. */
 static Variable *
 find_same_array(const Parser *p, const Declarator *declarator, bool is_unsized)
 {
@@ -54,7 +55,7 @@ find_same_array(const Parser *p, const Declarator *declarator, bool is_unsized)
         Variable *known = p->program->arrays->pdata[i];
 
         if (is_unsized
-                ? known->shared->is_unsized
+                ? known->shared->is_unsized || (known->shared->is_extern && known->shared->mapping != NULL)
                 : known->name == declarator->name && known->type->size_bytes == declarator->type->size_bytes)
             return known;
     }

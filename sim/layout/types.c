@@ -101,6 +101,7 @@ type_pointer_to(Unit *unit, const Type *target)
                        .size_bytes = POINTER_BYTES,
                        .alignment_bytes = POINTER_BYTES,
                        .holds_followed = true,
+                       .holds_pointer = true,
                        .target = target };
     return pointer;
 }
@@ -115,6 +116,7 @@ type_array_of(Unit *unit, const Type *element, uint64_t length)
                      .size_bytes = element->size_bytes * length,
                      .alignment_bytes = element->alignment_bytes,
                      .holds_followed = element->holds_followed,
+                     .holds_pointer = element->holds_pointer,
                      .height = element->height + 1,
                      .target = element,
                      .length = length };
@@ -128,6 +130,7 @@ type_place_member(Type *record, Member *member, uint32_t alignment_bytes)
     record->size_bytes = MAX(record->size_bytes, member->offset_bytes + member->type->size_bytes);
     record->alignment_bytes = MAX(record->alignment_bytes, alignment_bytes);
     record->holds_followed |= member->type->holds_followed;
+    record->holds_pointer |= member->type->holds_pointer;
     record->height = MAX(record->height, member->type->height + 1);
     record->n_members++;
 }

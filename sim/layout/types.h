@@ -31,9 +31,10 @@ struct Type {
     uint32_t alignment_bytes;
     bool is_signed, is_bool, is_union;
     bool holds_followed; /* is or contains an integer or a pointer */
-    unsigned height;     /* of the types inside it */
-    const Type *target;  /* of a pointer or an array */
-    uint64_t length;     /* of an array; 0 when it is not given */
+    bool holds_pointer;
+    unsigned height;    /* of the types inside it */
+    const Type *target; /* of a pointer or an array */
+    uint64_t length;    /* of an array; 0 when it is not given */
     const Member *members;
     unsigned n_members;
 };
