@@ -183,6 +183,20 @@ test_array_that_a_macro_declares(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_guessed_sources_are_not_random_indices(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) guessed = banksim("fix", "traces/captures/libraries.bst", "--kernel", "triton_matmul");
+    g_autoptr(Run) drawn =
+        banksim("fix", "-e",
+                "__shared__ float s[64][32];"
+                "cp_async_ca<4>(s[rand(16, lane / 8) * 4 + lane / 8][lane % 8], lane * 4);");
+
+    assert_contains(guessed->out, "65,536 conflicts remain");
+    assert_null(strstr(guessed->out, "expected"));
+    assert_contains(drawn->out, "expected");
+}
+
+static void
 test_compiled_kernel(G_GNUC_UNUSED void **state)
 {
     const char *source = scratch_file(
@@ -285,6 +299,7 @@ main(void)
         cmocka_unit_test(test_tiles_of_one_buffer),
         cmocka_unit_test(test_stages_of_several_tiles),
         cmocka_unit_test(test_array_that_a_macro_declares),
+        cmocka_unit_test(test_guessed_sources_are_not_random_indices),
         cmocka_unit_test(test_compiled_kernel),
         cmocka_unit_test(test_descriptor),
         cmocka_unit_test(test_captured_wgmma_kernel),
