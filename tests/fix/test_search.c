@@ -127,6 +127,7 @@ test_other_shapes(G_GNUC_UNUSED void **state)
         "__shared__ half a[64][64] layout(\"(64,64):(1,64)\"); ldmatrix_x4(a[lane / 16 * 8][lane % 16]);",
         "__shared__ half a[64][64] layout(\"Sw<1,3,3>\"); ldmatrix_x4(a[lane % 16][lane / 16 * 8]);",
         "extern __shared__ float s[]; store(s[lane]); load(s[lane * 32]);",
+        "extern __shared__ float a[]; extern __shared__ double b[]; load(b[lane * 16]);",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
