@@ -310,6 +310,10 @@ substitute(Macros *macros, const Use *use)
 static void
 expand_override(Macros *macros, Macro *macro, const GArray *body, GArray *output)
 {
+    /* Traits::N is N as well. */
+    while (output->len >= 2 && token_is(last_token(output), "::") &&
+           last_token(output)[-1].kind == TOKEN_NAME)
+        g_array_set_size(output, output->len - 2);
     unsigned start = output->len;
 
     macro->expanding = true;

@@ -281,6 +281,9 @@ parse_program(Unit *unit, const Token *tokens)
         g_ptr_array_add(steps, parse_statement(&p));
     if (!p.launched)
         g_ptr_array_add(steps, inline_kernel(&p));
+    if (unit->options->kernel != NULL && strcmp(unit->options->kernel, p.program->kernel_name) != 0)
+        parser_fail(&p, NULL, "no kernel named '%s' runs in this layout, only '%s'", unit->options->kernel,
+                    p.program->kernel_name);
     p.program->body = node_of(&p, NODE_CALL, &type_void, tokens, new_sequence(&p, tokens, steps));
     place_shared_arrays(&p);
     remark_on_uncalled_functions(&p);

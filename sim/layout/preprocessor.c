@@ -48,8 +48,23 @@ define_from_text(Preprocessor *pp, const char *definition, bool overrides)
         macros_define(pp->macros, first, first + tokens->len - 1, overrides);
 }
 
+/* Whether the text has "N = ...", and N is no type. */
+static bool
+is_given_a_value(const GArray *source, const char *name)
+{
+    for (unsigned i = 1; i + 1 < source->len; i++) {
+        const Token *token = &g_array_index(source, Token, i);
+
+        if (token_is(token, name) && token_is(token + 1, "=") &&
+            !token_is_any(token - 1, WORDS("using", "typename", "class")))
+            return true;
+    }
+    return false;
+}
+
+/* A macro is replaced by the text as it stands, but a constant by its value. */
 static void
-define_override(Preprocessor *pp, const char *setting)
+define_override(Preprocessor *pp, const GArray *source, const char *setting)
 {
     if (!g_utf8_validate(setting, -1, NULL)) {
         unit_fail(pp->unit, NULL, "a -D setting is not UTF-8");
@@ -61,19 +76,22 @@ define_override(Preprocessor *pp, const char *setting)
 
     if (first->kind != TOKEN_NAME || (name->len > 2 && !token_is(first + 1, "(")))
         unit_fail(pp->unit, NULL, "-D takes NAME=VALUE, not '%s'", setting);
+    else if (parts[1] != NULL && strpbrk(parts[1], "+-*/%<>&|^?") != NULL &&
+             is_given_a_value(source, first->text))
+        define_from_text(pp, unit_printf(pp->unit, "%s (%s)", parts[0], parts[1]), true);
     else
         define_from_text(pp, unit_printf(pp->unit, "%s %s", parts[0], parts[1] != NULL ? parts[1] : "1"),
                          true);
 }
 
 static void
-define_initial_macros(Preprocessor *pp, const Arch *arch)
+define_initial_macros(Preprocessor *pp, const GArray *source, const Arch *arch)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(predefined); i++)
         define_from_text(pp, predefined[i], false);
     define_from_text(pp, unit_printf(pp->unit, "__CUDA_ARCH__ %u0", arch->sm), false);
     for (char **setting = pp->unit->options->defines; setting != NULL && *setting != NULL; setting++)
-        define_override(pp, *setting);
+        define_override(pp, source, *setting);
 }
 
 static Token
@@ -273,7 +291,7 @@ preprocess(Unit *unit, const Arch *arch)
     g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(Token));
     Preprocessor pp = { unit, macros, conditionals, waiting, g_array_new(FALSE, FALSE, sizeof(Token)) };
 
-    define_initial_macros(&pp, arch);
+    define_initial_macros(&pp, source, arch);
     run_lines(&pp, (const Token *) source->data);
     if (unit_failed(unit))
         g_array_set_size(pp.output, 0);

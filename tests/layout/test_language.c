@@ -286,12 +286,15 @@ test_defines_override_the_text(G_GNUC_UNUSED void **state)
         "#define N 32\n" ARRAYS "load(s[N * tid]);",
         ARRAYS "constexpr int M = 1, N = 32; load(s[M * N * tid]);",
         ARRAYS "enum { N = 32 }; load(s[N * tid]);",
+        ARRAYS "struct Traits { static constexpr int N = 32; }; load(s[Traits::N * tid]);",
+        ARRAYS "const int SUM = 32; load(s[SUM * tid]);",
+        "#define SUM 32\n" ARRAYS "load(s[SUM * 2 * tid]);",
         ARRAYS "load(s[N * tid]);",
         ARRAYS "int N = ((int *) s)[4 * tid];",
         ARRAYS "template <typename T, int N> __global__ void k() { load(((T *) s)[N * tid]); }",
         ARRAYS "__global__ void k(float *out, const int N) { out[0] = s[N * tid]; }",
     };
-    char *defines[] = { "N=3", "T=int", "N=(1 + 3)", NULL };
+    char *defines[] = { "N=3", "T=int", "N=(1 + 3)", "SUM=2 + 2", NULL };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autoptr(Outcome) outcome = run_valid_layout(texts[i], &(LayoutOptions){ .defines = defines });
@@ -331,6 +334,9 @@ test_options_choose_kernel_and_shape(G_GNUC_UNUSED void **state)
     assert_string_equal(outcome->launch->name, "b");
     assert_int_equal(outcome->launch->shared_bytes, 1000);
     assert_int_equal(outcome->total.wavefronts, 3 * 2 * 2);
+
+    g_autoptr(Outcome) absent = run_layout(ARRAYS "s[0] = 0;", &(LayoutOptions){ .kernel = "b" });
+    assert_contains(absent->error, "no kernel named 'b'");
 }
 
 static void
