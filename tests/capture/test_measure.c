@@ -79,6 +79,34 @@ test_durations_find_their_launches(G_GNUC_UNUSED void **state)
     }
 }
 
+/* Each of the 10 blocks takes 32 cycles, which is 16.2 ns. */
+static void
+test_times_beside_floors(G_GNUC_UNUSED void **state)
+{
+    const char *picture = scratch_path("times.svg");
+    g_autofree char *flags = g_strconcat("validate --time --json -o ", picture, NULL);
+
+    prepare_second_run(&(Measured){ FIRST_COLUMN, timed(10, 2000) }, 1, NULL);
+
+    g_autoptr(Run) slower = banksim_on_script(flags, THEN_MEASURED("10 10"), NULL);
+
+    assert_status(slower, 0);
+
+    g_autoptr(JsonNode) report = parse_json(slower->out);
+    g_autofree char *drawn = read_file(picture, NULL);
+
+    assert_int_equal(json_int_at(report, "kernels.0.floor_cycles"), 32);
+    assert_int_equal(json_int_at(report, "kernels.0.measured_us"), 2);
+    assert_int_equal(json_int_at(report, "untimed_launches"), 1);
+    assert_contains(drawn, "Test GPU");
+    prepare_second_run(&(Measured){ FIRST_COLUMN, timed(10, 16) }, 1, NULL);
+
+    g_autoptr(Run) faster = banksim_on_script("validate --time", THEN_MEASURED("10"), NULL);
+
+    assert_status(faster, 1);
+    assert_contains(faster->err, "faster than a floor");
+}
+
 /* The prediction is 320 wavefronts and 310 conflicts. */
 static void
 test_verdicts(G_GNUC_UNUSED void **state)
@@ -165,6 +193,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_durations_find_their_launches),
+        cmocka_unit_test(test_times_beside_floors),
         cmocka_unit_test(test_verdicts),
         cmocka_unit_test(test_json_compares_only_the_measured_launches),
         cmocka_unit_test(test_nothing_measured_is_no_pass),
