@@ -28,17 +28,19 @@ static void
 append_output(GString *page, const char *command, const char *shown)
 {
     bool compiles = strstr(command, ".cu ") != NULL;
-    g_autoptr(Run) run = compiles && !has_nvcc ? NULL : run_beside_pages(command);
 
-    if (run != NULL && run->status != 0)
-        fail_msg("%s\nended with %d:\n%s%s", command, run->status, run->out, run->err);
-    if (compiles && !has_pages_nvcc) {
+    if (compiles && !has_nvcc) {
         g_string_append(page, shown);
         return;
     }
-    if (!updating && strcmp(run->out, shown) != 0)
-        fail_msg("%s\nprints:\n%s\nbut the page shows (see --update):\n%s", command, run->out, shown);
-    g_string_append(page, run->out);
+    g_autoptr(Run) run = run_beside_pages(command);
+    const char *printed = compiles && !has_pages_nvcc ? shown : run->out;
+
+    if (run->status != 0)
+        fail_msg("%s\nended with %d:\n%s%s", command, run->status, run->out, run->err);
+    if (!updating && strcmp(printed, shown) != 0)
+        fail_msg("%s\nprints:\n%s\nbut the page shows (see --update):\n%s", command, printed, shown);
+    g_string_append(page, printed);
 }
 
 /* A command starts with "$ " and goes on after a backslash. Its output runs to the next one or the fence. */
@@ -99,6 +101,9 @@ test_page(void **state)
 static int
 prepare(G_GNUC_UNUSED void **state)
 {
+    static const char script[] = "mkdir \"$0\"\n"
+                                 "cp -r --parents cuda docs/examples traces/examples \"$0\"\n"
+                                 "rm -f \"$0\"/docs/examples/*/*.png";
     g_autoptr(GBytes) version = tool_run(STRINGS("nvcc", "--version"), NULL, NULL);
 
     has_nvcc = version != NULL;
@@ -106,11 +111,7 @@ prepare(G_GNUC_UNUSED void **state)
     if (updating)
         return 0;
     root = scratch_path("root");
-    g_autoptr(Run) copy = run_program(STRINGS("sh", "-ec",
-                                              "mkdir \"$0\"; cp -r --parents cuda docs/examples "
-                                              "traces/examples \"$0\"; rm -f \"$0\"/docs/*/*/*.png",
-                                              root),
-                                      NULL, NULL);
+    g_autoptr(Run) copy = run_program(STRINGS("sh", "-ec", script, root), NULL, NULL);
 
     return copy->status;
 }
