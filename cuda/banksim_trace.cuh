@@ -538,6 +538,10 @@ struct Result {
         for (unsigned i = 0; i < table.n_arrays; i++)
             text += array_line(table.arrays[i]);
         text += request_lines();
+#ifdef __CUDACC_DEBUG__
+        text += "note unknown text=" +
+                escaped("built with -G, where recording can split a divergent warp's requests") + "\n";
+#endif
         if (table.n_dropped > 0) {
             std::string problem = "the trace buffer is full at " + std::to_string(table.capacity) +
                                   " distinct requests; raise BANKSIM_TRACE_CAPACITY";

@@ -14,7 +14,8 @@ example_programs = [examples]
 foreach program : [
   ['examples-traced', 'main.cu', from_sm_80 + ['-DBANKSIM_TRACE']],
   ['header-cases', '../../tests/examples/header_cases.cu', ['-arch=sm_90']],
-  ['header-cases-traced', '../../tests/examples/header_cases.cu', ['-arch=sm_90', '-DBANKSIM_TRACE']],
+  ['header-cases-traced', '../../tests/examples/header_cases.cu',
+    ['-arch=sm_90', '-DBANKSIM_TRACE', '-Xcompiler', '-fmacro-prefix-map=../cuda/examples/../../=']],
   ['relayout', 'relayout.cu', from_sm_80],
   ['gather', 'gather.cu', ['-arch=sm_90']],
   ['overlap', 'overlap.cu', from_sm_80],
