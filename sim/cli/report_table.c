@@ -175,7 +175,7 @@ print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOpt
 {
     static const char *const headings[] = {
         "<site", "?<access",  "pc",      "<instruction", "requests", "each / ideal", "spread",
-        "worst", "conflicts", "???share", "??used",      "??cycles", "<basis",       NULL
+        "worst", "conflicts", "??share", "???used",      "??cycles", "<basis",       NULL
     };
     g_autoptr(Table) table = table_new(headings);
     g_autoptr(GPtrArray) layout_lines =

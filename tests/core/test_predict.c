@@ -252,6 +252,14 @@ test_table_fits_and_is_plain_in_a_pipe(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_share_outlasts_lesser_columns(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", "tests/plot/sgemm.layout", "--arch", "sm_75");
+
+    assert_contains(run->out, "conflicts  share");
+}
+
+static void
 test_occupancy_says_what_it_lacks(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) run = banksim_piped("kernel k grid=9 block=64 registers=32\nLDS" TWO_WAY, "predict", "-");
@@ -301,6 +309,7 @@ main(void)
         cmocka_unit_test(test_bad_files_and_flags),
         cmocka_unit_test(test_gate),
         cmocka_unit_test(test_table_fits_and_is_plain_in_a_pipe),
+        cmocka_unit_test(test_share_outlasts_lesser_columns),
         cmocka_unit_test(test_occupancy_says_what_it_lacks),
         cmocka_unit_test(test_failed_conversion_keeps_the_old_file),
         cmocka_unit_test(test_site_patterns),
