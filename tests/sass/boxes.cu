@@ -1,5 +1,6 @@
-/* Kernels that use blockIdx in every way that the interpreter follows, and some that it does not. Each takes four
- * numbers, which the test draws at random. */
+/* Kernels that use blockIdx in every way that the interpreter follows, and some that it does not. Each takes
+ * four numbers, which the test draws at random. */
+/* clang-format off */
 #define KERNEL(name, ...)                                                                                    \
     extern "C" __global__ void name(float *data, int a, int b, int c, int d)                                 \
     {                                                                                                        \

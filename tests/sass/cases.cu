@@ -4,11 +4,14 @@
 #include <cstdio>
 
 #define KERNEL extern "C" __global__ void
-#define SHARED __shared__ volatile int s[1024]; int t = threadIdx.x
+#define SHARED                                                                                               \
+    __shared__ volatile int s[1024];                                                                         \
+    int t = threadIdx.x
 
 __constant__ int strides[2];
 
-KERNEL gather(const int *map, int stride)
+KERNEL
+gather(const int *map, int stride)
 {
     SHARED;
     s[t * 2] = 1;      /* before */
@@ -17,7 +20,8 @@ KERNEL gather(const int *map, int stride)
     s[t * 4] = 1;      /* after */
 }
 
-KERNEL branch(const int *flags)
+KERNEL
+branch(const int *flags)
 {
     SHARED;
     int index = t;
@@ -28,7 +32,8 @@ KERNEL branch(const int *flags)
     s[t * 8] = 1;              /* rejoined */
 }
 
-KERNEL data_only(float *data)
+KERNEL
+data_only(float *data)
 {
     SHARED;
     float x = data[t];
@@ -40,17 +45,86 @@ KERNEL data_only(float *data)
     s[t * 2] = x;
 }
 
-KERNEL from_constant(int) { SHARED; s[t * strides[1]] = 1; }
-KERNEL approximate(float x) { SHARED; s[(int) __expf(x * t) & 1023] = 1; }
-KERNEL queue(int) { __shared__ int n; SHARED; n = 0; __syncthreads(); s[2 * atomicAdd(&n, t % 3)] = 1; }
-KERNEL uneven(int n) { SHARED; for (int i = 0; i < blockIdx.x % n; i++) s[t * 2] = 1; }
-KERNEL dynamic(int) { extern __shared__ volatile int d[]; d[threadIdx.x] = 1; }
-KERNEL forever(int) { SHARED; for (;;) s[t] = 1; }
-KERNEL spin(int n) { SHARED; for (s[0] = 0; s[0] != n;) continue; }
-KERNEL handoff(int n) { SHARED; s[0] = 0; __syncthreads(); if (t == 32) s[0] = n; while (s[0] == 0) continue; s[t * s[0] + 1] = 1; }
-KERNEL deadlock(int) { if (threadIdx.x < 32) asm volatile("bar.sync 1, 64;"); else asm volatile("bar.sync 2, 64;"); }
-KERNEL asserts(int n) { assert(n > 0); }
-KERNEL scattered(int n) { SHARED; for (unsigned i = 0, x = t; i < n; i++) s[(x = x * 747796405u + 1) >> 22] = 1; }
+KERNEL
+from_constant(int)
+{
+    SHARED;
+    s[t * strides[1]] = 1;
+}
+KERNEL
+approximate(float x)
+{
+    SHARED;
+    s[(int) __expf(x * t) & 1023] = 1;
+}
+KERNEL
+queue(int)
+{
+    __shared__ int n;
+    SHARED;
+    n = 0;
+    __syncthreads();
+    s[2 * atomicAdd(&n, t % 3)] = 1;
+}
+KERNEL
+uneven(int n)
+{
+    SHARED;
+    for (int i = 0; i < blockIdx.x % n; i++)
+        s[t * 2] = 1;
+}
+KERNEL
+dynamic(int)
+{
+    extern __shared__ volatile int d[];
+    d[threadIdx.x] = 1;
+}
+KERNEL
+forever(int)
+{
+    SHARED;
+    for (;;)
+        s[t] = 1;
+}
+KERNEL
+spin(int n)
+{
+    SHARED;
+    for (s[0] = 0; s[0] != n;)
+        continue;
+}
+KERNEL
+handoff(int n)
+{
+    SHARED;
+    s[0] = 0;
+    __syncthreads();
+    if (t == 32)
+        s[0] = n;
+    while (s[0] == 0)
+        continue;
+    s[t * s[0] + 1] = 1;
+}
+KERNEL
+deadlock(int)
+{
+    if (threadIdx.x < 32)
+        asm volatile("bar.sync 1, 64;");
+    else
+        asm volatile("bar.sync 2, 64;");
+}
+KERNEL
+asserts(int n)
+{
+    assert(n > 0);
+}
+KERNEL
+scattered(int n)
+{
+    SHARED;
+    for (unsigned i = 0, x = t; i < n; i++)
+        s[(x = x * 747796405u + 1) >> 22] = 1;
+}
 
 KERNEL __cluster_dims__(2, 1, 1) neighbours(int *out)
 {
@@ -62,23 +136,31 @@ KERNEL __cluster_dims__(2, 1, 1) neighbours(int *out)
     out[0] = cluster.map_shared_rank(s, cluster.block_rank() ^ 1)[threadIdx.x];
 }
 
-KERNEL warpgroup(float *out, unsigned long long descriptor)
+KERNEL
+warpgroup(float *out, unsigned long long descriptor)
 {
     float d[4] = {};
 
     asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0,%1,%2,%3}, %4, %4, 1, 1, 1, 0, 0;"
-                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "l"(descriptor));
+                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+                 : "l"(descriptor));
     out[0] = d[0] + d[1] + d[2] + d[3];
 }
 
-struct Shape { int pitch; float scale; };
+struct Shape {
+    int pitch;
+    float scale;
+};
 
-namespace tiles {
-template <unsigned STRIDE> __global__ void strided(Shape shape, float scale, short offset)
+namespace tiles
+{
+template <unsigned STRIDE>
+__global__ void
+strided(Shape shape, float scale, short offset)
 {
     SHARED;
     s[(int) (t * STRIDE * shape.pitch * scale) + offset] = 1;
 }
 template __global__ void strided<1>(Shape, float, short);
 template __global__ void strided<2>(Shape, float, short);
-}
+} // namespace tiles

@@ -10,9 +10,9 @@
 enum {
     N_JOBS = 16,
     JOB_STEPS = 1 << 20, /* then it hands back what is left */
-    JOB_REQUESTS = 1 << 14,
-    MAX_JOB_REQUESTS = 1 << 16,  /* distinct ones; a block with more is run again, straight into the stream */
-    MAX_HELD_REQUESTS = 1 << 17, /* before they go to the stream */
+    JOB_REQUESTS = 1 << 13,
+    MAX_JOB_REQUESTS = 1 << 15,  /* distinct ones; a block with more is run again, straight into the stream */
+    MAX_HELD_REQUESTS = 1 << 16, /* before they go to the stream */
     RUNS_BEFORE_SPREADING = 8, /* a grid that has taken this many is unlikely to end with a few large boxes */
     STEPS_PER_RUN = 256,       /* what starting a block costs */
 };

@@ -110,7 +110,7 @@ ledger_entry(Ledger *ledger, const RequestKey *key, bool is_copy)
     for (; (entry = ledger->slots[slot]); slot = (slot + 1) & ledger->slot_mask)
         if (entry->hash == hash && keys_equal(&entry->key, key, is_copy))
             return entry;
-    entry = g_malloc0(offsetof(Entry, key) + key_bytes);
+    entry = g_new0(Entry, 1);
     entry->hash = hash;
     entry->is_copy = is_copy;
     memcpy(&entry->key, key, key_bytes);

@@ -11,11 +11,16 @@ namespace cg = cooperative_groups;
 
 typedef unsigned u32;
 
-INLINE u32 shared_address(const void *pointer) { return __cvta_generic_to_shared(pointer); }
+INLINE u32
+shared_address(const void *pointer)
+{
+    return __cvta_generic_to_shared(pointer);
+}
 
 /* Shapes and widths. */
 
-KERNEL transpose_with_edges(float *out, const float *in, int width, int height)
+KERNEL
+transpose_with_edges(float *out, const float *in, int width, int height)
 {
     __shared__ float tile[32][32];
     int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
@@ -30,7 +35,8 @@ KERNEL transpose_with_edges(float *out, const float *in, int width, int height)
             out[(y + j) * height + x] = tile[threadIdx.x][threadIdx.y + j];
 }
 
-KERNEL mixed_widths(float4 *out, const float4 *in)
+KERNEL
+mixed_widths(float4 *out, const float4 *in)
 {
     __shared__ float4 s[128];
     u32 t = threadIdx.x;
@@ -42,7 +48,8 @@ KERNEL mixed_widths(float4 *out, const float4 *in)
     out[t] = s[t / 2], out[t].x += d + small;
 }
 
-KERNEL merged_by_compiler(float *out, const float *in)
+KERNEL
+merged_by_compiler(float *out, const float *in)
 {
     __shared__ __align__(16) float s[64][12];
 
@@ -55,7 +62,8 @@ KERNEL merged_by_compiler(float *out, const float *in)
     out[threadIdx.x] = sum;
 }
 
-KERNEL ragged_3d_block(int *out)
+KERNEL
+ragged_3d_block(int *out)
 {
     __shared__ volatile int s[3][5][8];
 
@@ -64,7 +72,8 @@ KERNEL ragged_3d_block(int *out)
     out[0] = s[blockDim.z - 1 - threadIdx.z][(threadIdx.y + blockIdx.z) % blockDim.y][threadIdx.x];
 }
 
-KERNEL dynamic_pitch(float *out, int pitch, char rows, float scale)
+KERNEL
+dynamic_pitch(float *out, int pitch, char rows, float scale)
 {
     extern __shared__ float dynamic[];
     __shared__ volatile float fixed[40];
@@ -76,7 +85,8 @@ KERNEL dynamic_pitch(float *out, int pitch, char rows, float scale)
     out[threadIdx.x] = dynamic[threadIdx.x];
 }
 
-KERNEL stencil_with_halo(float *out, const float *in, size_t n)
+KERNEL
+stencil_with_halo(float *out, const float *in, size_t n)
 {
     __shared__ float s[128 + 6];
     size_t i = (size_t) blockIdx.x * blockDim.x + threadIdx.x;
@@ -92,7 +102,8 @@ KERNEL stencil_with_halo(float *out, const float *in, size_t n)
     out[i] = s[threadIdx.x] + s[threadIdx.x + 3] * s[threadIdx.x + 6];
 }
 
-KERNEL tiled_gemm(float *c, const float *a, const float *b, int m, int n, int k)
+KERNEL
+tiled_gemm(float *c, const float *a, const float *b, int m, int n, int k)
 {
     __shared__ float as[16][16], bs[16][16];
     int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 16 + ty, column = blockIdx.x * 16 + tx;
@@ -113,7 +124,8 @@ KERNEL tiled_gemm(float *c, const float *a, const float *b, int m, int n, int k)
 
 /* Arithmetic in the address. */
 
-KERNEL divisions(int *out, int divisor, long long wide, unsigned short narrow)
+KERNEL
+divisions(int *out, int divisor, long long wide, unsigned short narrow)
 {
     __shared__ volatile int s[256];
     int t = threadIdx.x * 977 - 9000;
@@ -125,7 +137,8 @@ KERNEL divisions(int *out, int divisor, long long wide, unsigned short narrow)
     out[0] = s[t / 7 & 255];
 }
 
-KERNEL triangular_index(int *out, int n)
+KERNEL
+triangular_index(int *out, int n)
 {
     __shared__ volatile int s[32][32];
     int t = threadIdx.x, row = (sqrtf(8 * t + 1) - 1) / 2;
@@ -134,7 +147,8 @@ KERNEL triangular_index(int *out, int n)
     out[0] = s[(int) (t / (n + 0.5))][(int) sqrt(3.0 * t)];
 }
 
-KERNEL bit_tricks(int *out)
+KERNEL
+bit_tricks(int *out)
 {
     __shared__ volatile int s[1024];
     u32 t = threadIdx.x;
@@ -145,7 +159,8 @@ KERNEL bit_tricks(int *out)
     out[0] = s[t ^ (t >> 3 & 7) << 2];
 }
 
-KERNEL block_index_in_address(int *out)
+KERNEL
+block_index_in_address(int *out)
 {
     __shared__ volatile int s[2048];
 
@@ -154,7 +169,8 @@ KERNEL block_index_in_address(int *out)
         out[0] = s[(blockIdx.x * blockDim.x + threadIdx.x) % 32 * 2];
 }
 
-KERNEL grid_stride(float *out, const float *in, int n)
+KERNEL
+grid_stride(float *out, const float *in, int n)
 {
     __shared__ volatile float s[64][3];
 
@@ -165,7 +181,8 @@ KERNEL grid_stride(float *out, const float *in, int n)
 
 /* Control flow. */
 
-KERNEL interleaved_reduction(int *out, const int *in)
+KERNEL
+interleaved_reduction(int *out, const int *in)
 {
     __shared__ int s[128];
     u32 t = threadIdx.x;
@@ -181,7 +198,8 @@ KERNEL interleaved_reduction(int *out, const int *in)
         out[blockIdx.x] = s[0];
 }
 
-KERNEL tree_scan(int *out, const int *in, int n)
+KERNEL
+tree_scan(int *out, const int *in, int n)
 {
     __shared__ int s[128];
     int t = threadIdx.x, offset = 1;
@@ -205,7 +223,8 @@ KERNEL tree_scan(int *out, const int *in, int n)
     out[t] = s[t];
 }
 
-KERNEL ragged_loops(int *out, int limit)
+KERNEL
+ragged_loops(int *out, int limit)
 {
     __shared__ volatile int s[1024];
     int t = threadIdx.x, sum = 0;
@@ -223,7 +242,8 @@ KERNEL ragged_loops(int *out, int limit)
     out[t] = s[t * 2];
 }
 
-KERNEL early_exits(int *out, int n)
+KERNEL
+early_exits(int *out, int n)
 {
     __shared__ volatile int s[512];
     int t = threadIdx.x;
@@ -239,20 +259,36 @@ KERNEL early_exits(int *out, int n)
     }
 }
 
-KERNEL jump_table(int *out, int shift)
+KERNEL
+jump_table(int *out, int shift)
 {
     __shared__ volatile int s[512];
     int t = threadIdx.x, x = 0;
 
     switch ((t + shift) % 9) {
-    case 0: x = s[t] * 3; break;
-    case 1: x = s[2 * t] + s[1]; break;
-    case 2: s[t + 64] = t; /* falls through */
-    case 3: x = s[4 * t] ^ 5; break;
-    case 4: x = out[t] + s[7]; break;
-    case 5: s[8 * t] = out[3]; break;
-    case 6: x = s[3 * t] << 2; break;
-    case 7: x = s[t / 2] - out[9]; break;
+    case 0:
+        x = s[t] * 3;
+        break;
+    case 1:
+        x = s[2 * t] + s[1];
+        break;
+    case 2:
+        s[t + 64] = t; /* falls through */
+    case 3:
+        x = s[4 * t] ^ 5;
+        break;
+    case 4:
+        x = out[t] + s[7];
+        break;
+    case 5:
+        s[8 * t] = out[3];
+        break;
+    case 6:
+        x = s[3 * t] << 2;
+        break;
+    case 7:
+        x = s[t / 2] - out[9];
+        break;
     }
     out[t] = x + s[t + 1];
 }
@@ -263,7 +299,8 @@ read_strided(volatile int *s, int stride)
     return threadIdx.x % 4 == 1 ? s[0] : s[threadIdx.x * stride];
 }
 
-KERNEL calls(int *out)
+KERNEL
+calls(int *out)
 {
     __shared__ volatile int s[512];
     int x = read_strided(s, 2);
@@ -281,18 +318,28 @@ descend(volatile int *s, int node, int depth)
     return descend(s, 2 * node, depth - 1) * s[node + 1] + descend(s, 2 * node + 1, depth / 2);
 }
 
-KERNEL recursion(int *out)
+KERNEL
+recursion(int *out)
 {
     __shared__ volatile int s[512];
 
     out[threadIdx.x] = descend(s, threadIdx.x, threadIdx.x % 4);
 }
 
-static __device__ __noinline__ int doubled(int x) { return 2 * x; }
-static __device__ __noinline__ int mirrored(int x) { return 99 - x; }
+static __device__ __noinline__ int
+doubled(int x)
+{
+    return 2 * x;
+}
+static __device__ __noinline__ int
+mirrored(int x)
+{
+    return 99 - x;
+}
 static __device__ int (*const index_functions[])(int) = { doubled, mirrored };
 
-KERNEL function_pointers(int *out, int shift)
+KERNEL
+function_pointers(int *out, int shift)
 {
     __shared__ volatile int s[128];
 
@@ -300,7 +347,8 @@ KERNEL function_pointers(int *out, int shift)
 }
 
 /* The compiler puts a YIELD in any loop that might be waiting for another thread. */
-KERNEL yielding_loop(int *out, volatile int *flags)
+KERNEL
+yielding_loop(int *out, volatile int *flags)
 {
     __shared__ volatile int s[1024];
     int t = threadIdx.x, sum = 0;
@@ -311,7 +359,8 @@ KERNEL yielding_loop(int *out, volatile int *flags)
     out[t] = s[2 * t] + sum;
 }
 
-KERNEL atomics_in_ragged_loop(int *out, const u32 *words, int n)
+KERNEL
+atomics_in_ragged_loop(int *out, const u32 *words, int n)
 {
     __shared__ int counts[64];
     int t = threadIdx.x, sum = 0;
@@ -325,7 +374,8 @@ KERNEL atomics_in_ragged_loop(int *out, const u32 *words, int n)
     out[t] = ((volatile int *) counts)[t ^ 1] + sum;
 }
 
-KERNEL polling_loop(int *out, int n)
+KERNEL
+polling_loop(int *out, int n)
 {
     __shared__ volatile int s[256];
     int t = threadIdx.x, i = 0;
@@ -338,7 +388,8 @@ KERNEL polling_loop(int *out, int n)
     out[t] = s[3 * t];
 }
 
-KERNEL calls_in_both_branches(int *out)
+KERNEL
+calls_in_both_branches(int *out)
 {
     __shared__ volatile int s[512];
     int x = threadIdx.x & 1 ? read_strided(s, 2) + s[5] : read_strided(s + 1, 4) * s[threadIdx.x + 9];
@@ -348,7 +399,8 @@ KERNEL calls_in_both_branches(int *out)
     out[threadIdx.x] = x + s[threadIdx.x];
 }
 
-KERNEL named_barriers(int *out)
+KERNEL
+named_barriers(int *out)
 {
     __shared__ volatile int slots[32], s[1024];
     int lane = threadIdx.x % 32;
@@ -365,7 +417,8 @@ KERNEL named_barriers(int *out)
     }
 }
 
-KERNEL barrier_votes(int *out)
+KERNEL
+barrier_votes(int *out)
 {
     __shared__ volatile int s[4096];
     int t = threadIdx.x, n = __syncthreads_count(t % 5 == 0);
@@ -377,7 +430,8 @@ KERNEL barrier_votes(int *out)
 
 /* Values that cross lanes. */
 
-KERNEL shuffled_index(int *out)
+KERNEL
+shuffled_index(int *out)
 {
     __shared__ volatile int s[2048];
     int x = threadIdx.x % 3;
@@ -390,7 +444,8 @@ KERNEL shuffled_index(int *out)
     out[0] = s[__shfl_xor_sync(~0u, x, 5) + __shfl_sync(~0u, x, 3, 8) + __shfl_down_sync(~0u, x, 2, 16)];
 }
 
-KERNEL ballot_compaction(int *out, const u32 *words)
+KERNEL
+ballot_compaction(int *out, const u32 *words)
 {
     __shared__ volatile int s[64];
     u32 t = threadIdx.x, keep = words[t + 64 * blockIdx.x] % 3 == 0, mask = __ballot_sync(~0u, keep);
@@ -401,7 +456,8 @@ KERNEL ballot_compaction(int *out, const u32 *words)
         out[t] = s[words[t] & 7];
 }
 
-KERNEL tiles_of_eight(int *out, int n)
+KERNEL
+tiles_of_eight(int *out, int n)
 {
     __shared__ volatile int s[1024];
     auto tile = cg::tiled_partition<8>(cg::this_thread_block());
@@ -415,7 +471,8 @@ KERNEL tiles_of_eight(int *out, int n)
     out[t] = s[t + tile.ballot(t & 1)];
 }
 
-KERNEL warp_sync_in_branches(int *out, int split)
+KERNEL
+warp_sync_in_branches(int *out, int split)
 {
     __shared__ volatile int s[256];
     int t = threadIdx.x;
@@ -442,7 +499,8 @@ KERNEL warp_sync_in_branches(int *out, int split)
 __constant__ unsigned char constant_order[8] = { 5, 2, 7, 0, 3, 6, 1, 4 };
 __device__ short device_order[4] = { 96, -32, 64, 1 };
 
-KERNEL tables(int *out)
+KERNEL
+tables(int *out)
 {
     __shared__ volatile int s[512];
 
@@ -450,7 +508,8 @@ KERNEL tables(int *out)
     out[0] = s[device_order[threadIdx.x % 4] + 64];
 }
 
-KERNEL local_array(int *out, int step)
+KERNEL
+local_array(int *out, int step)
 {
     __shared__ volatile int s[1024];
     int order[16];
@@ -461,7 +520,8 @@ KERNEL local_array(int *out, int step)
         out[i] = s[order[(threadIdx.x + i) % 16]];
 }
 
-KERNEL pointer_chase(int *out, const u32 *words)
+KERNEL
+pointer_chase(int *out, const u32 *words)
 {
     __shared__ unsigned char next[256];
     u32 at = threadIdx.x;
@@ -474,7 +534,8 @@ KERNEL pointer_chase(int *out, const u32 *words)
     out[threadIdx.x] = at;
 }
 
-KERNEL bitonic_sort(float *out, const u32 *words)
+KERNEL
+bitonic_sort(float *out, const u32 *words)
 {
     __shared__ float s[64];
     u32 t = threadIdx.x;
@@ -493,7 +554,8 @@ KERNEL bitonic_sort(float *out, const u32 *words)
     out[t] = s[t];
 }
 
-KERNEL binary_search(int *out, const u32 *words)
+KERNEL
+binary_search(int *out, const u32 *words)
 {
     __shared__ u32 s[256];
     int low = 0, high = 256;
@@ -506,7 +568,8 @@ KERNEL binary_search(int *out, const u32 *words)
     out[threadIdx.x] = low;
 }
 
-KERNEL through_global(int *out, u32 *words)
+KERNEL
+through_global(int *out, u32 *words)
 {
     __shared__ volatile int s[1024];
 
@@ -515,7 +578,8 @@ KERNEL through_global(int *out, u32 *words)
     out[0] = s[words[63 - threadIdx.x]];
 }
 
-KERNEL histogram(u32 *out, const u32 *words)
+KERNEL
+histogram(u32 *out, const u32 *words)
 {
     __shared__ u32 counts[64], sums[64];
     __shared__ volatile u32 s[1024];
@@ -531,7 +595,8 @@ KERNEL histogram(u32 *out, const u32 *words)
     out[t] = s[counts[t] * 32 + sums[t]];
 }
 
-KERNEL wide_atomics(unsigned long long *out)
+KERNEL
+wide_atomics(unsigned long long *out)
 {
     __shared__ unsigned long long wide[64];
     __shared__ int narrow[64];
@@ -540,11 +605,14 @@ KERNEL wide_atomics(unsigned long long *out)
              atomicCAS(&wide[threadIdx.x], 1, 2);
 }
 
-KERNEL generic_pointers(int *out, int split)
+KERNEL
+generic_pointers(int *out, int split)
 {
     __shared__ int s[256];
     int own[4] = { 1, 2, 3, 4 };
-    volatile int *p = threadIdx.x < split ? s + threadIdx.x * 4 : threadIdx.x % 2 ? out + threadIdx.x : own + split % 4;
+    volatile int *p = threadIdx.x < split ? s + threadIdx.x * 4
+                      : threadIdx.x % 2   ? out + threadIdx.x
+                                          : own + split % 4;
 
     *p = 5;
     out[64] = *p;
@@ -552,43 +620,55 @@ KERNEL generic_pointers(int *out, int split)
 
 /* Tensor-core loads and asynchronous copies. */
 
-KERNEL matrix_loads(u32 *out)
+KERNEL
+matrix_loads(u32 *out)
 {
     __shared__ __align__(128) half s[64][64];
     u32 lane = threadIdx.x % 32, row = threadIdx.x / 32 * 16 + lane % 16, r[7];
 
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-                 : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(shared_address(&s[row][(lane / 16 ^ row % 8) * 8])));
+                 : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
+                 : "r"(shared_address(&s[row][(lane / 16 ^ row % 8) * 8])));
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0,%1}, [%2];"
-                 : "=r"(r[4]), "=r"(r[5]) : "r"(shared_address(&s[row][8])));
-    asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(r[6]) : "r"(shared_address(&s[lane / 2][0])));
+                 : "=r"(r[4]), "=r"(r[5])
+                 : "r"(shared_address(&s[row][8])));
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];"
+                 : "=r"(r[6])
+                 : "r"(shared_address(&s[lane / 2][0])));
     out[threadIdx.x] = r[0] ^ r[1] ^ r[2] ^ r[3] ^ r[4] ^ r[5] ^ r[6];
 }
 
-KERNEL matrix_values(u32 *out)
+KERNEL
+matrix_values(u32 *out)
 {
 #if __CUDA_ARCH__ >= 900
     __shared__ __align__(128) unsigned short rows[16][8];
     __shared__ volatile int s[1024];
     u32 t = threadIdx.x, a, b;
 
-    asm volatile("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1,%2};"
-                 :: "r"(shared_address(rows[t * 5 % 16])), "r"(t * 0x30007), "r"(t * 0x1000b) : "memory");
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1,%2};" ::"r"(shared_address(rows[t * 5 % 16])),
+        "r"(t * 0x30007), "r"(t * 0x1000b)
+        : "memory");
     __syncwarp();
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0,%1}, [%2];"
-                 : "=r"(a), "=r"(b) : "r"(shared_address(rows[t % 16])) : "memory");
+                 : "=r"(a), "=r"(b)
+                 : "r"(shared_address(rows[t % 16]))
+                 : "memory");
     out[t] = s[a & 1023] + s[b >> 16];
 #endif
 }
 
-KERNEL copy_pipeline(float *out, const float4 *in, int pitch, int n_steps)
+KERNEL
+copy_pipeline(float *out, const float4 *in, int pitch, int n_steps)
 {
     __shared__ float4 s[2][16][9];
     u32 row = threadIdx.x / 8, column = threadIdx.x % 8;
 
     for (int step = 0; step < n_steps; step++) {
-        __pipeline_memcpy_async(&s[step % 2][row][column ^ row % 8],
-                                &in[(size_t) (blockIdx.y * 16 + row) * pitch + (blockIdx.x * n_steps + step) * 8 + column], 16);
+        __pipeline_memcpy_async(
+            &s[step % 2][row][column ^ row % 8],
+            &in[(size_t) (blockIdx.y * 16 + row) * pitch + (blockIdx.x * n_steps + step) * 8 + column], 16);
         __pipeline_commit();
         __pipeline_wait_prior(0);
         __syncthreads();
@@ -596,29 +676,35 @@ KERNEL copy_pipeline(float *out, const float4 *in, int pitch, int n_steps)
     }
 }
 
-KERNEL copied_indices(int *out, const u32 *words, int n)
+KERNEL
+copied_indices(int *out, const u32 *words, int n)
 {
 #if __CUDA_ARCH__ >= 800
     __shared__ __align__(16) u32 indices[32][4], more[32];
     __shared__ volatile int s[256];
     u32 t = threadIdx.x;
 
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                 :: "r"(shared_address(indices[t])), "l"(words + 4 * min(t, n - 1)), "r"(t < n ? 16 : 0) : "memory");
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(shared_address(more + t)), "l"(words + 3 * t + blockIdx.x) : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(indices[t])),
+                 "l"(words + 4 * min(t, n - 1)), "r"(t < n ? 16 : 0)
+                 : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(more + t)),
+                 "l"(words + 3 * t + blockIdx.x)
+                 : "memory");
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
     out[t] = s[indices[31 - t][2] & 255] + s[more[t] >> 24];
 #endif
 }
 
-KERNEL elected_lane(int *out)
+KERNEL
+elected_lane(int *out)
 {
 #if __CUDA_ARCH__ >= 900
     __shared__ volatile int s[256];
     u32 elected, leader;
 
-    asm volatile("{ .reg .pred p; elect.sync %1|p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(elected), "=r"(leader));
+    asm volatile("{ .reg .pred p; elect.sync %1|p, -1; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(elected), "=r"(leader));
     if (elected)
         s[threadIdx.x + 1] = 1;
     out[0] = s[leader + __reduce_max_sync(~0u, threadIdx.x * 3)];

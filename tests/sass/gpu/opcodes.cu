@@ -1,7 +1,8 @@
 /* Each CHECK hashes the results of one expression over many random operands. On a GPU the kernels record the
- * hashes; in the interpreter the same code compares with them, and stores to shared word N if line N differs. */
+ * hashes; in the interpreter the same code compares with them, and stores to shared word N if line N differs.
+ */
 #include <cuda_fp16.h>
-
+/* clang-format off */
 typedef unsigned u32;
 typedef unsigned long long u64;
 typedef long long s64;
