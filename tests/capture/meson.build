@@ -11,7 +11,7 @@ if is_variable('capture_library')
     dependencies: [support, cc.find_library('dl')])
 
   foreach name : ['capture', 'measure', 'recorded']
-    test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: harness),
+    test('capture-' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: harness),
       args: [fake_cuda.full_path(), fake_program.full_path(), fs.parent(capture_library.full_path())],
       depends: [fake_program, capture_library, capture_patches, measure_library],
       kwargs: from_root)

@@ -21,11 +21,12 @@ validate(const char *trace, const char *flag, const char *setting)
 }
 
 /* On a machine with a driver, the setting hides its GPUs. */
+/* Meson puts the stand-in driver on the library path, so that is cleared. */
 static void
 test_this_machine_without_a_gpu(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run =
-        run_program(STRINGS(banksim_path(), "validate", "--suite"), NULL, STRINGS("CUDA_VISIBLE_DEVICES=-1"));
+    g_autoptr(Run) run = run_program(STRINGS(banksim_path(), "validate", "--suite"), NULL,
+                                     STRINGS("CUDA_VISIBLE_DEVICES=-1", "LD_LIBRARY_PATH="));
 
     assert_status(run, 3);
     assert_true(strstr(run->err, "no NVIDIA driver") != NULL || strstr(run->err, "no GPU") != NULL);
