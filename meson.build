@@ -32,7 +32,6 @@ subdir('sim')
 subdir('plots')
 subdir('sim/cli')
 subdir('cuda')
-subdir('sim/api')
 
 banksim = executable('banksim', cli_sources, plot_sources,
   include_directories: include_directories('.'),

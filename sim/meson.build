@@ -1,5 +1,7 @@
-sim_sources = files(run_command('find', 'model', 'trace', 'layout', 'sass', 'analysis', 'api',
-  '-name', '*.c', check: true).stdout().split())
+sim_sources = []
+foreach part : ['model', 'trace', 'layout', 'sass', 'analysis', 'api']
+  subdir(part)
+endforeach
 
 sim_include = include_directories('.')
 sim_dependencies = [glib, gio, zstd, xxhash, libarchive, demangler, libdl, libm, dependency('threads')]
@@ -11,3 +13,21 @@ sim_library = static_library('sim', sim_sources,
   pic: true)
 
 sim = declare_dependency(link_whole: sim_library, include_directories: sim_include, dependencies: sim_dependencies)
+
+# Everything is in the static library, whose symbols are hidden; banksim.h makes its own visible.
+banksim_library = shared_library('banksim',
+  dependencies: sim,
+  link_args: '-Wl,--exclude-libs,libstdc++.a',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true)
+
+libbanksim = declare_dependency(link_with: banksim_library, include_directories: include_directories('api'))
+meson.override_dependency('banksim', libbanksim)
+
+install_headers('api/banksim.h')
+
+import('pkgconfig').generate(
+  name: 'banksim',
+  description: 'The cost of CUDA shared-memory accesses, without a GPU',
+  libraries: ['-L${libdir}', '-lbanksim'])
