@@ -28,19 +28,19 @@ typedef enum {
 } OperandKind;
 
 typedef struct {
-    OperandKind kind;
     const char *text;
     const char *suffix; /* of a register, without ".reuse": "H0_H0", "B1"; else "" */
     const char *symbol; /* that an integer, an offset or a target refers to; else NULL */
-    bool negated;       /* -R4 */
-    bool inverted;      /* ~R4, !P0 */
-    bool absolute;      /* |R4| */
-    bool high_half;     /* 32@hi(symbol) */
-    bool wide;          /* the register of an address is a 64-bit pair */
-    bool narrow;        /* it is marked .U32, beside a 64-bit uniform base */
-    uint8_t index;      /* of a register or predicate; in brackets, the register or RZ */
-    uint8_t uniform;    /* in brackets, the uniform register or URZ */
-    uint8_t scale;      /* of the register in brackets: 1, 4, 8 or 16 */
+    OperandKind kind;
+    bool negated;    /* -R4 */
+    bool inverted;   /* ~R4, !P0 */
+    bool absolute;   /* |R4| */
+    bool high_half;  /* 32@hi(symbol) */
+    bool wide;       /* the register of an address is a 64-bit pair */
+    bool narrow;     /* it is marked .U32, beside a 64-bit uniform base */
+    uint8_t index;   /* of a register or predicate; in brackets, the register or RZ */
+    uint8_t uniform; /* in brackets, the uniform register or URZ */
+    uint8_t scale;   /* of the register in brackets: 1, 4, 8 or 16 */
     uint8_t bank;
     int64_t value; /* an integer, an offset in brackets, or a pc */
     double real;

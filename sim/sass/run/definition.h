@@ -67,7 +67,7 @@ typedef void Compute(const Value *const *in, WarpOut *restrict out, Mode mode);
 struct Definition {
     const char *mnemonic;  /* the opcode and the modifiers that pick this row, in any order */
     const char *modifiers; /* those that it may have besides */
-    uint8_t n_values;      /* sources that are not predicates */
+    size_t n_values;       /* sources that are not predicates */
     Compute *compute;
     /* How `low` changes from block to block, given that the other results do not. It may shrink the box to
      * make that so. If it is absent or false, all results are tainted. */

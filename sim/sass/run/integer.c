@@ -245,7 +245,7 @@ LANEWISE(extend_bits)
 
 LANEWISE(bit_mask)
 {
-    return (Out){ .low = (uint64_t) low_bits(bit_count(in.b, mode)) << bit_count(in.a, mode) };
+    return (Out){ .low = (uint64_t) low_bits(bit_count(in.b, mode)) << bit_count(in.a, mode) % 64 };
 }
 
 LANEWISE(reverse_bits)

@@ -7,9 +7,11 @@
 #include <string.h>
 
 #define ALL_LANES UINT32_MAX
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable to declare */
 #define FOR_EACH_LANE(lane, mask)                                                                            \
     for (uint32_t lane##_left = (mask), lane = 0; lane##_left && (lane = __builtin_ctz(lane##_left), true);  \
          lane##_left &= lane##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For the hot loops over a warp's lanes: the loader picks the AVX2 copy where the processor has it. Pointers
  * to such a function need not compare equal. */

@@ -69,8 +69,7 @@ set_bank_bytes(World *world, unsigned bank, uint64_t start, const void *bytes, u
         unsigned byte = (start + i) % 4;
 
         if (bytes) {
-            cell->number = (cell->number & ~(0xffU << 8 * byte)) | (uint32_t) ((const uint8_t *) bytes)[i]
-                                                                       << 8 * byte;
+            memcpy((uint8_t *) &cell->number + byte, (const uint8_t *) bytes + i, 1);
             cell->unknown_bytes &= ~(1 << byte);
         } else {
             cell->unknown_bytes |= 1 << byte;

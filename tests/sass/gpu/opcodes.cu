@@ -1,6 +1,5 @@
-/* Each CHECK hashes the results of one expression over many random operands. On a GPU the kernels record the
- * hashes; in the interpreter the same code compares with them, and stores to shared word N if line N differs.
- */
+/* Each CHECK hashes one expression over many random operands. On a GPU the kernels record the hashes; in the
+ * interpreter the same code compares with them, and stores to shared word N if line N differs. */
 #include <cuda_fp16.h>
 /* clang-format off */
 typedef unsigned u32;
