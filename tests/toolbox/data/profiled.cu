@@ -1,4 +1,4 @@
-// The program behind the Nsight Compute 2025.3.1 exports in this folder, built with nvcc 13.0 and run on an H100:
+// The program behind the Nsight Compute 2025.3.1 exports here, built with nvcc 13.0 and run on an H100:
 //   nvcc -arch=sm_90 -lineinfo profiled.cu -o profiled && ncu --section SourceCounters -o r ./profiled
 //   ncu --import r.ncu-rep --page source --print-source sass --csv
 // mixed.csv is one table of that. profiled.csv is all of them, with --metrics choosing three columns.
