@@ -175,12 +175,19 @@ warp_release(Block *block, Warp *warp)
         join_block_barrier(block, warp);
         return;
     }
+    /* Lanes that leave a loop one by one all wait for the same thing, which need be checked only once. */
+    Group stuck = { .wait = WAIT_NONE };
+
     for (unsigned i = 0; i < warp->n_groups; i++) {
         Group group = warp->groups[i];
 
         if (group.wait == WAIT_NONE || group.wait == WAIT_TURN || group.wait == WAIT_BLOCK ||
-            (lanes_awaited(warp, &group) & warp->alive & ~lanes_waiting_like(warp, &group)))
+            (group.wait == stuck.wait && group.awaited == stuck.awaited))
             continue;
+        if (lanes_awaited(warp, &group) & warp->alive & ~lanes_waiting_like(warp, &group)) {
+            stuck = group;
+            continue;
+        }
         if (group.wait == WAIT_WARP) {
             join_block_barrier(block, warp);
             return;
@@ -191,6 +198,7 @@ warp_release(Block *block, Warp *warp)
         if (group.lanes & members) {
             warp->split_by_yield |= group.wait == WAIT_CONVERGENCE && (members & yielded_lanes(warp));
             release_like(warp, group, members);
+            stuck.wait = WAIT_NONE;
             i = -1U;
         }
     }
