@@ -186,10 +186,9 @@ static void
 test_guessed_sources_are_not_random_indices(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) guessed = banksim("fix", "traces/captures/libraries.bst", "--kernel", "triton_matmul");
-    g_autoptr(Run) drawn =
-        banksim("fix", "-e",
-                "__shared__ float s[64][32];"
-                "cp_async_ca<4>(s[rand(16, lane / 8) * 4 + lane / 8][lane % 8], lane * 4);");
+    const char *layout = "__shared__ float s[64][32];"
+                         "cp_async_ca<4>(s[rand(16, lane / 8) * 4 + lane / 8][lane % 8], lane * 4);";
+    g_autoptr(Run) drawn = banksim("fix", "-e", layout);
 
     assert_contains(guessed->out, "65,536 conflicts remain");
     assert_null(strstr(guessed->out, "expected"));
