@@ -1,5 +1,6 @@
 /* `banksim fix`, as a user runs it. */
 #include "support/support.h"
+#include "support/toolkit.h"
 
 #include <glib/gstdio.h>
 
@@ -198,6 +199,8 @@ test_guessed_sources_are_not_random_indices(G_GNUC_UNUSED void **state)
 static void
 test_compiled_kernel(G_GNUC_UNUSED void **state)
 {
+    skip_without_toolkit();
+
     const char *source = scratch_file(
         "tiles.cu",
         "__global__ void tiles(float *data) {\n"

@@ -1,5 +1,6 @@
 /* `validate --ncu`, on real exports: data/profiled.cu says how they were made. */
 #include "support/support.h"
+#include "support/toolkit.h"
 
 #include <string.h>
 
@@ -51,6 +52,8 @@ test_layout_by_op(G_GNUC_UNUSED void **state)
 static void
 test_compiled_kernel_by_pc(G_GNUC_UNUSED void **state)
 {
+    skip_without_toolkit();
+
     g_autoptr(JsonNode) report =
         report_of(banksim("validate", "tests/toolbox/data/profiled.cu", "--kernel", "mixed", "--grid", "3",
                           "--block", "64", "--args", "_", "--ncu", "tests/toolbox/data/mixed.csv", "--json"),

@@ -1,0 +1,17 @@
+/* For a test that compiles a kernel, among others that need no CUDA. */
+#pragma once
+
+#include "support/support.h"
+#include "trace/tools.h"
+
+/* CI must have the toolkit, so there the test goes on and fails. */
+static inline void
+skip_without_toolkit(void)
+{
+    char *nvcc = tool_find("nvcc", NULL);
+    bool found = nvcc != NULL;
+
+    g_free(nvcc);
+    if (!found && g_getenv("CI") == NULL)
+        skip();
+}
