@@ -104,6 +104,16 @@ launch(Browser *browser)
     browser->replies = fdopen(replies[0], "r");
 }
 
+void
+skip_without_browser(void)
+{
+    const int skipped = 77; /* to Meson */
+    g_autofree char *chromium = g_find_program_in_path("chromium");
+
+    if (chromium == NULL && g_getenv("CI") == NULL)
+        exit(skipped);
+}
+
 int
 browser_start(void **state)
 {

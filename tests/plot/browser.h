@@ -22,3 +22,6 @@ const char *browser_evaluate(Browser *browser, const char *expression);
 void browser_hover(Browser *browser, const char *selector);
 void browser_click(Browser *browser, const char *selector);
 void browser_press(Browser *browser, const char *key);
+
+/* Ends the test program as skipped. CI must have Chromium, so there it goes on and fails. */
+void skip_without_browser(void);

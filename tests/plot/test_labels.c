@@ -125,5 +125,6 @@ main(void)
         cmocka_unit_test(test_names_stay_text),
     };
 
+    skip_without_browser();
     return cmocka_run_group_tests(tests, browser_start, browser_stop);
 }

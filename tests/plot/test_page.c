@@ -178,5 +178,6 @@ main(void)
         cmocka_unit_test(test_nothing_to_show_and_too_much),
     };
 
+    skip_without_browser();
     return cmocka_run_group_tests(tests, browser_start, browser_stop);
 }
