@@ -2,7 +2,8 @@
 
 #include "model/error.h"
 
-/* From NVIDIA's product specifications. A data-centre name without a suffix is the SXM part, and its clock is
+/* Measured: the H100's row. Assumed: the others, which are nominal figures that have not been checked against
+ * NVIDIA's specifications or a device. A data-centre name without a suffix is the SXM part, and its clock is
  * the highest that the part reports, so that a time derived from it stays a floor. GeForce cards often run
  * above their rated boost clock. */
 static const Gpu gpus[] = {

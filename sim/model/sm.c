@@ -22,8 +22,9 @@
 #define HOPPER RATES(128, 64, 64, 16, 2048)
 #define ONLY_FP32 RATES(128, 0, 0, 16, 0)
 
-/* Documented: the CUDA C++ Programming Guide's tables of technical specifications and of arithmetic
- * throughput, the architecture whitepapers for the tensor cores, and cuda_occupancy.h. */
+/* Documented: shared capacity, block slots and partitions, in cuda_occupancy.h, from sm_70 on.
+ * Assumed: the other limits and the rates, which are nominal figures. On the H100, no floor from them exceeds
+ * a time in traces/timing/. */
 static const Sm sms[] = {
     SM(50, 64, 2048, 32, MAXWELL),     SM(52, 96, 2048, 32, MAXWELL),     SM(53, 64, 2048, 32, MAXWELL),
     SM(60, 64, 2048, 32, GP100),       SM(61, 96, 2048, 32, MAXWELL),     SM(62, 64, 2048, 32, MAXWELL),
