@@ -45,3 +45,5 @@ probe = executable('banksim-probe', 'main.c', 'driver.c', 'replay.c', 'tile_plac
   dependencies: [sim, counters, probe_kernels],
   install: true,
   install_dir: gpu_parts_dir)
+
+executable('banksim-sectors', 'sectors.c', 'driver.c', dependencies: [sim, counters])

@@ -7,9 +7,9 @@
  * Measured: H100, traces/h100-cp-async*.trace. */
 #include "model/copy.h"
 
+#include "model/sectors.h"
+
 enum {
-    LINE_BYTES = 128,
-    SECTOR_BYTES = 32,
     HALF_SECTOR_BYTES = 16,
     N_SOURCE_BANKS = N_BANKS + WARP_LANES,
     ADDRESS_CYCLES = 2, /* to take a shared and a global address from the registers */

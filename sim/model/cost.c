@@ -7,12 +7,9 @@
 
 #include "model/copy.h"
 #include "model/plan.h"
+#include "model/sectors.h"
 
 #include <string.h>
-
-enum {
-    SECTOR_BYTES = 32,
-};
 
 static bool
 holds(const Arch *arch, Rule rule)

@@ -12,6 +12,7 @@ sim_sources += files(
   'op.c',
   'opcode.c',
   'pipes.c',
+  'sectors.c',
   'sm.c',
   'swizzle.c',
   'tensor_map.c',

@@ -317,20 +317,21 @@ find_pointer_spaces(const LaunchSetup *setup)
 }
 
 static Program *
-program_new(const LaunchSetup *setup, bool is_plain, Family *computing_family)
+program_new(const LaunchSetup *setup, unsigned wanted_spaces, bool is_plain, Family *computing_family)
 {
     Program *program = g_new0(Program, 1);
     uint32_t n = setup->listing->n_instructions;
     bool used[N_REGISTER_IDS] = { false };
 
     program->setup = setup;
+    program->wanted_spaces = wanted_spaces;
     program->is_plain = is_plain;
     program->computes = computing_family != NULL;
     program->first_family = computing_family;
     program->flow = flow_new(setup->listing);
     program->slice = is_plain || program->computes
                          ? slice_of_all(program->flow)
-                         : slice_find(program->flow, setup_has_global_contents(setup));
+                         : slice_find(program->flow, wanted_spaces, setup_has_global_contents(setup));
     program->pointer_spaces = find_pointer_spaces(setup);
     for (uint32_t i = 0; i < n && cubin_sm(setup->listing->cubin) < FIRST_SM_WITH_MBARRIER_UNIT; i++)
         program->has_plain_mbarriers |= instruction_uses_mbarrier(&setup->listing->instructions[i]);
@@ -357,19 +358,25 @@ program_new(const LaunchSetup *setup, bool is_plain, Family *computing_family)
 Program *
 program_decode(const LaunchSetup *setup)
 {
-    return program_new(setup, false, NULL);
+    return program_decode_for(setup, SPACE_SHARED);
+}
+
+Program *
+program_decode_for(const LaunchSetup *setup, unsigned wanted_spaces)
+{
+    return program_new(setup, wanted_spaces, false, NULL);
 }
 
 Program *
 program_decode_plainly(const LaunchSetup *setup)
 {
-    return program_new(setup, true, NULL);
+    return program_new(setup, SPACE_GENERIC, true, NULL);
 }
 
 Program *
 program_decode_to_compute(const LaunchSetup *setup, Family *family)
 {
-    return program_new(setup, false, family);
+    return program_new(setup, 0, false, family);
 }
 
 void

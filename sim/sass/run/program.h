@@ -173,8 +173,9 @@ typedef bool Family(Program *program, Step *step);
 
 struct Program {
     const LaunchSetup *setup;
-    bool is_plain; /* every instruction runs, and none in a quick way */
-    bool computes; /* every instruction runs, for its result, and nothing is counted */
+    bool is_plain;          /* every instruction runs, and none in a quick way */
+    bool computes;          /* every instruction runs, for its result, and nothing is counted */
+    unsigned wanted_spaces; /* whose addresses are worked out */
     Family *first_family;
     Flow *flow;
     Slice slice;
@@ -190,6 +191,8 @@ struct Program {
 
 /* The setup must outlive it. */
 Program *program_decode(const LaunchSetup *setup);
+/* The same for the addresses in these spaces, and not only in shared memory. */
+Program *program_decode_for(const LaunchSetup *setup, unsigned wanted_spaces);
 /* The slow twin that tests compare it with. */
 Program *program_decode_plainly(const LaunchSetup *setup);
 /* `family` is asked before the others. */

@@ -53,6 +53,14 @@ may_publish_tensor_map(const Instruction *instruction)
            instruction->operands[1].index == RZ;
 }
 
+bool
+lanes_address(const Instruction *instruction, unsigned spaces)
+{
+    const Opcode *opcode = instruction->opcode;
+
+    return opcode->action >= ACTION_LOAD && opcode->action <= ACTION_COPY && (opcode_spaces(opcode) & spaces);
+}
+
 /* Beside its addresses, a request takes the predicate that turns a cp.async into a fill. Work that can end a
  * wait or has a size takes all but the data that it moves. */
 static bool
@@ -63,7 +71,8 @@ is_read_for_request(const Instruction *instruction, OperandKind kind)
     if (opcode_is_asynchronous(instruction->opcode) || instruction->opcode->signals ||
         instruction_does(instruction, ACTION_TCGEN05_ALLOCATE))
         return kind == OPERAND_ADDRESS || kind == OPERAND_DESCRIPTOR || kind == OPERAND_UNIFORM;
-    return may_make_request(instruction) && (kind == OPERAND_ADDRESS || kind == OPERAND_PREDICATE);
+    return (may_make_request(instruction) || lanes_address(instruction, SPACE_GENERIC)) &&
+           (kind == OPERAND_ADDRESS || kind == OPERAND_PREDICATE);
 }
 
 RegisterSet
@@ -87,7 +96,7 @@ read_for_request(const Instruction *instruction)
 }
 
 static void
-describe(Node *node, const Instruction *instruction)
+describe(Node *node, const Instruction *instruction, unsigned wanted_spaces)
 {
     RegisterList read, written;
     int guard_id = operand_register_id(&instruction->guard);
@@ -105,11 +114,13 @@ describe(Node *node, const Instruction *instruction)
     node->returns = instruction_does(instruction, ACTION_RETURN);
     if (opcode_is_control(instruction->opcode)) {
         node->least_need = NEED_ALL;
-    } else if (may_make_request(instruction) || instruction->opcode->signals ||
+    } else if ((wanted_spaces & SPACE_SHARED && may_make_request(instruction)) ||
+               lanes_address(instruction, wanted_spaces & ~SPACE_SHARED) || instruction->opcode->signals ||
                instruction_does(instruction, ACTION_TCGEN05_ALLOCATE) || has_unknown_effect(instruction)) {
         node->least_need = NEED_REQUEST;
-        node->read_for_request = read_for_request(instruction);
     }
+    if (node->least_need == NEED_REQUEST || instruction_does(instruction, ACTION_WGMMA))
+        node->read_for_request = read_for_request(instruction);
     /* A wgmma's sums are never computed, so nothing that goes into them is needed. */
     if (instruction_does(instruction, ACTION_WGMMA))
         node->read = node->read_for_request;
@@ -255,7 +266,7 @@ keep_stored_mbarriers(Slicer *slicer)
 }
 
 Slice
-slice_find(const Flow *flow, bool global_memory_given)
+slice_find(const Flow *flow, unsigned wanted_spaces, bool global_memory_given)
 {
     g_autofree Node *nodes = g_new0(Node, flow->n);
     Slicer slicer = {
@@ -266,7 +277,7 @@ slice_find(const Flow *flow, bool global_memory_given)
     };
 
     for (uint32_t i = 0; i < flow->n; i++)
-        describe(&nodes[i], &flow->listing->instructions[i]);
+        describe(&nodes[i], &flow->listing->instructions[i], wanted_spaces);
     find_runs(flow, nodes);
     keep_tensor_maps(&slicer);
     keep_stored_mbarriers(&slicer);

@@ -1,4 +1,4 @@
-/* Which instructions can reach a shared address or a branch. The rest, such as arithmetic on data, never run.
+/* Which instructions can reach a wanted address or a branch. The rest, such as arithmetic on data, never run.
  */
 #pragma once
 
@@ -16,10 +16,13 @@ typedef struct {
     unsigned spaces_kept; /* those whose contents matter */
 } Slice;
 
-/* Stores to global memory matter only if some of it is given. */
-Slice slice_find(const Flow *flow, bool global_memory_given);
+/* `wanted_spaces` are those whose addresses the run is for. Stores to global memory matter only if some of it
+ * is given. */
+Slice slice_find(const Flow *flow, unsigned wanted_spaces, bool global_memory_given);
 Slice slice_of_all(const Flow *flow);
 
+/* Whether each of its lanes gives an address that may lie in one of these spaces. */
+bool lanes_address(const Instruction *instruction, unsigned spaces);
 /* The registers that decide whether it makes a request, and which. */
 RegisterSet read_for_request(const Instruction *instruction);
 /* Whether it may be the atomic with which tensormap.cp_fenceproxy copies a map to global memory. */
