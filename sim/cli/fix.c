@@ -8,7 +8,7 @@
 typedef struct {
     char **at;
     char *output_path, *top;
-    gboolean json, all, no_descriptor;
+    gboolean json, all, no_descriptor, unpad;
 } Flags;
 
 static void
@@ -36,7 +36,7 @@ fix(Source *source, const Flags *flags, GError **error)
         return FALSE;
 
     g_autoptr(FixReport) report =
-        fix_search(source, &(FixOptions){ flags->at, max_fixes, flags->no_descriptor }, error);
+        fix_search(source, &(FixOptions){ flags->at, max_fixes, flags->no_descriptor, flags->unpad }, error);
 
     if (report == NULL || (path != NULL && !fix_write_output(source, report, path, error)))
         return FALSE;
@@ -63,6 +63,8 @@ command_fix(int argc, char **argv)
           NULL },
         { "no-descriptor", 0, 0, G_OPTION_ARG_NONE, &flags.no_descriptor,
           "Neither wgmma nor TMA touches these arrays, so any layout will do", NULL },
+        { "unpad", 0, 0, G_OPTION_ARG_NONE, &flags.unpad,
+          "Also give back padding that a swizzle makes needless", NULL },
         { NULL },
     };
     const Usage usage = {

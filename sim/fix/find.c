@@ -5,11 +5,15 @@
 #include "analysis/diagnosis/site_choice.h"
 #include "array/element_type.h"
 #include "base/error.h"
+#include "base/wording.h"
+#include "fix/access_changes.h"
+#include "fix/column_order.h"
 #include "fix/declared.h"
 #include "fix/layout_source.h"
 #include "fix/replay.h"
 #include "fix/search.h"
 #include "fix/trial.h"
+#include "fix/warning.h"
 
 enum {
     DEFAULT_FIXES = 3,
@@ -101,6 +105,7 @@ search_region(Fixer *fixer, const Region *region, uint32_t room_bytes)
     bool is_part_of_a_layout = is_layout(fixer) && (!region->named || fixer->declared->len > 0);
 
     workload->room_bytes = room_bytes;
+    workload->unpad = fixer->options.unpad;
     workload->rows_are_fixed = is_part_of_a_layout || region->array->alias != NULL ||
                                g_hash_table_contains(fixer->fixed_rows, region);
     workload->read_only &= !is_part_of_a_layout;
@@ -127,6 +132,7 @@ add_to_trial(Fixer *fixer, const RegionSearch *search)
 
     fixes->region = workload->region;
     fixes->random = workload->random;
+    fixes->unpad = workload->unpad;
     fixes->expected_cycles = result->expected_cycles;
     fixes->descriptor = workload->descriptor;
     fixes->hardware = workload->hardware;
@@ -142,6 +148,7 @@ add_to_trial(Fixer *fixer, const RegionSearch *search)
         if (fix != NULL)
             g_ptr_array_add(fixes->fixes, fix);
     }
+    fixes->changes = find_access_changes(workload, best_fix_of(fixes), fixer->mappings);
     fixer->room_bytes -= MIN(fixer->room_bytes, bytes_taken_by(search));
     g_ptr_array_add(fixer->kernel->fixed, fixes);
     trial_add(fixer->trial, fixer->kernel->profile->launch, fixes,
@@ -167,6 +174,14 @@ is_chosen(const Fixer *fixer, const Region *region)
 }
 
 static bool
+may_be_padded(const Region *region)
+{
+    const Array *array = region->array;
+
+    return array->mapping != NULL || (array->rank > 1 && !is_power_of_two(array->shape[array->rank - 1]));
+}
+
+static bool
 needs_a_search(const Fixer *fixer, const Region *region)
 {
     for (unsigned i = 0; i < region->sites->len; i++) {
@@ -175,7 +190,7 @@ needs_a_search(const Fixer *fixer, const Region *region)
         if (site->total.conflicts > 0 || site->examples.conflicts > 0 || site->random)
             return is_chosen(fixer, region);
     }
-    return false;
+    return fixer->options.unpad && may_be_padded(region) && is_chosen(fixer, region);
 }
 
 static GPtrArray *
@@ -224,6 +239,7 @@ region_fixes_free(void *data)
     RegionFixes *fixes = data;
 
     g_ptr_array_unref(fixes->fixes);
+    g_ptr_array_unref(fixes->changes);
     g_free(fixes->remainder);
     g_free(fixes->advice);
     g_free(fixes);
@@ -237,6 +253,8 @@ kernel_fixes_free(void *data)
     g_ptr_array_unref(kernel->fixed);
     g_ptr_array_unref(kernel->tiles);
     g_ptr_array_unref(kernel->regions);
+    g_clear_pointer(&kernel->thread_order, access_change_free);
+    g_free(kernel->padding_hint);
     g_free(kernel);
 }
 
@@ -249,6 +267,52 @@ find_room_bytes(const Arch *arch, const KernelFixes *kernel)
     uint32_t capacity_bytes = block_shared_limit_bytes(sm_of(arch));
 
     return (capacity_bytes - MIN(capacity_bytes, used_bytes)) / BANK_ROW_BYTES * BANK_ROW_BYTES;
+}
+
+static bool
+gains_a_block(const Launch *launch, int32_t bytes_added, unsigned blocks_per_sm[2])
+{
+    return blocks_per_sm_after(launch, 0, &blocks_per_sm[0]) &&
+           blocks_per_sm_after(launch, bytes_added, &blocks_per_sm[1]) && blocks_per_sm[1] > blocks_per_sm[0];
+}
+
+/* Searches the arrays without conflicts as --unpad would, but only if their padding may cost a block. */
+static char *
+find_padding_hint(Fixer fixer)
+{
+    const KernelFixes *kernel = fixer.kernel;
+    g_autoptr(GPtrArray) padded = g_ptr_array_new();
+    int32_t most_freed_bytes = 0;
+    int32_t freed_bytes = 0;
+    unsigned blocks_per_sm[2];
+
+    for (unsigned i = 0; i < kernel->regions->len; i++) {
+        Region *region = kernel->regions->pdata[i];
+
+        if (may_be_padded(region) && is_chosen(&fixer, region) && !needs_a_search(&fixer, region)) {
+            g_ptr_array_add(padded, region);
+            most_freed_bytes += (int32_t) region->array->size_bytes / 2;
+        }
+    }
+    if (!gains_a_block(kernel->profile->launch, -most_freed_bytes, blocks_per_sm))
+        return NULL;
+    if (has_own_arrays(fixer.source))
+        layout_find_fixed_rows(fixer.source, padded, fixer.fixed_rows);
+    fixer.options.unpad = true;
+    for (unsigned i = 0; i < padded->len; i++) {
+        RegionSearch *search = search_region(&fixer, padded->pdata[i], 0);
+
+        if (search->result.finalists->len > 0)
+            freed_bytes -= g_array_index(search->result.finalists, Candidate, 0).bytes_added;
+        region_search_free(search);
+    }
+    if (!gains_a_block(kernel->profile->launch, -freed_bytes, blocks_per_sm))
+        return NULL;
+    return g_strdup_printf("Another layout would do without %s B of padding, and an SM would then hold %u "
+                           "blocks instead of %u%s. --unpad gives it.",
+                           grouped(freed_bytes).text, blocks_per_sm[1], blocks_per_sm[0],
+                           kernel->profile->launch->registers == 0 ? ", unless registers set a lower limit"
+                                                                   : "");
 }
 
 static KernelFixes *
@@ -271,6 +335,7 @@ fix_kernel(Fixer *fixer, const KernelProfile *profile)
         layout_find_fixed_rows(fixer->source, wanted, fixer->fixed_rows);
     for (unsigned i = 0; i < wanted->len; i++)
         fix_region(fixer, wanted->pdata[i]);
+    kernel->padding_hint = find_padding_hint(*fixer);
     return kernel;
 }
 
@@ -349,8 +414,12 @@ price_on_all_requests(Fixer *fixer, FixReport *report, GError **error)
         return FALSE;
     if (report->after->kernels->len != report->kernels->len)
         return fail_input(error, "%s changed while it was being read", source_name(fixer->source));
-    for (unsigned i = 0; i < report->kernels->len; i++)
-        ((KernelFixes *) report->kernels->pdata[i])->after = report->after->kernels->pdata[i];
+    for (unsigned i = 0; i < report->kernels->len; i++) {
+        KernelFixes *kernel = report->kernels->pdata[i];
+
+        kernel->after = report->after->kernels->pdata[i];
+        kernel->thread_order = find_column_order(fixer->source, kernel);
+    }
     return TRUE;
 }
 

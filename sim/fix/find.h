@@ -9,6 +9,7 @@ typedef struct {
     char **at;          /* only the arrays, or tiles of a buffer, that these sites touch */
     unsigned max_fixes; /* per array; 3 by default */
     bool no_descriptor; /* the user knows that neither wgmma nor TMA touches them */
+    bool unpad;         /* also give back padding that a swizzle makes needless */
 } FixOptions;
 
 typedef struct {

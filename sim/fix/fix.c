@@ -26,6 +26,37 @@ fix_free(Fix *fix)
     g_free(fix);
 }
 
+const char *
+change_kind_name(ChangeKind kind)
+{
+    static const char *const names[] = {
+        [CHANGE_WIDEN] = "widen",
+        [CHANGE_NARROW] = "narrow",
+        [CHANGE_REDUCTION] = "reduction",
+        [CHANGE_THREAD_ORDER] = "thread_order",
+    };
+
+    return names[kind];
+}
+
+void
+access_change_free(AccessChange *change)
+{
+    g_clear_pointer(&change->fix, fix_free);
+    g_free(change->text);
+    g_free(change);
+}
+
+void
+totals_add_cost(Totals *totals, Cost cost, uint64_t count)
+{
+    totals->requests += count;
+    totals->wavefronts += cost.wavefronts * count;
+    totals->conflicts += cost.conflicts * count;
+    totals->cycles += cost.cycles * count;
+    totals->bytes_used += cost.bytes_used * count;
+}
+
 uint32_t
 fix_place(const Fix *fix, const Region *region, uint32_t address_bytes, unsigned copy)
 {

@@ -40,6 +40,24 @@ typedef struct {
     double expected_cycles;  /* with random indices: the mean over seeds that the search did not see */
 } Fix;
 
+typedef enum {
+    CHANGE_WIDEN,
+    CHANGE_NARROW,
+    CHANGE_REDUCTION,
+    CHANGE_THREAD_ORDER,
+} ChangeKind;
+
+/* A change to the accesses themselves, which a layout alone cannot make. */
+typedef struct {
+    ChangeKind kind;
+    unsigned width_bytes; /* of the widened or narrowed accesses */
+    unsigned columns;     /* of a thread order; see thread_in_column_order() */
+    char *text;           /* what to do, and what it gains */
+    Fix *fix;             /* the layout that goes with it; NULL for the present one */
+    Totals after;
+    uint64_t charged_cycles;
+} AccessChange;
+
 /* How wgmma, tcgen05 and TMA use a region. */
 typedef struct {
     bool by_tensor_map, by_descriptor, by_plain_copy;
@@ -83,9 +101,11 @@ typedef struct {
     HardwareUse hardware;
     WmmaConstraint wmma;
     CopiedRanges copied_ranges;
-    char *advice;     /* what a change to the accesses would gain; or NULL */
-    GPtrArray *fixes; /* Fix, best first; empty when nothing helps */
-    char *remainder;  /* why conflicts remain after the best fix; NULL when none do */
+    char *advice;       /* what another order of its cp.async would gain; or NULL */
+    GPtrArray *changes; /* AccessChange */
+    bool unpad;         /* a fix that only frees memory counts too */
+    GPtrArray *fixes;   /* Fix, best first; empty when nothing helps */
+    char *remainder;    /* why conflicts remain after the best fix; NULL when none do */
 } RegionFixes;
 
 typedef struct {
@@ -95,6 +115,8 @@ typedef struct {
     GPtrArray *fixed; /* RegionFixes, most conflicts first */
     const KernelProfile *after; /* with the best fix of each; by pc, totals only */
     int32_t bytes_added;        /* per block, by those fixes */
+    AccessChange *thread_order; /* or NULL */
+    char *padding_hint;         /* what giving back padding would gain, if it is a block per SM; else NULL */
 } KernelFixes;
 
 /* What fixes are ranked by: a request's cycles, except that a cp.async is charged at least its wavefronts.
@@ -108,6 +130,11 @@ charge_of(Cost cost)
 /* "padding", "swizzle", ... */
 const char *fix_kind_name(FixKind kind);
 void fix_free(Fix *fix);
+/* "widen", "narrow", ... */
+const char *change_kind_name(ChangeKind kind);
+void access_change_free(AccessChange *change);
+
+void totals_add_cost(Totals *totals, Cost cost, uint64_t count);
 
 #define NOWHERE UINT32_MAX
 

@@ -1,7 +1,9 @@
 sim_sources += files(
+  'access_changes.c',
   'bound.c',
   'candidate.c',
   'code.c',
+  'column_order.c',
   'copy_maps.c',
   'declared.c',
   'families.c',

@@ -329,8 +329,11 @@ helps(const Search *search, Candidate *candidate)
 
     if (search->workload->random)
         return gains_on_held_out(search, candidate);
-    return candidate->excess.cycles < now.cycles ||
-           (candidate->excess.cycles == now.cycles && candidate->excess.conflicts < now.conflicts);
+    if (candidate->excess.cycles != now.cycles)
+        return candidate->excess.cycles < now.cycles;
+    if (candidate->excess.conflicts != now.conflicts)
+        return candidate->excess.conflicts < now.conflicts;
+    return search->workload->unpad && candidate->bytes_added < 0;
 }
 
 static int
@@ -394,9 +397,11 @@ search_layouts(Workload *workload)
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Candidate));
     Search search = { workload, list, .result.finalists = g_array_new(FALSE, FALSE, sizeof(Candidate)) };
     uint32_t unpadded_bytes = workload_unpadded_row_bytes(workload);
+    bool is_padded =
+        unpadded_bytes != 0 || mapping_size_bytes(workload->flat) < workload->region->array->size_bytes;
 
     price_present_layout(&search);
-    if (workload->cannot_move || is_zero(search.excess_now))
+    if (workload->cannot_move || (is_zero(search.excess_now) && !(workload->unpad && is_padded)))
         return search.result;
     shuffle_samples(workload->samples);
     if (!workload->descriptor || only_plain_copies(&workload->hardware)) {
@@ -404,7 +409,7 @@ search_layouts(Workload *workload)
         price_listed(&search);
     }
     try_rows_of(&search, workload->row_bytes);
-    if (unpadded_bytes != 0 && !is_solved(&search, 0))
+    if (unpadded_bytes != 0 && !is_solved(&search, workload->unpad ? INT32_MIN : 0))
         try_rows_of(&search, unpadded_bytes);
     else if (unpadded_bytes != 0 && !workload->descriptor) /* a skew may make better use of the padding */
         try_skews(&search,

@@ -27,16 +27,6 @@ struct Trial {
 };
 
 static void
-add_cost(Totals *totals, Cost cost, uint64_t count)
-{
-    totals->requests += count;
-    totals->wavefronts += cost.wavefronts * count;
-    totals->conflicts += cost.conflicts * count;
-    totals->cycles += cost.cycles * count;
-    totals->bytes_used += cost.bytes_used * count;
-}
-
-static void
 price_under_fix(const Arch *arch, const Region *region, FixTrial *tried, const Op *op, const Request *request,
                 uint32_t inside)
 {
@@ -52,7 +42,7 @@ price_under_fix(const Arch *arch, const Region *region, FixTrial *tried, const O
 
         Cost cost = cost_of(arch, op, &moved);
 
-        add_cost(&tried->fix->after, cost, request->count);
+        totals_add_cost(&tried->fix->after, cost, request->count);
         tried->fix->charged_cycles += charge_of(cost) * request->count;
         tried->copy_conflicts += op_is_copy(op) ? cost.conflicts * request->count : 0;
     }
@@ -80,7 +70,7 @@ price_in_region(const Arch *arch, RegionTrial *region_trial, const Op *op, const
 {
     Obstacles *obstacles = &region_trial->obstacles;
 
-    add_cost(&region_trial->fixes->before, service->cost, request->count);
+    totals_add_cost(&region_trial->fixes->before, service->cost, request->count);
     region_trial->fixes->charged_cycles += charge_of(service->cost) * request->count;
     if (fills_extra_copy(region_trial->fixes->region, op, &request->lanes, inside))
         return;
@@ -223,9 +213,11 @@ is_worth_showing(const RegionFixes *fixes, const FixTrial *tried, const Fix *bes
 {
     const Fix *fix = tried->fix;
     double saved = cycles_saved(fixes, fix);
+    bool frees_memory =
+        fixes->unpad && fix->bytes_added < 0 && fix->after.conflicts == fixes->before.conflicts;
 
     if (tried->splits_an_access || saved < 0 ||
-        (saved == 0 && fix->after.conflicts >= fixes->before.conflicts))
+        (saved == 0 && fix->after.conflicts >= fixes->before.conflicts && !frees_memory))
         return false;
     return best == NULL || 2 * saved >= cycles_saved(fixes, best) || fix->bytes_added < best->bytes_added;
 }

@@ -91,6 +91,7 @@ add_samples(Workload *workload, const SiteProfile *site, GArray *samples)
         sample.weight = site->distinct_is_sample ? (uint64_t) carry : request->count;
         carry -= (double) sample.weight;
         sample.now = service.cost;
+        sample.site = site;
         sample.fills_extra_copy = fills_extra_copy(region, &sample.op, &sample.lanes, sample.inside);
         if (!sample.fills_extra_copy)
             sample.bound = request_bound(workload->arch, &sample.op, &sample.lanes, &service, sample.inside,
@@ -233,6 +234,31 @@ workload_free(Workload *workload)
     g_array_unref(workload->joints);
     g_array_unref(workload->held_out);
     g_free(workload);
+}
+
+Workload
+workload_with_samples(const Workload *workload, GArray *samples)
+{
+    Workload varied = *workload;
+
+    varied.samples = samples;
+    varied.may_trim = varied.unpad = false;
+    varied.vector_bytes = 1;
+    for (unsigned i = 0; i < samples->len; i++)
+        varied.vector_bytes = MAX(varied.vector_bytes, g_array_index(samples, Sample, i).op.width_bytes);
+    for (unsigned i = 0; i < samples->len; i++) {
+        Sample *sample = &g_array_index(samples, Sample, i);
+        Lanes lanes = sample->lanes;
+        Service service;
+
+        for (uint32_t rest = sample->inside; rest != 0; rest &= rest - 1)
+            lanes.shared[first_lane(rest)] += workload->region->array->base_bytes;
+        service_of(workload->arch, &sample->op, &lanes, &service);
+        sample->now = service.cost;
+        sample->bound =
+            request_bound(workload->arch, &sample->op, &lanes, &service, sample->inside, varied.vector_bytes);
+    }
+    return varied;
 }
 
 void

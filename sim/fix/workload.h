@@ -13,6 +13,7 @@ typedef struct {
     uint64_t weight;
     Cost now;
     Bound bound;
+    const SiteProfile *site;
     bool is_random;
     bool fills_extra_copy; /* see fills_extra_copy() */
 } Sample;
@@ -40,6 +41,7 @@ typedef struct {
     GArray *operand_uses;   /* OperandUse: the tile operations that must follow a fix */
     bool read_only;         /* the kernel fills it once and then only reads it */
     bool may_trim;          /* whether columns that no request touches may be dropped */
+    bool unpad;             /* a layout that costs the same in less memory is wanted too */
     bool rows_are_fixed;    /* the code finds rows by its own arithmetic, so a new shape would break it */
     bool looks_swizzled;    /* by the code's own index arithmetic */
     bool may_become_extern; /* no other array is, or needs to be, at the start of dynamic shared memory */
@@ -59,6 +61,9 @@ Workload *workload_new(const Arch *arch, const KernelProfile *kernel, const GPtr
                        const Region *region, bool no_descriptor);
 void workload_free(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
+
+/* A view of a workload without a mapping, with other requests. It sets their costs, and owns nothing. */
+Workload workload_with_samples(const Workload *workload, GArray *samples);
 
 /* Replaces the samples by those of other runs of the kernel: Profiles, alternately to search on and to hold
  * out. */

@@ -12,8 +12,9 @@ typedef struct {
     const char *directory; /* where file("...") looks */
     char **defines;        /* "NAME=VALUE"; a later one wins */
     uint64_t seed;
-    unsigned more_seeds;    /* adds the requests of up to so many further runs, as far as they are quick */
-    uint64_t sample_blocks; /* 0 runs all */
+    unsigned more_seeds;     /* adds the requests of up to so many further runs, as far as they are quick */
+    uint64_t sample_blocks;  /* 0 runs all */
+    unsigned thread_columns; /* see thread_in_column_order() */
     /* These win over the text; zero leaves it alone. */
     const char *kernel; /* which __global__ function to run */
     Dim3 grid, block;

@@ -66,6 +66,22 @@ put_fix(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixes, 
 }
 
 static void
+put_access_change(JsonBuilder *json, const AccessChange *change)
+{
+    json_put_text(json, "kind", change_kind_name(change->kind));
+    json_put_text(json, "text", change->text);
+    if (change->width_bytes != 0)
+        json_put_count(json, "width_bytes", change->width_bytes);
+    if (change->columns != 0)
+        json_put_count(json, "columns", change->columns);
+    if (change->fix != NULL) {
+        put_layout(json, change->fix->array);
+        json_put_text(json, "code", change->fix->code.c);
+    }
+    json_put_totals_object(json, "after", &change->after);
+}
+
+static void
 put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixes)
 {
     const Array *array = fixes->region->array;
@@ -89,6 +105,13 @@ put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixe
     json_builder_end_object(json);
     put_text_if_any(json, "remainder", fixes->remainder);
     put_text_if_any(json, "advice", fixes->advice);
+    json_open_array(json, "access_changes");
+    for (unsigned i = 0; i < fixes->changes->len; i++) {
+        json_builder_begin_object(json);
+        put_access_change(json, fixes->changes->pdata[i]);
+        json_builder_end_object(json);
+    }
+    json_builder_end_array(json);
     json_open_array(json, "fixes");
     for (unsigned i = 0; i < fixes->fixes->len; i++)
         put_fix(json, kernel, fixes, fixes->fixes->pdata[i]);
@@ -114,6 +137,12 @@ put_kernel(JsonBuilder *json, const KernelFixes *kernel, const Gpu *gpu)
     put_state(json, "before", kernel->profile, gpu);
     put_state(json, "after", kernel->after, gpu);
     put_signed(json, "bytes_added", kernel->bytes_added);
+    put_text_if_any(json, "padding_hint", kernel->padding_hint);
+    if (kernel->thread_order != NULL) {
+        json_open_object(json, "thread_order");
+        put_access_change(json, kernel->thread_order);
+        json_builder_end_object(json);
+    }
     json_open_array(json, "arrays");
     for (unsigned i = 0; i < kernel->fixed->len; i++)
         put_region(json, kernel, kernel->fixed->pdata[i]);

@@ -383,6 +383,12 @@ compiled_kernel_want_array_types(CompiledKernel *kernel)
         kernel->wants_array_types = true;
 }
 
+void
+compiled_kernel_set_thread_columns(CompiledKernel *kernel, unsigned columns)
+{
+    kernel->setup->thread_columns = columns;
+}
+
 const Listing *
 compiled_kernel_listing(const CompiledKernel *kernel)
 {

@@ -42,6 +42,8 @@ gboolean compiled_kernel_read(CompiledKernel *kernel, Stream *stream, GError **e
 /* Later readings give the shared arrays their types and shapes. A .cu source is compiled again for that.
  * `kernel` may be NULL. */
 void compiled_kernel_want_array_types(CompiledKernel *kernel);
+/* For later readings; see thread_in_column_order(). The kernel must have been read. */
+void compiled_kernel_set_thread_columns(CompiledKernel *kernel, unsigned columns);
 const Listing *compiled_kernel_listing(const CompiledKernel *kernel);
 void compiled_kernel_free(CompiledKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CompiledKernel, compiled_kernel_free)

@@ -28,9 +28,10 @@ struct Source {
     GStrv own_defines;
     CompiledKernel *compiled;
     HostRun *run;
-    NvccFallback *fallback; /* for a layout that the language cannot read; else NULL */
-    KernelChoice *choice;   /* of a trace with --kernel, from its first reading on */
-    const Arch *arch;       /* as of the last reading */
+    NvccFallback *fallback;  /* for a layout that the language cannot read; else NULL */
+    KernelChoice *choice;    /* of a trace with --kernel, from its first reading on */
+    unsigned thread_columns; /* while source_profile_by_columns() reads it */
+    const Arch *arch;        /* as of the last reading */
 };
 
 static bool
@@ -403,6 +404,7 @@ source_layout_options(const Source *source)
         .defines = source->options.defines,
         .seed = source->options.seed,
         .sample_blocks = source->options.sample_blocks,
+        .thread_columns = source->thread_columns,
         .kernel = source->options.kernel,
         .grid = source->options.grid,
         .block = source->options.block,
@@ -521,5 +523,24 @@ source_profile(Source *source, const ProfileOptions *options, GError **error)
         profile->program.is_computed = host_run_is_computed(source->run);
         profile->program.exit_status = host_run_exit_status(source->run);
     }
+    return profile;
+}
+
+static void
+set_thread_columns(Source *source, unsigned columns)
+{
+    source->thread_columns = columns;
+    if (source->compiled != NULL)
+        compiled_kernel_set_thread_columns(source->compiled, columns);
+}
+
+Profile *
+source_profile_by_columns(Source *source, unsigned columns, GError **error)
+{
+    set_thread_columns(source, columns);
+
+    Profile *profile = source_profile(source, NULL, error);
+
+    set_thread_columns(source, 0);
     return profile;
 }

@@ -68,3 +68,6 @@ gboolean source_check_macros(const Source *source, char **defines, GError **erro
 gboolean source_read(Source *source, Sink *sink, GError **error);
 /* `options` may be NULL. */
 Profile *source_profile(Source *source, const ProfileOptions *options, GError **error);
+/* The totals of a layout or a compiled kernel that has been read before, with its threads in the order of
+ * thread_in_column_order(). */
+Profile *source_profile_by_columns(Source *source, unsigned columns, GError **error);

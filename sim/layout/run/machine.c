@@ -1,5 +1,7 @@
 #include "layout/run/machine.h"
 
+#include "trace/thread_order.h"
+
 #include <string.h>
 
 enum {
@@ -45,10 +47,18 @@ machine_free(Machine *m)
     g_free(m);
 }
 
+/* What the thread finds in `tid`. */
 static unsigned
-thread_index(const Machine *m, unsigned thread, unsigned axis)
+thread_number(const Machine *m, unsigned thread)
+{
+    return thread_in_column_order(thread, dim3_volume(m->program->block), m->unit->options->thread_columns);
+}
+
+static unsigned
+thread_index(const Machine *m, unsigned place, unsigned axis)
 {
     Dim3 block = m->program->block;
+    unsigned thread = thread_number(m, place);
 
     if (axis == 0)
         return thread % block.x;
@@ -160,20 +170,28 @@ evaluate_thread_name(Machine *m, const Node *node, WarpValue *result)
             result,
             dim3_along(node->thread.name == NAME_BLOCK_SIZE ? m->program->block : m->program->grid, axis));
         return;
-    case NAME_WARP:
-        value_set(result, m->warp);
-        return;
     case NAME_THREAD_INDEX:
         if (!m->has_thread_indices)
             find_thread_indices(m);
         value_copy(result, &m->thread_indices[axis]);
         return;
+    case NAME_WARP:
+        if (m->unit->options->thread_columns == 0) {
+            value_set(result, m->warp);
+            return;
+        }
+        G_GNUC_FALLTHROUGH;
     case NAME_TID:
     case NAME_LANE:
         value_set(result, 0);
         result->is_uniform = false;
-        for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            result->lane[lane] = (node->thread.name == NAME_TID ? first_thread : 0) + lane;
+        for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+            unsigned thread = thread_number(m, first_thread + lane);
+
+            result->lane[lane] = node->thread.name == NAME_TID    ? thread
+                                 : node->thread.name == NAME_LANE ? thread % WARP_LANES
+                                                                  : thread / WARP_LANES;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 #include "sass/run/cluster.h"
 
 #include "sass/run/stall.h"
+#include "trace/thread_order.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -25,14 +26,16 @@ map_zeros(size_t size_bytes)
 static void
 number_threads(Block *block)
 {
-    Dim3 size = block->cluster->program->setup->block;
+    const LaunchSetup *setup = block->cluster->program->setup;
+    Dim3 size = setup->block;
 
     for (unsigned thread = 0; thread < block->n_warps * WARP_LANES; thread++) {
         Warp *warp = &block->warps[thread / WARP_LANES];
+        unsigned number = thread_in_column_order(thread, dim3_volume(size), setup->thread_columns);
 
-        warp->thread_index[0][thread % WARP_LANES] = thread % size.x;
-        warp->thread_index[1][thread % WARP_LANES] = thread / size.x % size.y;
-        warp->thread_index[2][thread % WARP_LANES] = thread / size.x / size.y;
+        warp->thread_index[0][thread % WARP_LANES] = number % size.x;
+        warp->thread_index[1][thread % WARP_LANES] = number / size.x % size.y;
+        warp->thread_index[2][thread % WARP_LANES] = number / size.x / size.y;
     }
 }
 

@@ -62,6 +62,7 @@ typedef struct {
     Dim3 clusters;                  /* the grid, counted in those */
     bool has_clusters;
     uint32_t dynamic_shared_bytes;
+    unsigned thread_columns; /* see thread_in_column_order() */
     ReservedShared reserved;
     GArray *banks[N_CONSTANT_BANKS]; /* Cell; NULL for an empty one */
     GArray *buffers;                 /* Buffer */
