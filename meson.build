@@ -33,15 +33,14 @@ libm = cc.find_library('m')
 # Where `meson install` puts the GPU parts.
 gpu_parts_dir = get_option('libexecdir') / 'banksim'
 
-subdir('sim')
+project_include = include_directories('.')
+
 subdir('plots')
+subdir('sim')
 subdir('sim/cli')
 subdir('cuda')
 
-banksim = executable('banksim', cli_sources, report_sources, plot_sources,
-  include_directories: include_directories('.'),
-  dependencies: [sim, json_glib],
-  install: true)
+banksim = executable('banksim', cli_sources, dependencies: commands, install: true)
 
 subdir('packaging')
 

@@ -1,6 +1,6 @@
 sim_sources = []
 foreach part : ['base', 'model', 'array', 'trace', 'layout', 'sass', 'capture', 'host', 'analysis', 'source', 'timing', 'fix',
-    'validate', 'report', 'api']
+    'validate', 'report', 'command', 'api']
   subdir(part)
 endforeach
 
@@ -16,10 +16,19 @@ sim_library = static_library('sim', sim_sources,
 
 sim = declare_dependency(link_whole: sim_library, include_directories: sim_include, dependencies: sim_dependencies)
 
-# Everything is in the static library, whose symbols are hidden; banksim.h makes its own visible.
-banksim_library = shared_library('banksim',
-  dependencies: sim,
-  link_args: '-Wl,--exclude-libs,libstdc++.a',
+# What the program and the library share beyond that.
+commands_library = static_library('commands', report_sources, plot_sources, command_sources,
+  include_directories: project_include,
+  dependencies: [sim.partial_dependency(compile_args: true, includes: true), json_glib],
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+commands = declare_dependency(link_whole: commands_library, include_directories: project_include,
+  dependencies: [sim, json_glib])
+
+banksim_library = shared_library('banksim', api_sources,
+  dependencies: commands,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'api/exports.map',
+  link_depends: 'api/exports.map',
   version: meson.project_version(),
   soversion: 0,
   install: true)

@@ -1,4 +1,4 @@
-sim_sources += files(
+api_sources = files(
   'banksim.c',
   'banksim_fix.c',
   'banksim_report.c',

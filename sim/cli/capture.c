@@ -1,9 +1,9 @@
 #include "cli/capture.h"
 
 #include "base/error.h"
-#include "cli/output.h"
 #include "cli/program_signals.h"
-#include "cli/terminal.h"
+#include "command/output.h"
+#include "command/terminal.h"
 
 #include <string.h>
 
@@ -118,12 +118,12 @@ command_capture(int argc, char **argv)
     uint64_t sample_blocks = 0;
     int exit_status;
 
-    if (!cli_parse(&usage, argc, argv, &arguments, &error) ||
+    if (!command_parse(&usage, argc, argv, &arguments, &error) ||
         !capture_parse_launches(launches, &options, &error) ||
         !flag_count("--sample-blocks", sample, 1, UINT32_MAX, &sample_blocks, &error))
-        return cli_fail(error);
+        return command_fail(error);
     options.program = arguments.program;
     options.kernel = kernel;
     options.sample_blocks = sample_blocks;
-    return capture_to_file(&options, path, &exit_status, &error) ? exit_status : cli_fail(error);
+    return capture_to_file(&options, path, &exit_status, &error) ? exit_status : command_fail(error);
 }

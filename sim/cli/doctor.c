@@ -4,7 +4,7 @@
 #include "base/tools.h"
 #include "capture/capture.h"
 #include "cli/cli.h"
-#include "cli/terminal.h"
+#include "command/terminal.h"
 #include "report/json.h"
 #include "validate/probe.h"
 
@@ -113,8 +113,8 @@ command_doctor(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(JsonBuilder) json = json_start();
 
-    if (!cli_parse(&usage, argc, argv, &arguments, &error))
-        return cli_fail(error);
+    if (!command_parse(&usage, argc, argv, &arguments, &error))
+        return command_fail(error);
     json_put_text(json, "version", BANKSIM_VERSION);
     for (const Part *part = parts; part < parts + G_N_ELEMENTS(parts); part++) {
         g_autoptr(GError) absence = NULL;
@@ -127,7 +127,7 @@ command_doctor(int argc, char **argv)
             print_part(part, found != NULL, detail);
     }
     if (as_json)
-        print_and_free(json_finish(json));
+        print_json(json_finish(json));
     else
         puts("\npredict, explain, fix and trace need none of these for layouts and traces.");
     return EXIT_DONE;

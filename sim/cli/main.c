@@ -1,12 +1,13 @@
 #include "base/error.h"
 #include "base/tools.h"
 #include "cli/cli.h"
-#include "cli/output.h"
+#include "cli/program_signals.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -62,15 +63,19 @@ dispatch(int argc, char **argv)
         return EXIT_DONE;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (g_str_equal(argv[0], commands[i].name))
+        if (g_str_equal(argv[0], commands[i].name)) {
+            g_autofree char *name = g_strconcat("banksim ", argv[0], NULL);
+
+            g_set_prgname(name);
             return commands[i].run(argc, argv);
+        }
         names[i] = commands[i].name;
     }
     const char *meant = closest_spelling(argv[0], names);
 
     g_set_error(&error, SIM_ERROR, SIM_ERROR_INPUT, "unknown command '%s'; try 'banksim %s'", argv[0],
                 meant != NULL ? meant : "--help");
-    return cli_fail(error);
+    return command_fail(error);
 }
 
 static void
@@ -79,13 +84,13 @@ ignore_signal(G_GNUC_UNUSED int signal_number)
 }
 
 /* Slots are taken and freed atomically, so that a signal handler can read them. */
-static const char *scratch_folders[64];
+static const char *scratch_paths[64];
 
 void
 scratch_announce(const char *removed, const char *created)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(scratch_folders); i++) {
-        if (g_atomic_pointer_compare_and_exchange(&scratch_folders[i], removed, created))
+    for (size_t i = 0; i < G_N_ELEMENTS(scratch_paths); i++) {
+        if (g_atomic_pointer_compare_and_exchange(&scratch_paths[i], removed, created))
             return;
     }
 }
@@ -93,12 +98,11 @@ scratch_announce(const char *removed, const char *created)
 static void
 remove_files_and_exit(int signal_number)
 {
-    output_remove_unfinished();
-    for (size_t i = 0; i < G_N_ELEMENTS(scratch_folders); i++) {
-        const char *folder = g_atomic_pointer_get(&scratch_folders[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(scratch_paths); i++) {
+        const char *path = g_atomic_pointer_get(&scratch_paths[i]);
 
-        if (folder != NULL)
-            scratch_remove_folder(folder);
+        if (path != NULL)
+            scratch_remove_folder(path);
     }
     raise(signal_number);
 }
@@ -120,15 +124,47 @@ catch_signals(void)
     sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = ignore_signal }, NULL);
 }
 
+static void
+complete_source(SourceOptions *source, G_GNUC_UNUSED void *data)
+{
+    source->progress = progress_show;
+    if (source->run)
+        source->process.running_pid = divert_signals();
+}
+
+static void
+print_error(const GError *error, G_GNUC_UNUSED void *data)
+{
+    g_autofree char *message = g_utf8_make_valid(error->message, -1);
+
+    /* Messages quote their input, which must not steer the terminal. */
+    for (char *c = message; *c != '\0'; c++)
+        *c = g_ascii_iscntrl(*c) && *c != '\n' && *c != '\t' ? '?' : *c;
+    progress_clear();
+    fflush(stdout);
+    fprintf(stderr, "banksim: %s\n", message);
+}
+
 int
 main(int argc, char **argv)
 {
+    const char *no_colour = g_getenv("NO_COLOR");
+    const Caller program = {
+        .out = stdout,
+        .err = stderr,
+        .is_coloured = is_capable_terminal(STDOUT_FILENO) && (no_colour == NULL || *no_colour == '\0'),
+        .complete_source = complete_source,
+        .fail = print_error,
+    };
+
+    caller_set(&program);
     /* Numbers stay in the C locale. */
     setlocale(LC_CTYPE, "");
     catch_signals();
 
     int status = dispatch(argc - 1, argv + 1);
 
+    progress_clear();
     if ((fflush(stdout) != 0 || ferror(stdout)) && status != EXIT_BAD_INPUT) {
         fprintf(stderr, "banksim: cannot write to standard output: %s\n", g_strerror(errno));
         return EXIT_BAD_INPUT;

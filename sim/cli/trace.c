@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "cli/cli.h"
-#include "cli/output.h"
+#include "command/output.h"
 
 static gboolean
 write_trace(SourceOptions *options, const char *path, GError **error)
@@ -39,7 +39,8 @@ command_trace(int argc, char **argv)
     g_auto(Arguments) arguments = { 0 };
     g_autoptr(GError) error = NULL;
 
-    if (!cli_parse(&usage, argc, argv, &arguments, &error) || !write_trace(&arguments.source, path, &error))
-        return cli_fail(error);
+    if (!command_parse(&usage, argc, argv, &arguments, &error) ||
+        !write_trace(&arguments.source, path, &error))
+        return command_fail(error);
     return EXIT_DONE;
 }

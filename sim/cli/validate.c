@@ -1,12 +1,12 @@
 /* banksim validate: checks predictions against a GPU, or against what one measured earlier. */
 #include "base/error.h"
 #include "cli/cli.h"
-#include "cli/output.h"
-#include "cli/terminal.h"
 #include "cli/validate_ncu.h"
 #include "cli/validate_program.h"
 #include "cli/validate_report.h"
 #include "cli/validate_time.h"
+#include "command/output.h"
+#include "command/terminal.h"
 #include "report/validation_json.h"
 
 #include <string.h>
@@ -115,7 +115,7 @@ static int
 report(const Validation *validation, const GpuRun *run, const Flags *flags)
 {
     if (flags->json)
-        print_and_free(validation_json(validation, run));
+        print_json(validation_json(validation, run));
     else
         validation_print_text(validation, run);
     return validation_count(validation, VERDICT_MISMATCH) > 0 ? EXIT_CHECK_FAILED : EXIT_DONE;
@@ -128,14 +128,14 @@ validate_recorded(Source *source, const Flags *flags)
     g_autoptr(GError) error = NULL;
 
     if (!source_read(source, &validation->sink, &error))
-        return cli_fail(error);
+        return command_fail(error);
     if (validation->requests->len == 0 && validation->launches->len == 0) {
         (void) fail_input(
             &error,
             "%s records no wavefronts=, conflicts= or cycles= to check; on a machine with a GPU, "
             "banksim validate SOURCE -o FILE.trace saves them",
             source_name(source));
-        return cli_fail(error);
+        return command_fail(error);
     }
     return report(validation, NULL, flags);
 }
@@ -173,7 +173,7 @@ validate_on_gpu(Source *source, const Flags *flags, uint64_t seed)
     g_autoptr(Validation) validation = validation_new();
 
     if (run == NULL || !gpu_run_play(run, &validation->sink, &error))
-        return cli_fail(error);
+        return command_fail(error);
     return report(validation, run, flags);
 }
 
@@ -189,7 +189,7 @@ run_program(const Flags *flags, const Arguments *arguments)
     g_autoptr(GError) error = NULL;
 
     if (!capture_parse_launches(flags->launches, &options, &error))
-        return cli_fail(error);
+        return command_fail(error);
     return flags->time ? validate_time(&options, flags->json, flags->output)
                        : validate_program(&options, arguments->source.arch, flags->json);
 }
@@ -201,7 +201,7 @@ dispatch(const Flags *flags, Arguments *arguments)
     Mode mode = mode_of(flags, arguments);
 
     if (!check_flags(flags, arguments, mode, &error))
-        return cli_fail(error);
+        return command_fail(error);
     if (mode == MODE_TIME || mode == MODE_PROGRAM)
         return run_program(flags, arguments);
     if (mode == MODE_SUITE)
@@ -210,7 +210,7 @@ dispatch(const Flags *flags, Arguments *arguments)
     arguments->source.read_once = mode != MODE_NCU;
     g_autoptr(Source) source = source_open(&arguments->source, &error);
     if (source == NULL)
-        return cli_fail(error);
+        return command_fail(error);
     if (mode == MODE_NCU)
         return validate_ncu(source, flags->ncu, flags->ncu_kernel, flags->json);
     if (mode == MODE_RECORDED)
@@ -261,5 +261,6 @@ command_validate(int argc, char **argv)
     g_auto(Arguments) arguments = { 0 };
     g_autoptr(GError) error = NULL;
 
-    return cli_parse(&usage, argc, argv, &arguments, &error) ? dispatch(&flags, &arguments) : cli_fail(error);
+    return command_parse(&usage, argc, argv, &arguments, &error) ? dispatch(&flags, &arguments)
+                                                                 : command_fail(error);
 }

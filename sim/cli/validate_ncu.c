@@ -1,7 +1,7 @@
 #include "cli/validate_ncu.h"
 
 #include "cli/cli.h"
-#include "cli/table.h"
+#include "command/table.h"
 #include "report/validation_json.h"
 #include "trace/import/ncu_export.h"
 #include "validate/ncu_comparison.h"
@@ -120,13 +120,13 @@ validate_ncu(Source *source, const char *csv_path, const char *exported_kernel, 
         tables != NULL ? source_profile(source, &(ProfileOptions){ .by_pc = true }, &error) : NULL;
 
     if (profile == NULL)
-        return cli_fail(error);
+        return command_fail(error);
 
     g_autoptr(NcuComparison) comparison = ncu_compare(profile, tables, exported_kernel, &error);
     if (comparison == NULL)
-        return cli_fail(error);
+        return command_fail(error);
     if (as_json)
-        print_and_free(ncu_comparison_json(comparison, profile));
+        print_json(ncu_comparison_json(comparison, profile));
     else
         print_text(comparison);
     return comparison->n_rows[NCU_MISMATCH] == 0 ? EXIT_DONE : EXIT_CHECK_FAILED;

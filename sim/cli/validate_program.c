@@ -1,7 +1,7 @@
 #include "cli/validate_program.h"
 
 #include "base/error.h"
-#include "cli/terminal.h"
+#include "command/terminal.h"
 #include "report/validation_json.h"
 
 #include <stdio.h>
@@ -112,14 +112,14 @@ validate_program(CaptureOptions *options, const Arch *arch, bool as_json)
     g_autoptr(GArray) kernels = capture != NULL ? capture_measure_counts(capture, arch, &error) : NULL;
 
     if (kernels == NULL)
-        return cli_fail(error);
+        return command_fail(error);
     if (as_json)
-        print_and_free(capture_counts_json(capture, kernels));
+        print_json(capture_counts_json(capture, kernels));
     else
         print_report(capture, kernels);
     if (counts_with_verdict(kernels, COUNTS_NOT_MEASURED) == kernels->len) {
         (void) fail_input(&error, "no launch that uses shared memory was measured");
-        return cli_fail(error);
+        return command_fail(error);
     }
     return counts_with_verdict(kernels, COUNTS_MISMATCH) > 0 ? EXIT_CHECK_FAILED : EXIT_DONE;
 }

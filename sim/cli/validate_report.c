@@ -1,6 +1,6 @@
 #include "cli/validate_report.h"
 
-#include "cli/table.h"
+#include "command/table.h"
 #include "validate/summary.h"
 
 #include <stdio.h>

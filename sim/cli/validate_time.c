@@ -1,8 +1,8 @@
 #include "cli/validate_time.h"
 
 #include "cli/capture.h"
-#include "cli/plot_output.h"
-#include "cli/table.h"
+#include "command/plot_output.h"
+#include "command/table.h"
 #include "plots/times.h"
 #include "report/validation_json.h"
 
@@ -67,7 +67,7 @@ validate_time(CaptureOptions *options, bool as_json, const char *picture_path)
     g_autoptr(GError) error = NULL;
 
     if (picture_path != NULL && !plot_check_picture(picture_path, &error))
-        return cli_fail(error);
+        return command_fail(error);
     options->keep_parameters = true;
     options->process.spare_standard_output = true;
 
@@ -76,13 +76,13 @@ validate_time(CaptureOptions *options, bool as_json, const char *picture_path)
         capture != NULL ? timings_measure(capture, options->program[0], &error) : NULL;
 
     if (timings == NULL)
-        return cli_fail(error);
+        return command_fail(error);
     if (as_json)
-        print_and_free(timings_json(timings));
+        print_json(timings_json(timings));
     else
         print_table(timings);
     if (picture_path != NULL && !write_picture(timings, picture_path, &error))
-        return cli_fail(error);
+        return command_fail(error);
 
     unsigned n_broken = timings_count_broken_floors(timings);
 

@@ -243,19 +243,19 @@ test_symbols(G_GNUC_UNUSED void **state)
     g_autoptr(Run) used = run_program(STRINGS("nm", "-D", "--undefined-only", LIBRARY_PATH), NULL, NULL);
 
     assert_contains(defined->out, " T banksim_version\n");
-    assert_false(g_regex_match_simple(" [TDB] (?!banksim_|_)", defined->out, 0, 0));
+    assert_false(g_regex_match_simple(" [TDBi] (?!banksim_|_)", defined->out, 0, 0));
     assert_contains(used->out, " g_free");
     assert_false(g_regex_match_simple(
         " (exit|puts|putchar|perror|(__)?printf(_chk)?|stdout|stderr|g_print|g_printerr)\\b", used->out, 0,
         0));
 }
 
-/* Names that begin with two underscores are the sanitizers'. */
+/* Names that begin with two underscores are the sanitizers'. A thread's own variables are allowed. */
 static void
 test_no_global_state(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) symbols = run_program(STRINGS("nm", "--format=sysv", OBJECTS_PATH), NULL, NULL);
-    g_autoptr(GRegex) writable = g_regex_new("^(?!__)\\w.*\\|\\.t?(bss|data|data\\.rel|data\\.rel\\.local)$",
+    g_autoptr(GRegex) writable = g_regex_new("^(?!__)\\w.*\\|\\.(bss|data|data\\.rel|data\\.rel\\.local)$",
                                              G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 

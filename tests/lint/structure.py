@@ -1,4 +1,4 @@
-"""Checks the direction of includes, and that no two headers define a type of the same name.
+"""Checks the direction of includes, that no two headers define a type of the same name, and that only the program prints.
 
 Run from the repository's root, with the C and CUDA files as arguments.
 """
@@ -28,6 +28,7 @@ FOLDERS = [
     "sim/validate",
     "sim/report",
     "plots",
+    "sim/command",
     "sim/api",
     "sim/cli",
     "cuda",
@@ -44,6 +45,7 @@ TYPEDEF = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+PRINTING = re.compile(r"^(?! */?\*)[^\"\n]*?\b(stdout|stderr|(?:printf|puts|putchar|exit)(?=\())\b", re.MULTILINE)
 
 
 def folder_of(path: str) -> str | None:
@@ -83,9 +85,15 @@ def repeated_types(texts: dict[str, str]) -> Iterator[str]:
                 yield f"{place(path, match)}: the type {name} is also defined at {first}"
 
 
+def printing_in_library(texts: dict[str, str]) -> Iterator[str]:
+    for path, text in texts.items():
+        for match in PRINTING.finditer(text if folder_of(path) in FOLDERS[: FOLDERS.index("sim/cli")] else ""):
+            yield f"{place(path, match)}: the library may not use {match[1]}; see sim/command/caller.h"
+
+
 def main() -> int:
     texts = {path: Path(path).read_text(errors="replace") for path in sys.argv[1:]}
-    problems = [*backward_includes(texts), *repeated_types(texts)]
+    problems = [*backward_includes(texts), *repeated_types(texts), *printing_in_library(texts)]
     for problem in problems:
         print(problem, file=sys.stderr)
     return 1 if problems else 0

@@ -1,7 +1,7 @@
 plot_support = declare_dependency(
-  link_whole: static_library('plot_support', 'plotted.c', 'browser.c', plot_sources,
+  link_whole: static_library('plot_support', 'plotted.c', 'browser.c',
     dependencies: support.partial_dependency(compile_args: true, includes: true)),
-  dependencies: support)
+  dependencies: [support, commands])
 
 foreach name : ['pictures', 'labels', 'page']
   test('plots-' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: plot_support),

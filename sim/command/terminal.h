@@ -1,8 +1,8 @@
-/* Text for people: colour, figures, columns and the progress bar. Print with printf(), not g_print(), which
- * mangles UTF-8 in the C locale. */
+/* Text for people: colour and columns. */
 #pragma once
 
 #include "base/wording.h"
+#include "command/caller.h"
 
 enum {
     REPORT_COLUMNS = 100,
@@ -17,7 +17,7 @@ typedef enum {
     STYLE_BAD,
 } Style;
 
-/* The escape sequence, or "" when standard output is no terminal or $NO_COLOR is set. */
+/* The escape sequence, or "" when the caller shows no colour. */
 const char *style(Style which);
 
 /* Prints a paragraph folded at REPORT_COLUMNS, each line after `indent` spaces. */
@@ -25,10 +25,3 @@ void print_wrapped(unsigned indent, const char *text);
 
 /* printable(), cut at its end if it is wider than `columns`. */
 char *start_of(const char *text, unsigned columns);
-
-/* Prints the text and a line end, and frees the text. */
-void print_and_free(char *text);
-
-/* A ProgressFunc: draws a bar on standard error, if that is a terminal, once the work has taken a while. */
-void progress_show(double fraction, void *data);
-void progress_clear(void);

@@ -1,8 +1,8 @@
-#include "cli/fix.h"
+#include "command/fix.h"
 
 #include "base/error.h"
-#include "cli/cli.h"
-#include "cli/terminal.h"
+#include "command/command.h"
+#include "command/terminal.h"
 #include "report/fix_json.h"
 
 typedef struct {
@@ -40,9 +40,9 @@ fix(Source *source, const Flags *flags, GError **error)
 
     if (report == NULL || (path != NULL && !fix_write_output(source, report, path, error)))
         return FALSE;
-    if (flags->json)
-        print_and_free(fix_json(report, source_options(source)->gpu));
-    else if (!writes_to_stdout)
+    if (wants_json(flags->json))
+        print_json(fix_json(report, source_options(source)->gpu));
+    if (!flags->json && !writes_to_stdout)
         fix_print_text(source, report, flags->all);
     return TRUE;
 }
@@ -78,10 +78,10 @@ command_fix(int argc, char **argv)
     g_auto(Arguments) arguments = { 0 };
     g_autoptr(GError) error = NULL;
 
-    if (!cli_parse(&usage, argc, argv, &arguments, &error))
-        return cli_fail(error);
+    if (!command_parse(&usage, argc, argv, &arguments, &error))
+        return command_fail(error);
 
     g_autoptr(Source) source = source_open(&arguments.source, &error);
 
-    return source != NULL && fix(source, &flags, &error) ? EXIT_DONE : cli_fail(error);
+    return source != NULL && fix(source, &flags, &error) ? EXIT_DONE : command_fail(error);
 }

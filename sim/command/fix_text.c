@@ -1,11 +1,10 @@
-#include "cli/fix.h"
-#include "cli/table.h"
+#include "command/fix.h"
+#include "command/table.h"
 #include "fix/bound.h"
 #include "fix/declared.h"
 #include "fix/warning.h"
 #include "timing/floors.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -17,9 +16,9 @@ enum {
 static void
 print_change(const char *label, const Totals *total)
 {
-    printf("  %-7s %s, %s%s%s, %s\n", label, counted(total->wavefronts, "wavefront").text,
-           style(total->conflicts == 0 ? STYLE_GOOD : STYLE_BAD), counted(total->conflicts, "conflict").text,
-           style(STYLE_PLAIN), counted(total->cycles, "cycle").text);
+    print("  %-7s %s, %s%s%s, %s\n", label, counted(total->wavefronts, "wavefront").text,
+          style(total->conflicts == 0 ? STYLE_GOOD : STYLE_BAD), counted(total->conflicts, "conflict").text,
+          style(STYLE_PLAIN), counted(total->cycles, "cycle").text);
 }
 
 static void
@@ -27,9 +26,9 @@ print_warning(unsigned indent, const char *warning)
 {
     g_autofree char *text = g_strconcat("Warning: ", warning, NULL);
 
-    fputs(style(STYLE_WARNING), stdout);
+    print("%s", style(STYLE_WARNING));
     print_wrapped(indent, g_strchomp(text));
-    fputs(style(STYLE_PLAIN), stdout);
+    print("%s", style(STYLE_PLAIN));
 }
 
 static void
@@ -56,9 +55,9 @@ print_region_heading(const Region *region)
                                places->len < SHOWN_SITES ? at : "...");
         g_ptr_array_add(places, (void *) at);
     }
-    printf("\n%s", style(STYLE_BOLD));
+    print("\n%s", style(STYLE_BOLD));
     print_wrapped(2, heading->str);
-    fputs(style(STYLE_PLAIN), stdout);
+    print("%s", style(STYLE_PLAIN));
 }
 
 static bool
@@ -113,7 +112,7 @@ print_code(const char *label, const char *code)
     for (char **line = lines; line != NULL && *line != NULL; line++) {
         g_autofree char *shown = printable(*line);
 
-        printf("       %s%s%s%s\n", style(STYLE_DIM), label, style(STYLE_PLAIN), shown);
+        print("       %s%s%s%s\n", style(STYLE_DIM), label, style(STYLE_PLAIN), shown);
     }
 }
 
@@ -123,7 +122,7 @@ print_fix(const KernelFixes *kernel, const RegionFixes *fixes, unsigned rank)
     const Fix *fix = fixes->fixes->pdata[rank];
     g_autofree char *warning = fix_warning(kernel, fixes, fix);
 
-    printf("\n    %u. %c%s\n", rank + 1, g_ascii_toupper(fix->code.title[0]), fix->code.title + 1);
+    print("\n    %u. %c%s\n", rank + 1, g_ascii_toupper(fix->code.title[0]), fix->code.title + 1);
     print_code("", fix->code.c);
     print_code("// CuTe: ", fix->code.cute);
     print_code("// TMA: ", fix->code.tma);
@@ -147,7 +146,7 @@ print_remainder(const RegionFixes *fixes)
         counted(fixes->least_cycles, "cycle").text,
         conflicts == fixes->least_conflicts ? ", which this reaches" : "", assumptions);
 
-    putchar('\n');
+    print("\n");
     print_wrapped(4, text);
 }
 
@@ -177,7 +176,7 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
     if (fixes->random)
         print_wrapped(4, "expected: cycles on random or scattered indices that the search did not see");
     else if (fixes->basis != BASIS_MEASURED)
-        printf("    basis: %s\n", basis_name(fixes->basis));
+        print("    basis: %s\n", basis_name(fixes->basis));
     if (!fixes->random && best_fix_of(fixes) != NULL &&
         best_fix_of(fixes)->charged_cycles == fixes->charged_cycles)
         print_wrapped(4, "These conflicts cost no cycle: the requests take as long without them.");
@@ -193,7 +192,7 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
     if (fixes->remainder != NULL)
         print_remainder(fixes);
     if (fixes->advice != NULL) {
-        putchar('\n');
+        print("\n");
         print_wrapped(4, fixes->advice);
     }
 }
@@ -228,7 +227,7 @@ print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show
     g_autoptr(GString) warning = g_string_new(NULL);
 
     if (!is_alone) {
-        printf("\n%s%s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN));
+        print("\n%s%s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN));
         print_change("before", &kernel->profile->total);
         print_change("after", &kernel->after->total);
     }
@@ -240,7 +239,7 @@ print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show
     for (unsigned i = 0; i < n_shown; i++)
         print_region(kernel, kernel->fixed->pdata[i]);
     if (n_shown < kernel->fixed->len)
-        printf("\n  and %s (--all lists them)\n", counted(kernel->fixed->len - n_shown, "more array").text);
+        print("\n  and %s (--all lists them)\n", counted(kernel->fixed->len - n_shown, "more array").text);
 }
 
 static void
@@ -252,8 +251,8 @@ print_declaration_hint(const KernelFixes *kernel)
         if (fixes->region->array->element_type == NULL && fixes->region->array->rank == 1) {
             g_autofree char *declaration = suggest_declaration(fixes->region);
 
-            printf("\n%sFor code in rows and columns, declare the tile. Its accesses fit --array '%s'%s\n",
-                   style(STYLE_DIM), declaration, style(STYLE_PLAIN));
+            print("\n%sFor code in rows and columns, declare the tile. Its accesses fit --array '%s'%s\n",
+                  style(STYLE_DIM), declaration, style(STYLE_PLAIN));
             return;
         }
     }
@@ -282,8 +281,8 @@ print_summary(const Source *source, const FixReport *report, bool has_conflicts)
     g_autofree char *name = g_strchomp(fitted(source_name(source), REPORT_COLUMNS - 24));
     bool complete = report->before->complete;
 
-    printf("%s%s%s on %s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), report->before->arch->name,
-           complete ? "" : ", incomplete");
+    print("%s%s%s on %s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), report->before->arch->name,
+          complete ? "" : ", incomplete");
     if (!complete)
         print_warning(2, "some traffic is not in these figures (`banksim predict` lists it), and may have "
                          "conflicts. A fix must be applied to that too, and may change its cost.");
@@ -293,11 +292,12 @@ print_summary(const Source *source, const FixReport *report, bool has_conflicts)
     if (has_conflicts)
         print_change("after", &report->after->total);
     else if (!complete)
-        puts("  The rest of the traffic gives nothing to fix.");
+        print_line("  The rest of the traffic gives nothing to fix.");
     else if (report->before->total.conflicts == 0)
-        puts("  There is no conflict to fix. If Nsight Compute shows some, `banksim explain` says why.");
+        print_line(
+            "  There is no conflict to fix. If Nsight Compute shows some, `banksim explain` says why.");
     else
-        puts("  The conflicts are outside the arrays that were picked.");
+        print_line("  The conflicts are outside the arrays that were picked.");
     if (has_conflicts)
         print_examples(profile_examples(report->before), profile_examples(report->after));
 }
@@ -326,7 +326,7 @@ fix_print_text(const Source *source, const FixReport *report, bool show_all)
     for (unsigned i = 0; i < n_shown; i++)
         print_kernel(ranked->pdata[i], source_options(source)->gpu, report->kernels->len == 1, show_all);
     if (n_shown < ranked->len)
-        printf("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
+        print("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
     if (n_shown > 0)
         print_declaration_hint(ranked->pdata[0]);
 }

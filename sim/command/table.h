@@ -1,7 +1,7 @@
 /* A table that fits the report's width. Long texts are shortened, and the less important columns left out. */
 #pragma once
 
-#include "cli/terminal.h"
+#include "command/terminal.h"
 
 typedef struct Table Table;
 

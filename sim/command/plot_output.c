@@ -1,8 +1,8 @@
-#include "cli/plot_output.h"
+#include "command/plot_output.h"
 
 #include "base/error.h"
 #include "base/tools.h"
-#include "cli/output.h"
+#include "command/output.h"
 
 #include <string.h>
 

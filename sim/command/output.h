@@ -1,7 +1,7 @@
 /* Output files that appear whole or not at all, also on a full disk or Ctrl-C. */
 #pragma once
 
-#include "cli/output_kind.h"
+#include "command/output_kind.h"
 #include "trace/format/formats.h"
 
 typedef struct Output Output;
@@ -24,9 +24,6 @@ output_open_trace(const char *path, GError **error)
 }
 
 gboolean output_write(const char *path, OutputKind kind, const void *bytes, size_t size, GError **error);
-
-/* For the handler of a signal that ends the program. */
-void output_remove_unfinished(void);
 
 /* Binary for a name that ends in .bst, else text. */
 TraceFormat output_trace_format(const char *path);

@@ -1,6 +1,8 @@
-#include "cli/output.h"
+#include "command/output.h"
 
 #include "base/error.h"
+#include "base/tools.h"
+#include "command/caller.h"
 #include "source/kind.h"
 
 #include <errno.h>
@@ -16,19 +18,7 @@ struct Output {
     char *target;    /* the path with its symbolic links followed */
     char *temporary; /* NULL when there is nothing to remove */
     FILE *file;
-    Output *next_open;
 };
-
-static Output *volatile open_outputs;
-
-void
-output_remove_unfinished(void)
-{
-    for (const Output *output = open_outputs; output != NULL; output = output->next_open) {
-        if (output->temporary != NULL)
-            unlink(output->temporary);
-    }
-}
 
 static gboolean
 fail_writing(const Output *output, GError **error)
@@ -45,6 +35,7 @@ open_temporary(Output *output, const struct stat *replaced)
     g_autofree char *folder = g_path_get_dirname(output->target);
 
     output->temporary = g_build_filename(folder, ".banksim-XXXXXX", NULL);
+    scratch_announce(NULL, output->temporary);
 
     int fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC,
                             replaced != NULL ? replaced->st_mode & 0777 : 0666);
@@ -52,13 +43,13 @@ open_temporary(Output *output, const struct stat *replaced)
     return fd >= 0 ? fdopen(fd, "w") : NULL;
 }
 
-/* As /dev/stdout is. Replacing that file would lose what was there before `>>`. */
+/* As /dev/caller()->out is. Replacing that file would lose what was there before `>>`. */
 static bool
 is_standard_output(const struct stat *file)
 {
     struct stat standard;
 
-    return fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == file->st_dev &&
+    return fstat(fileno(caller()->out), &standard) == 0 && standard.st_dev == file->st_dev &&
            standard.st_ino == file->st_ino;
 }
 
@@ -84,10 +75,8 @@ output_open(const char *path, OutputKind kind, GError **error)
 
     output->path = g_strdup(path);
     output->kind = kind;
-    output->next_open = open_outputs;
-    open_outputs = output;
     if (g_str_equal(path, "-") || (exists && is_standard_output(&status)))
-        output->file = stdout;
+        output->file = caller()->out;
     else if (exists && !S_ISREG(status.st_mode)) /* a device or a pipe must not be replaced */
         output->file = fopen(path, "we");
     else
@@ -117,6 +106,7 @@ output_commit(Output *output, GError **error)
         return FALSE;
     if (fsync(fileno(output->file)) != 0 || rename(output->temporary, output->target) != 0)
         return fail_writing(output, error);
+    scratch_announce(output->temporary, NULL);
     g_clear_pointer(&output->temporary, g_free);
     return TRUE;
 }
@@ -124,15 +114,12 @@ output_commit(Output *output, GError **error)
 void
 output_free(Output *output)
 {
-    Output *volatile *link = &open_outputs;
-
-    if (output->file != NULL && output->file != stdout)
+    if (output->file != NULL && output->file != caller()->out)
         fclose(output->file);
-    if (output->temporary != NULL)
+    if (output->temporary != NULL) {
         unlink(output->temporary);
-    while (*link != output)
-        link = &(*link)->next_open;
-    *link = output->next_open;
+        scratch_announce(output->temporary, NULL);
+    }
     g_free(output->temporary);
     g_free(output->target);
     g_free(output->path);

@@ -1,4 +1,4 @@
-#include "cli/baseline_text.h"
+#include "command/baseline_text.h"
 
 #include "base/wording.h"
 

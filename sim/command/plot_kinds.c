@@ -1,4 +1,4 @@
-#include "cli/plot_kinds.h"
+#include "command/plot_kinds.h"
 
 #include "base/error.h"
 #include "fix/find.h"

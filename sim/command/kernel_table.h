@@ -1,7 +1,7 @@
 /* The table that heads the report of a program: one row for each kernel. */
 #pragma once
 
-#include "cli/report_table.h"
+#include "command/report_table.h"
 
 /* `ranked` comes from kernel_groups(). */
 void kernel_table_print(const Profile *profile, const GPtrArray *ranked, const ReportOptions *options);

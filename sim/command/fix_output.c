@@ -1,8 +1,8 @@
 /* `fix -o`. A layout is written so that it gives the same figures wherever it lies, and without -D. */
 #include "base/error.h"
 #include "base/wording.h"
-#include "cli/fix.h"
-#include "cli/output.h"
+#include "command/fix.h"
+#include "command/output.h"
 
 #include <string.h>
 

@@ -1,10 +1,9 @@
-#include "cli/warnings.h"
+#include "command/warnings.h"
 
 #include "analysis/callers.h"
 #include "analysis/notes.h"
-#include "cli/terminal.h"
+#include "command/terminal.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static bool
@@ -23,7 +22,7 @@ print_diagnostic(const char *place, const char *severity, const char *message)
     g_autofree char *line = g_strdup_printf("%s: %s: %s", place, severity, message);
     g_autofree char *visible = printable(line);
 
-    puts(visible);
+    print_line(visible);
 }
 
 static void

@@ -1,10 +1,10 @@
 #include "base/error.h"
-#include "cli/baseline_text.h"
-#include "cli/cli.h"
-#include "cli/report_table.h"
-#include "cli/sweep.h"
-#include "cli/terminal.h"
-#include "cli/warnings.h"
+#include "command/baseline_text.h"
+#include "command/command.h"
+#include "command/report_table.h"
+#include "command/sweep.h"
+#include "command/terminal.h"
+#include "command/warnings.h"
 #include "report/csv.h"
 #include "report/profile_json.h"
 #include "source/more_seeds.h"
@@ -57,20 +57,20 @@ is_gate(const Flags *flags)
 static int
 check_gate(const Flags *flags, const Totals *total, uint64_t lost_cycles, bool complete)
 {
-    fflush(stdout);
+    fflush(caller()->out);
     if (flags->max_conflicts_text != NULL && total->conflicts > flags->max_conflicts) {
-        fprintf(stderr, "banksim: %s, over the limit of %s\n", counted(total->conflicts, "conflict").text,
-                grouped(flags->max_conflicts).text);
+        fprintf(caller()->err, "banksim: %s, over the limit of %s\n",
+                counted(total->conflicts, "conflict").text, grouped(flags->max_conflicts).text);
         return EXIT_CHECK_FAILED;
     }
     if (flags->max_lost_cycles_text != NULL && lost_cycles > flags->max_lost_cycles) {
-        fprintf(stderr, "banksim: %s lost to conflicts, over the limit of %s\n",
+        fprintf(caller()->err, "banksim: %s lost to conflicts, over the limit of %s\n",
                 counted(lost_cycles, "cycle").text, grouped(flags->max_lost_cycles).text);
         return EXIT_CHECK_FAILED;
     }
     if (is_gate(flags) && !complete && !flags->allow_incomplete) {
         fputs("banksim: the prediction is incomplete, so the check fails; --allow-incomplete accepts that\n",
-              stderr);
+              caller()->err);
         return EXIT_CHECK_FAILED;
     }
     return EXIT_DONE;
@@ -84,7 +84,7 @@ print_gaps_aside(const Profile *profile)
     for (char **gap = gaps; *gap != NULL; gap++) {
         g_autofree char *shown = printable(*gap);
 
-        fprintf(stderr, "banksim: incomplete: %s\n", shown);
+        fprintf(caller()->err, "banksim: incomplete: %s\n", shown);
     }
 }
 
@@ -100,14 +100,14 @@ print_profile(const Source *source, const Profile *profile, const Flags *flags, 
         .show_all = flags->all,
     };
 
-    if (flags->json) {
-        print_and_free(profile_json(profile, options.gpu, flags->by_pc, baseline));
+    if (wants_json(flags->json))
+        print_json(profile_json(profile, options.gpu, flags->by_pc, baseline));
+    if (flags->json)
         return;
-    }
     if (flags->csv) {
         g_autofree char *csv = profile_csv(profile, flags->by_pc);
 
-        fputs(csv, stdout);
+        print("%s", csv);
         print_gaps_aside(profile);
     } else if (flags->warnings) {
         warnings_print(profile, options.source_name);
@@ -115,7 +115,7 @@ print_profile(const Source *source, const Profile *profile, const Flags *flags, 
         report_print_table(profile, &options);
     }
     if (baseline != NULL)
-        baseline_print(baseline, flags->csv || flags->warnings ? stderr : stdout);
+        baseline_print(baseline, flags->csv || flags->warnings ? caller()->err : caller()->out);
 }
 
 static void
@@ -141,17 +141,18 @@ predict(Source *source, const Flags *flags)
     if (flags->sweeps != NULL)
         return sweep_print(source, flags->sweeps, flags->json, &best, &error)
                    ? check_gate(flags, &best.total, 0, best.complete)
-                   : cli_fail(error);
+                   : command_fail(error);
     if (flags->baseline_path != NULL && (baseline = baseline_open(flags->baseline_path, &error)) == NULL)
-        return cli_fail(error);
+        return command_fail(error);
 
     g_autoptr(Profile) profile = source_profile(source, &options, &error);
 
     if (profile == NULL)
-        return cli_fail(error);
+        return command_fail(error);
     /* A failed program leaves an empty trace, which must not pass for a clean one. */
     if (profile->kernels->len == 0) {
-        fprintf(stderr, "banksim: %s is empty: it has no kernel and no request\n", source_name(source));
+        fprintf(caller()->err, "banksim: %s is empty: it has no kernel and no request\n",
+                source_name(source));
         if (is_gate(flags))
             return EXIT_BAD_INPUT;
     }
@@ -203,13 +204,11 @@ command_predict(int argc, char **argv)
     g_auto(Arguments) arguments = { .source.read_once = true };
     g_autoptr(GError) error = NULL;
 
-    if (!cli_parse(&usage, argc, argv, &arguments, &error) || !check_flags(&flags, &error))
-        return cli_fail(error);
-    arguments.source.is_swept = flags.sweeps != NULL;
-
+    if (!command_parse(&usage, argc, argv, &arguments, &error) || !check_flags(&flags, &error))
+        return command_fail(error);
     arguments.source.is_swept = flags.sweeps != NULL;
 
     g_autoptr(Source) source = source_open(&arguments.source, &error);
 
-    return source != NULL ? predict(source, &flags) : cli_fail(error);
+    return source != NULL ? predict(source, &flags) : command_fail(error);
 }

@@ -1,9 +1,7 @@
-#include "cli/sweep.h"
+#include "command/sweep.h"
 
-#include "cli/table.h"
+#include "command/table.h"
 #include "report/profile_json.h"
-
-#include <stdio.h>
 
 static void
 add_row(Table *table, const Sweep *sweep, const SweepPoint *point)
@@ -30,7 +28,7 @@ print_first_problem(const Sweep *sweep)
             g_autofree char *text = g_strconcat("The first invalid point: ", sweep->points[i].problem, NULL);
             g_autofree char *shown = printable(text);
 
-            putchar('\n');
+            print("\n");
             print_wrapped(0, shown);
             return;
         }
@@ -60,10 +58,10 @@ print_table(const Sweep *sweep)
         print_wrapped(2, shown);
     }
     print_first_problem(sweep);
-    printf("\nBest on %s, by cycles and then shared bytes:", sweep->arch->name);
+    print("\nBest on %s, by cycles and then shared bytes:", sweep->arch->name);
     for (unsigned a = 0; a < sweep->n_axes; a++)
-        printf(" -D %s=%" G_GINT64_FORMAT, sweep->axes[a].name, sweep->best->values[a]);
-    putchar('\n');
+        print(" -D %s=%" G_GINT64_FORMAT, sweep->axes[a].name, sweep->best->values[a]);
+    print("\n");
 }
 
 gboolean
@@ -73,9 +71,9 @@ sweep_print(const Source *source, char **ranges, bool as_json, SweepPoint *best,
 
     if (sweep == NULL)
         return FALSE;
-    if (as_json)
-        print_and_free(sweep_json(sweep));
-    else
+    if (wants_json(as_json))
+        print_json(sweep_json(sweep));
+    if (!as_json)
         print_table(sweep);
     *best = *sweep->best;
     return TRUE;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/subtotals.h"
-#include "cli/terminal.h"
+#include "command/terminal.h"
 #include "model/gpu.h"
 
 typedef struct {

@@ -1,14 +1,13 @@
-#include "cli/report_table.h"
+#include "command/report_table.h"
 
 #include "analysis/callers.h"
 #include "analysis/kernel_groups.h"
 #include "analysis/notes.h"
-#include "cli/kernel_table.h"
-#include "cli/program_notes.h"
-#include "cli/table.h"
+#include "command/kernel_table.h"
+#include "command/program_notes.h"
+#include "command/table.h"
 #include "timing/floors.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -41,16 +40,15 @@ print_totals(const Totals *total, bool complete)
     const uint64_t crowds_the_line = complete ? 1000000000 : 10000000;
 
     if (!complete)
-        printf("  %sincomplete: some traffic is not in these figures, and may have conflicts%s\n",
-               style(STYLE_WARNING), style(STYLE_PLAIN));
-    printf("  %s%s, %s,", complete ? "" : "counted: ", counted(total->requests, "request").text,
-           counted(total->wavefronts, "wavefront").text);
-    printf("%s%s%s%s", total->cycles >= crowds_the_line ? "\n  " : " ",
-           style(conflict_style(total, complete)), counted(total->conflicts, "conflict").text,
-           style(STYLE_PLAIN));
+        print("  %sincomplete: some traffic is not in these figures, and may have conflicts%s\n",
+              style(STYLE_WARNING), style(STYLE_PLAIN));
+    print("  %s%s, %s,", complete ? "" : "counted: ", counted(total->requests, "request").text,
+          counted(total->wavefronts, "wavefront").text);
+    print("%s%s%s%s", total->cycles >= crowds_the_line ? "\n  " : " ", style(conflict_style(total, complete)),
+          counted(total->conflicts, "conflict").text, style(STYLE_PLAIN));
     if (total->conflicts > 0)
-        printf(" (%.0f%%)", 100 * ratio(total->conflicts, total->wavefronts));
-    printf(", %s\n", counted(total->cycles, "cycle").text);
+        print(" (%.0f%%)", 100 * ratio(total->conflicts, total->wavefronts));
+    print(", %s\n", counted(total->cycles, "cycle").text);
 }
 
 void
@@ -60,8 +58,8 @@ print_subtotals(Subtotals subtotals)
         const Totals *total = &subtotals.of[kind];
 
         if (total->requests > 0)
-            printf("    %s: %s, %s, %s\n", subtotal_name(kind), counted(total->requests, "request").text,
-                   counted(total->wavefronts, "wavefront").text, counted(total->conflicts, "conflict").text);
+            print("    %s: %s, %s, %s\n", subtotal_name(kind), counted(total->requests, "request").text,
+                  counted(total->wavefronts, "wavefront").text, counted(total->conflicts, "conflict").text);
     }
 }
 
@@ -76,7 +74,7 @@ print_breakdown(const Totals *total, Subtotals subtotals)
     if (n_kinds > 1)
         print_subtotals(subtotals);
     if (total->bulk_bytes > 0)
-        printf("  %s B moved in bulk (TMA), which takes no wavefronts\n", grouped(total->bulk_bytes).text);
+        print("  %s B moved in bulk (TMA), which takes no wavefronts\n", grouped(total->bulk_bytes).text);
 }
 
 static void
@@ -122,12 +120,12 @@ print_launch(const KernelProfile *kernel)
     g_autofree char *short_name = text_columns(launch->name) > room ? kernel_short_name(launch->name) : NULL;
     g_autofree char *name = start_of(short_name != NULL ? short_name : launch->name, room);
 
-    printf("\n%s%s%s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), shape->str);
+    print("\n%s%s%s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), shape->str);
     if (!launch_occupancy(launch, &occupancy) || dim3_volume(launch->grid) == 1)
         return;
-    printf("  %s per SM (%.0f%% occupancy), limited by %s%s\n",
-           counted(occupancy.blocks_per_sm, "block").text, 100 * ratio(occupancy.warps, occupancy.max_warps),
-           limit_name(occupancy.limit), unknown_needs(kernel));
+    print("  %s per SM (%.0f%% occupancy), limited by %s%s\n", counted(occupancy.blocks_per_sm, "block").text,
+          100 * ratio(occupancy.warps, occupancy.max_warps), limit_name(occupancy.limit),
+          unknown_needs(kernel));
 }
 
 /* The columns that only some kernels need. */
@@ -289,8 +287,8 @@ print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOpt
     if (n_shown > 0)
         table_print(table, 2);
     if (n_shown < rows->len && (!brief || hidden_conflicts > 0))
-        printf("  and %s with %s (--all lists them)\n", counted(rows->len - n_shown, "more site").text,
-               counted(hidden_conflicts, "conflict").text);
+        print("  and %s with %s (--all lists them)\n", counted(rows->len - n_shown, "more site").text,
+              counted(hidden_conflicts, "conflict").text);
 }
 
 /* A second floor close to the largest is marked too, since the two kinds of work then slow each other. */
@@ -312,16 +310,16 @@ print_floors(const KernelProfile *kernel, const Gpu *gpu)
     for (Floor floor = 0; floor < N_FLOORS; floor++) {
         if (!floor_is_known(&floors, floor))
             continue;
-        printf("  %s floor on the %s: %s, %s", floor == FLOOR_SHARED ? "shared-memory" : floor_name(floor),
-               gpu->name, counted(floors.cycles[floor], "cycle").text,
-               microseconds(cycles_to_microseconds(gpu, floors.cycles[floor])).text);
+        print("  %s floor on the %s: %s, %s", floor == FLOOR_SHARED ? "shared-memory" : floor_name(floor),
+              gpu->name, counted(floors.cycles[floor], "cycle").text,
+              microseconds(cycles_to_microseconds(gpu, floors.cycles[floor])).text);
         if (floor == FLOOR_ARITHMETIC && floors.cycles[floor] > 0)
-            printf(" (%s)", pipe_name(floors.busiest_pipe));
-        puts(floors_tell_what_binds(&floors) ? binding_mark(&floors, floor) : "");
+            print(" (%s)", pipe_name(floors.busiest_pipe));
+        print_line(floors_tell_what_binds(&floors) ? binding_mark(&floors, floor) : "");
     }
     if (floors.leaves_work_out)
-        printf("  These floors leave out %s, so they do not tell what binds.\n",
-               kernel_is_complete(kernel) ? "tensor instructions of unknown rate" : "what was not counted");
+        print("  These floors leave out %s, so they do not tell what binds.\n",
+              kernel_is_complete(kernel) ? "tensor instructions of unknown rate" : "what was not counted");
     g_autofree char *verdict = floors_verdict(kernel, &floors, gpu);
 
     if (verdict != NULL)
@@ -337,9 +335,9 @@ print_note(const ProfileNote *note)
     g_autofree char *text = describe_note(NULL, note);
     g_autofree char *line = g_strdup_printf("%s: %s", label, text);
 
-    fputs(style(note_leaves_gap(note->kind) ? STYLE_WARNING : STYLE_PLAIN), stdout);
+    print("%s", style(note_leaves_gap(note->kind) ? STYLE_WARNING : STYLE_PLAIN));
     print_wrapped(2, line);
-    fputs(style(STYLE_PLAIN), stdout);
+    print("%s", style(STYLE_PLAIN));
 }
 
 static int
@@ -360,7 +358,7 @@ print_notes(const KernelProfile *kernel, guint most_shown)
     for (guint i = 0; i < MIN(notes->len, most_shown); i++)
         print_note(notes->pdata[i]);
     if (notes->len > most_shown)
-        printf("  and %s (--all lists them)\n", counted(notes->len - most_shown, "more note").text);
+        print("  and %s (--all lists them)\n", counted(notes->len - most_shown, "more note").text);
 }
 
 /* The part of a report that goes kernel by kernel. */
@@ -400,8 +398,8 @@ print_in_full(Details *details, const GPtrArray *groups)
             print_kernel(details, shapes->pdata[k], false);
     }
     if (n_shown < details->n_shapes)
-        printf("\nand %s of launch (--all lists them)\n",
-               counted(details->n_shapes - n_shown, "more shape").text);
+        print("\nand %s of launch (--all lists them)\n",
+              counted(details->n_shapes - n_shown, "more shape").text);
 }
 
 static const KernelProfile *
@@ -432,7 +430,7 @@ print_what_needs_work(Details *details, const GPtrArray *groups)
         if (incomplete != NULL && incomplete != costliest && n_incomplete++ < DETAILED_KERNELS)
             print_kernel(details, incomplete, true);
     }
-    puts("\n--kernel takes a name or number and shows that kernel in full; --all shows every one.");
+    print_line("\n--kernel takes a name or number and shows that kernel in full; --all shows every one.");
 }
 
 void
@@ -445,7 +443,7 @@ report_print_table(const Profile *profile, const ReportOptions *options)
 
     for (guint i = 0; i < groups->len; i++)
         details.n_shapes += ((const KernelGroup *) groups->pdata[i])->shapes->len;
-    printf("%s%s%s on %s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), profile->arch->name);
+    print("%s%s%s on %s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), profile->arch->name);
     print_totals(&profile->total, profile->complete);
     print_breakdown(&profile->total, profile_subtotals(profile));
     if (groups->len > 1)
@@ -456,12 +454,12 @@ report_print_table(const Profile *profile, const ReportOptions *options)
         print_in_full(&details, groups);
     program_notes_print(profile, shown, options->show_all);
     if (profile->total.requests > 0)
-        printf(
+        print(
             "\n%seach / ideal: mean wavefronts per request; share: of all conflicts; used: of a wavefront's "
             "128 B%s\n",
             style(STYLE_DIM), style(STYLE_PLAIN));
     if (profile_is_conflict_free(profile))
-        printf("%sIf Nsight Compute shows conflicts here, `banksim explain` says why and which metric to "
-               "read.%s\n",
-               style(STYLE_DIM), style(STYLE_PLAIN));
+        print("%sIf Nsight Compute shows conflicts here, `banksim explain` says why and which metric to "
+              "read.%s\n",
+              style(STYLE_DIM), style(STYLE_PLAIN));
 }

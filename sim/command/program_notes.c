@@ -1,10 +1,8 @@
-#include "cli/program_notes.h"
+#include "command/program_notes.h"
 
 #include "analysis/kernel_groups.h"
-#include "cli/kernel_table.h"
-#include "cli/terminal.h"
-
-#include <stdio.h>
+#include "command/kernel_table.h"
+#include "command/terminal.h"
 
 enum {
     SHOWN_NOTES = 8,
@@ -48,9 +46,9 @@ print_note(const SharedNote *shared)
         g_string_append_printf(line, "%s%s: ", shown, shared->has_others ? " and others" : "");
     }
     g_string_append(line, shared->note->text);
-    fputs(style(is_gap ? STYLE_WARNING : STYLE_PLAIN), stdout);
+    print("%s", style(is_gap ? STYLE_WARNING : STYLE_PLAIN));
     print_wrapped(0, line->str);
-    fputs(style(STYLE_PLAIN), stdout);
+    print("%s", style(STYLE_PLAIN));
 }
 
 void
@@ -70,9 +68,9 @@ program_notes_print(const Profile *profile, GHashTable *detailed, bool show_all)
     guint n_shown = show_all ? notes->len : MIN(notes->len, SHOWN_NOTES);
 
     if (notes->len > 0)
-        putchar('\n');
+        print("\n");
     for (guint i = 0; i < n_shown; i++)
         print_note(notes->pdata[i]);
     if (n_shown < notes->len)
-        printf("and %s (--all lists them)\n", counted(notes->len - n_shown, "more note").text);
+        print("and %s (--all lists them)\n", counted(notes->len - n_shown, "more note").text);
 }

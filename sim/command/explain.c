@@ -1,10 +1,10 @@
-#include "cli/explain.h"
+#include "command/explain.h"
 #include "analysis/diagnosis/site_choice.h"
 #include "base/error.h"
-#include "cli/cli.h"
-#include "cli/explain_schedule.h"
-#include "cli/report_table.h"
-#include "cli/terminal.h"
+#include "command/command.h"
+#include "command/explain_schedule.h"
+#include "command/report_table.h"
+#include "command/terminal.h"
 #include "report/explain_json.h"
 
 #include <stdio.h>
@@ -22,27 +22,27 @@ print_heading(ChosenSite chosen, bool by_pc)
     g_autofree char *at = printable(site->at);
     g_autofree char *kernel = g_strchomp(fitted(chosen.kernel->launch->name, REPORT_COLUMNS / 2));
 
-    printf("%s%s%s%s", style(STYLE_BOLD), at, *at != '\0' ? " " : "", site->op.mnemonic);
+    print("%s%s%s%s", style(STYLE_BOLD), at, *at != '\0' ? " " : "", site->op.mnemonic);
     if (by_pc && site->pc != NO_PC)
-        printf(" at 0x%" G_GINT64_MODIFIER "x", site->pc);
-    printf("%s in %s, on %s\n", style(STYLE_PLAIN), kernel, chosen.kernel->launch->arch->name);
+        print(" at 0x%" G_GINT64_MODIFIER "x", site->pc);
+    print("%s in %s, on %s\n", style(STYLE_PLAIN), kernel, chosen.kernel->launch->arch->name);
     if (chosen.site->caller != NULL) {
         g_autofree char *caller = g_strconcat("called from ", chosen.site->caller, NULL);
 
         print_wrapped(2, caller);
     }
     if (op_is_bulk(&site->op))
-        printf("  %s, %s", counted(chosen.site->n_executed, "operation").text,
-               total->bulk_bytes > 0 ? counted(total->bulk_bytes, "bulk byte").text : "bytes not known");
+        print("  %s, %s", counted(chosen.site->n_executed, "operation").text,
+              total->bulk_bytes > 0 ? counted(total->bulk_bytes, "bulk byte").text : "bytes not known");
     else if (site_has_only_examples(chosen.site))
-        fputs("  not counted; what follows holds if all these lanes run it", stdout);
+        print("  not counted; what follows holds if all these lanes run it");
     else if (chosen.site->has_gap && chosen.site->n_executed == 0)
-        fputs("  not counted", stdout);
+        print("  not counted");
     else
-        printf("  %s, %s, %s, %s", counted(total->requests, "request").text,
-               counted(total->wavefronts, "wavefront").text, counted(total->conflicts, "conflict").text,
-               counted(total->cycles, "cycle").text);
-    printf(" (%s)\n", basis_name(chosen.site->basis));
+        print("  %s, %s, %s, %s", counted(total->requests, "request").text,
+              counted(total->wavefronts, "wavefront").text, counted(total->conflicts, "conflict").text,
+              counted(total->cycles, "cycle").text);
+    print(" (%s)\n", basis_name(chosen.site->basis));
 }
 
 static void
@@ -75,13 +75,13 @@ print_site(const Arch *arch, ChosenSite chosen, bool by_pc)
             print_wrapped(2, text);
     }
     if (operands != NULL) {
-        puts("  Its first operation:");
+        print_line("  Its first operation:");
         print_operand(chosen, &operands->a, false);
         print_operand(chosen, &operands->b, true);
     } else if (site_has_worst_request(site)) {
         explain_print_request(arch, chosen.regions, &site->site->op, &site->worst);
     }
-    putchar('\n');
+    print("\n");
     print_wrapped(0, cause);
 }
 
@@ -89,21 +89,21 @@ static void
 print_text(const Profile *profile, const GArray *sites, unsigned n_shown, bool by_pc)
 {
     if (!profile->complete)
-        printf("%sIncomplete: some traffic is not counted, and may have conflicts; `banksim predict` lists "
-               "it.%s\n\n",
-               style(STYLE_WARNING), style(STYLE_PLAIN));
+        print("%sIncomplete: some traffic is not counted, and may have conflicts; `banksim predict` lists "
+              "it.%s\n\n",
+              style(STYLE_WARNING), style(STYLE_PLAIN));
     if (sites->len == 0)
-        printf("There is no %sshared-memory access to explain.\n", profile->complete ? "" : "known ");
+        print("There is no %sshared-memory access to explain.\n", profile->complete ? "" : "known ");
     for (unsigned i = 0; i < n_shown; i++) {
-        fputs(i > 0 ? "\n" : "", stdout);
+        print("%s", i > 0 ? "\n" : "");
         print_site(profile->arch, g_array_index(sites, ChosenSite, i), by_pc);
     }
     if (n_shown < sites->len)
-        printf("\n%s%s not shown: --at picks one of those that `banksim predict` lists, and --all shows "
-               "all.%s\n",
-               style(STYLE_DIM), counted(sites->len - n_shown, "more site").text, style(STYLE_PLAIN));
+        print("\n%s%s not shown: --at picks one of those that `banksim predict` lists, and --all shows "
+              "all.%s\n",
+              style(STYLE_DIM), counted(sites->len - n_shown, "more site").text, style(STYLE_PLAIN));
     if (profile_is_conflict_free(profile)) {
-        puts("\nNo site has a conflict. In all:");
+        print_line("\nNo site has a conflict. In all:");
         print_subtotals(profile_subtotals(profile));
         print_wrapped(0, NSIGHT_COMPUTE_HINT);
     }
@@ -130,15 +130,15 @@ explain(Source *source, char **at, bool show_all, bool as_json)
     g_autoptr(Profile) profile = source_profile(source, &options, &error);
 
     if (profile == NULL || !check_sites_named(profile, at, &error))
-        return cli_fail(error);
+        return command_fail(error);
 
     g_autoptr(GArray) sites = choose_sites(profile, at);
     unsigned n_shown = show_all ? sites->len : MIN(sites->len, at != NULL ? SHOWN_SITES : 1);
     G_GNUC_UNUSED g_autoptr(GHashTable) regions = find_chosen_regions(sites, n_shown);
 
-    if (as_json)
-        print_and_free(explain_json(profile, sites, n_shown, options.by_pc));
-    else
+    if (wants_json(as_json))
+        print_json(explain_json(profile, sites, n_shown, options.by_pc));
+    if (!as_json)
         print_text(profile, sites, n_shown, options.by_pc);
     return EXIT_DONE;
 }
@@ -173,17 +173,18 @@ command_explain(int argc, char **argv)
     g_auto(Arguments) arguments = { .source.read_once = true };
     g_autoptr(GError) error = NULL;
 
-    if (!cli_parse(&usage, argc, argv, &arguments, &error))
-        return cli_fail(error);
+    if (!command_parse(&usage, argc, argv, &arguments, &error))
+        return command_fail(error);
     if (global_latency != NULL && !schedule) {
         g_set_error(&error, SIM_ERROR, SIM_ERROR_INPUT, "--global-latency goes with --schedule");
-        return cli_fail(error);
+        return command_fail(error);
     }
 
     g_autoptr(Source) source = source_open(&arguments.source, &error);
 
     if (source != NULL && !schedule)
         return explain(source, at, show_all, as_json);
-    return source != NULL && explain_schedule(source, at, global_latency, as_json, &error) ? EXIT_DONE
-                                                                                           : cli_fail(error);
+    return source != NULL && explain_schedule(source, at, global_latency, as_json, &error)
+               ? EXIT_DONE
+               : command_fail(error);
 }

@@ -1,13 +1,11 @@
-#include "cli/explain_schedule.h"
+#include "command/explain_schedule.h"
 
 #include "base/error.h"
-#include "cli/cli.h"
-#include "cli/table.h"
+#include "command/command.h"
+#include "command/table.h"
 #include "model/latency.h"
 #include "report/explain_json.h"
 #include "timing/schedule.h"
-
-#include <stdio.h>
 
 static bool
 is_named(const Instruction *instruction, char **at)
@@ -68,14 +66,14 @@ print_table(const char *kernel, const GArray *loads, unsigned global_cycles)
                                               "%d from L1, %d from L2, %d from DRAM).",
                                               global_cycles, L1_HIT_CYCLES, L2_HIT_CYCLES, DRAM_CYCLES);
 
-    printf("%s%s%s: %s in machine order\n", style(STYLE_BOLD), name, style(STYLE_PLAIN),
-           counted(loads->len, "load").text);
+    print("%s%s%s: %s in machine order\n", style(STYLE_BOLD), name, style(STYLE_PLAIN),
+          counted(loads->len, "load").text);
     if (loads->len == 0)
         return;
     for (guint i = 0; i < loads->len; i++)
         add_row(table, &g_array_index(loads, ScheduledLoad, i));
     table_print(table, 2);
-    putchar('\n');
+    print("\n");
     print_wrapped(0, legend);
 }
 
@@ -96,9 +94,9 @@ explain_schedule(Source *source, char **at, const char *global_latency, bool as_
         keep_named(loads, at);
     if (at != NULL && loads->len == 0)
         return fail_input(error, "%s has no load at '%s'", kernel, at[0]);
-    if (as_json)
-        print_and_free(schedule_json(kernel, loads));
-    else
+    if (wants_json(as_json))
+        print_json(schedule_json(kernel, loads));
+    if (!as_json)
         print_table(kernel, loads, global_cycles);
     return TRUE;
 }

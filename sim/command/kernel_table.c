@@ -1,10 +1,8 @@
-#include "cli/kernel_table.h"
+#include "command/kernel_table.h"
 
 #include "analysis/kernel_groups.h"
-#include "cli/table.h"
+#include "command/table.h"
 #include "sass/binary/names.h"
-
-#include <stdio.h>
 
 enum {
     SHOWN_KERNELS = 20,
@@ -55,9 +53,9 @@ kernel_table_print(const Profile *profile, const GPtrArray *ranked, const Report
         else
             totals_add(&hidden, &kernel->total);
     }
-    putchar('\n');
+    print("\n");
     table_print(table, 2);
     if (n_shown < ranked->len)
-        printf("  and %s with %s and %s\n", counted(ranked->len - n_shown, "more kernel").text,
-               counted(hidden.wavefronts, "wavefront").text, counted(hidden.conflicts, "conflict").text);
+        print("  and %s with %s and %s\n", counted(ranked->len - n_shown, "more kernel").text,
+              counted(hidden.wavefronts, "wavefront").text, counted(hidden.conflicts, "conflict").text);
 }

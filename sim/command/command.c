@@ -1,11 +1,12 @@
-#include "cli/cli.h"
+#include "command/command.h"
 
 #include "base/error.h"
-#include "cli/program_signals.h"
-#include "cli/terminal.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+
+#define HELP_WAS_SHOWN (g_quark_from_static_string("banksim-help"))
 
 /* The source's flags that take one value, in the order of the help. */
 static const struct {
@@ -65,7 +66,6 @@ read_source_flags(const ArgumentStore *store, SourceOptions *source, GError **er
 {
     source->path = store->operands != NULL ? store->operands[0] : NULL;
     source->text = store->text;
-    source->progress = progress_show;
     for (size_t i = 0; i < G_N_ELEMENTS(single_flags); i++) {
         if (store->values[i] != NULL &&
             !source_option_set(source, single_flags[i].name, store->values[i], error))
@@ -112,7 +112,9 @@ separate_words(const Usage *usage, int argc, char **argv, Arguments *arguments)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-    for (int i = 0; i < argc; i++) {
+    /* GOption takes the first word for the name of the process, if GLib has none yet. */
+    g_strv_builder_add(words, program_invocation_short_name);
+    for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
 
         if (g_str_equal(word, "--") && (usage->takes_program || asks_to_run(argc, argv))) {
@@ -134,12 +136,11 @@ print_help(GOptionContext *context)
 {
     g_autofree char *help = g_option_context_get_help(context, FALSE, NULL);
 
-    fputs(g_strchomp(help), stdout);
-    putchar('\n');
+    print_line(g_strchomp(help));
 }
 
 gboolean
-cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GError **error)
+command_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GError **error)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
     g_autofree char *name = g_strconcat("banksim ", argv[0], NULL);
@@ -160,7 +161,6 @@ cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GErro
 
     for (char **line = example_lines; *line != NULL; line++)
         g_string_append_printf(examples, "  %s\n", g_strstrip(*line));
-    g_set_prgname(name);
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_set_summary(context, usage->summary);
     g_option_context_set_description(context, examples->str);
@@ -175,7 +175,8 @@ cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GErro
         return FALSE;
     if (wants_help) {
         print_help(context);
-        exit(EXIT_DONE);
+        g_set_error_literal(error, HELP_WAS_SHOWN, 0, "");
+        return FALSE;
     }
     guint n_operands = store->operands != NULL ? g_strv_length(store->operands) : 0;
 
@@ -186,9 +187,12 @@ cli_parse(const Usage *usage, int argc, char **argv, Arguments *arguments, GErro
     if (store->run) {
         arguments->source.run = true;
         arguments->source.program_arguments = g_steal_pointer(&arguments->program);
-        arguments->source.process = (ProcessOptions){ prints_data(usage->entries), divert_signals() };
+        arguments->source.process.spare_standard_output = prints_data(usage->entries);
     }
-    return read_source_flags(store, &arguments->source, error);
+    if (!read_source_flags(store, &arguments->source, error))
+        return FALSE;
+    caller()->complete_source(&arguments->source, caller()->data);
+    return TRUE;
 }
 
 void
@@ -210,15 +214,10 @@ arguments_clear(Arguments *arguments)
 }
 
 int
-cli_fail(const GError *error)
+command_fail(const GError *error)
 {
-    g_autofree char *message = g_utf8_make_valid(error->message, -1);
-
-    /* Messages quote their input, which must not steer the terminal. */
-    for (char *c = message; *c != '\0'; c++)
-        *c = g_ascii_iscntrl(*c) && *c != '\n' && *c != '\t' ? '?' : *c;
-    progress_clear();
-    fflush(stdout);
-    fprintf(stderr, "banksim: %s\n", message);
+    if (error->domain == HELP_WAS_SHOWN)
+        return EXIT_DONE;
+    caller()->fail(error, caller()->data);
     return g_error_matches(error, SIM_ERROR, SIM_ERROR_MISSING) ? EXIT_MISSING : EXIT_BAD_INPUT;
 }

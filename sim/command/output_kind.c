@@ -1,4 +1,4 @@
-#include "cli/output_kind.h"
+#include "command/output_kind.h"
 
 #include "base/error.h"
 #include "source/source.h"

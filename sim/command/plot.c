@@ -1,9 +1,9 @@
 #include "base/error.h"
-#include "cli/cli.h"
-#include "cli/output.h"
-#include "cli/plot_kinds.h"
-#include "cli/plot_output.h"
-#include "cli/terminal.h"
+#include "command/command.h"
+#include "command/output.h"
+#include "command/plot_kinds.h"
+#include "command/plot_output.h"
+#include "command/terminal.h"
 #include "plots/tile_chart.h"
 
 #include <string.h>
@@ -196,8 +196,7 @@ command_plot(int argc, char **argv)
     g_auto(Arguments) arguments = { 0 };
     g_autoptr(GError) error = NULL;
     gboolean done =
-        cli_parse(&usage, argc, argv, &arguments, &error) && plot(&arguments.source, &flags, &error);
+        command_parse(&usage, argc, argv, &arguments, &error) && plot(&arguments.source, &flags, &error);
 
-    progress_clear();
-    return done ? EXIT_DONE : cli_fail(error);
+    return done ? EXIT_DONE : command_fail(error);
 }

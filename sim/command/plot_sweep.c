@@ -1,5 +1,5 @@
 #include "base/wording.h"
-#include "cli/plot_kinds.h"
+#include "command/plot_kinds.h"
 #include "source/sweep.h"
 
 #include <inttypes.h>

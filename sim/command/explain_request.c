@@ -1,8 +1,6 @@
-#include "cli/explain.h"
-#include "cli/terminal.h"
+#include "command/explain.h"
+#include "command/terminal.h"
 #include "model/plan.h"
-
-#include <stdio.h>
 
 enum {
     BANKS_PER_LABEL = 4,
@@ -22,10 +20,10 @@ typedef struct {
 static void
 print_bank_labels(const Op *op)
 {
-    printf("  %slane ", style(STYLE_DIM));
+    print("  %slane ", style(STYLE_DIM));
     for (unsigned bank = 0; bank < N_BANKS; bank += BANKS_PER_LABEL)
-        printf(bank == 0 ? "%u bank  " : "%-8u", bank);
-    printf("turn element%s%s\n", op_is_copy(op) ? " <- global byte" : "", style(STYLE_PLAIN));
+        print(bank == 0 ? "%u bank  " : "%-8u", bank);
+    print("turn element%s%s\n", op_is_copy(op) ? " <- global byte" : "", style(STYLE_PLAIN));
 }
 
 static void
@@ -37,20 +35,20 @@ print_lane(const Picture *picture, unsigned lane, bool collides)
     g_autofree char *name = element_name(picture->regions, address);
     g_autofree char *shown = g_strchomp(fitted(name, ELEMENT_COLUMNS));
 
-    printf("  %4u %s", lane, style(STYLE_DIM));
+    print("  %4u %s", lane, style(STYLE_DIM));
     for (unsigned bank = 0; bank < N_BANKS; bank++) {
         if (bank == first_bank)
-            printf("%s%s", style(STYLE_PLAIN), style(collides ? STYLE_BAD : STYLE_GOOD));
-        fputs(bank < first_bank || bank > last_bank ? ". " : collides ? "X " : "o ", stdout);
+            print("%s%s", style(STYLE_PLAIN), style(collides ? STYLE_BAD : STYLE_GOOD));
+        print("%s", bank < first_bank || bank > last_bank ? ". " : collides ? "X " : "o ");
         if (bank == last_bank)
-            printf("%s%s", style(STYLE_PLAIN), style(STYLE_DIM));
+            print("%s%s", style(STYLE_PLAIN), style(STYLE_DIM));
     }
-    printf("%s%4u %s", style(STYLE_PLAIN), picture->service.lane_wavefront[lane] + 1, shown);
+    print("%s%4u %s", style(STYLE_PLAIN), picture->service.lane_wavefront[lane] + 1, shown);
     if (op_is_copy(picture->op) && picture->lanes->global[lane] == NO_SOURCE)
-        fputs(" <- zeros", stdout);
+        print(" <- zeros");
     else if (op_is_copy(picture->op))
-        printf(" <- %" G_GUINT64_FORMAT, picture->lanes->global[lane]);
-    putchar('\n');
+        print(" <- %" G_GUINT64_FORMAT, picture->lanes->global[lane]);
+    print("\n");
 }
 
 /* Names one element for each wavefront of the collision. */
@@ -89,9 +87,9 @@ print_phase(const Picture *picture, unsigned phase)
     uint32_t colliding = 0;
     unsigned n_collisions = 0;
 
-    printf("\n  Phase %u of %u, lanes %u to %u: %s\n", phase + 1, service->n_phases,
-           phase * service->lanes_per_phase, (phase + 1) * service->lanes_per_phase - 1,
-           members != 0 ? counted(service->phase_wavefronts[phase], "wavefront").text : "no active lane");
+    print("\n  Phase %u of %u, lanes %u to %u: %s\n", phase + 1, service->n_phases,
+          phase * service->lanes_per_phase, (phase + 1) * service->lanes_per_phase - 1,
+          members != 0 ? counted(service->phase_wavefronts[phase], "wavefront").text : "no active lane");
     for (unsigned i = 0; i < picture->collisions->len; i++)
         colliding |= g_array_index(picture->collisions, Collision, i).lanes;
     if (members != 0)
@@ -105,7 +103,7 @@ print_phase(const Picture *picture, unsigned phase)
             print_collision(picture, collision);
     }
     if (n_collisions > LISTED_COLLISIONS)
-        printf("  and %s\n", counted(n_collisions - LISTED_COLLISIONS, "more collision").text);
+        print("  and %s\n", counted(n_collisions - LISTED_COLLISIONS, "more collision").text);
 }
 
 void
@@ -120,12 +118,12 @@ explain_print_request(const Arch *arch, const GPtrArray *regions, const Op *op, 
     g_autoptr(GArray) collisions = collisions_find(op, lanes, &picture.service);
 
     picture.collisions = collisions;
-    printf("  Its worst request takes %s; %s %u.\n", counted(cost->wavefronts, "wavefront").text,
-           passes > 1 ? "without conflicts it would take" : "the ideal is",
-           cost->wavefronts - passes * cost->conflicts);
+    print("  Its worst request takes %s; %s %u.\n", counted(cost->wavefronts, "wavefront").text,
+          passes > 1 ? "without conflicts it would take" : "the ideal is",
+          cost->wavefronts - passes * cost->conflicts);
     for (unsigned phase = 0; phase < picture.service.n_phases; phase++)
         print_phase(&picture, phase);
-    printf(
+    print(
         "\n  %so: bank used; X: bank fought over; turn: the wavefront of its phase that serves the lane%s\n",
         style(STYLE_DIM), style(STYLE_PLAIN));
 }

@@ -1,7 +1,6 @@
-#include "cli/table.h"
+#include "command/table.h"
 
 #include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -165,11 +164,11 @@ table_print(const Table *table, unsigned indent)
 
             spaces += is_figure ? slack : 0;
             if (*text != '\0') {
-                printf("%*s%s%s%s", (int) spaces, "", style(cell->style), text, style(STYLE_PLAIN));
+                print("%*s%s%s%s", (int) spaces, "", style(cell->style), text, style(STYLE_PLAIN));
                 spaces = 0;
             }
             spaces += GAP_COLUMNS + (is_figure ? 0 : slack);
         }
-        putchar('\n');
+        print("\n");
     }
 }
