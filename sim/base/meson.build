@@ -1,6 +1,8 @@
 sim_sources += files(
+  'cancel.c',
   'error.c',
   'input.c',
+  'installation.c',
   'process.c',
   'scratch.c',
   'text.c',

@@ -1,9 +1,14 @@
 #include "base/tools.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
+#include "base/installation.h"
+#include "base/process.h"
 
-#include <gio/gio.h>
+#include <errno.h>
+#include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
     const char *name, *advice;
@@ -39,8 +44,10 @@ tool_find(const char *name, GError **error)
     g_autofree char *variable = g_strconcat("BANKSIM_", upper, NULL);
     const char *chosen = g_getenv(variable);
     const char *advice = "install it";
-    char *path = g_find_program_in_path(chosen != NULL ? chosen : name);
+    char *path = chosen != NULL ? g_find_program_in_path(chosen) : wheel_find(name);
 
+    if (path == NULL && chosen == NULL)
+        path = g_find_program_in_path(name);
     if (path == NULL && chosen == NULL)
         path = find_in_toolkits(name);
     if (path != NULL)
@@ -56,16 +63,15 @@ char *
 gpu_part_find(const char *file_name, GError **error)
 {
     const char *chosen = g_getenv("BANKSIM_GPU_PARTS");
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *home = g_path_get_dirname(program != NULL ? program : ".");
+    g_autofree char *home = own_folder();
     const char *folders[] = {
-        ".", "cuda/probe", "cuda/capture", "cuda/runtime", "../libexec/banksim", GPU_PARTS_DIR
+        ".",          "cuda/probe", "cuda/capture", "cuda/runtime", "../cuda/runtime", "../libexec/banksim",
+        GPU_PARTS_DIR
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *folder = chosen != NULL
-                                      ? g_canonicalize_filename(chosen, NULL)
-                                      : g_canonicalize_filename(folders[i], *home == '/' ? home : NULL);
+        g_autofree char *folder = chosen != NULL ? g_canonicalize_filename(chosen, NULL)
+                                                 : g_canonicalize_filename(folders[i], home);
         g_autofree char *path = g_build_filename(folder, file_name, NULL);
 
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -77,48 +83,72 @@ gpu_part_find(const char *file_name, GError **error)
     return NULL;
 }
 
-static char *
-text_of(GBytes *bytes)
+static void
+start_own_group(G_GNUC_UNUSED void *data)
 {
-    gsize size;
-    const char *data = g_bytes_get_data(bytes, &size);
-
-    return g_strstrip(g_utf8_make_valid(size > 0 ? data : "", MIN(size, 1 << 16)));
+    setpgid(0, 0);
 }
 
+/* Reads both pipes to their ends and closes them. False if it was cancelled first. */
+static bool
+read_outputs(struct pollfd pipes[2], GString *texts[2], const Cancel *cancel)
+{
+    char buffer[1 << 16];
+
+    while ((pipes[0].fd >= 0 || pipes[1].fd >= 0) && !is_cancelled(cancel)) {
+        if (poll(pipes, 2, CANCEL_POLL_MS) <= 0)
+            continue;
+        for (unsigned i = 0; i < 2; i++) {
+            ssize_t size = pipes[i].revents != 0 ? read(pipes[i].fd, buffer, sizeof buffer) : 0;
+
+            if (size > 0) {
+                g_string_append_len(texts[i], buffer, size);
+            } else if (pipes[i].revents != 0 && (size == 0 || errno != EINTR)) {
+                close(pipes[i].fd);
+                pipes[i].fd = -1;
+            }
+        }
+    }
+    for (unsigned i = 0; i < 2; i++) {
+        if (pipes[i].fd >= 0)
+            close(pipes[i].fd);
+    }
+    return !is_cancelled(cancel);
+}
+
+/* GSubprocess would wait on a thread of GLib's, which a forked Python worker lacks. A tool that may be
+ * cancelled gets a process group, so that the compilers that nvcc starts end with it. */
 GBytes *
 tool_run(const char *const *argv, const char *directory, GError **error)
 {
-    g_auto(GStrv) command = g_strdupv((char **) argv);
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE);
-    g_autoptr(GBytes) out = NULL, err = NULL;
+    const Cancel *cancel = cancel_current();
+    g_autofree char *path = g_path_is_absolute(argv[0]) ? g_strdup(argv[0]) : tool_find(argv[0], error);
+    g_autofree const char **command = g_memdup2(argv, (g_strv_length((char **) argv) + 1) * sizeof *argv);
+    struct pollfd pipes[2] = { { .events = POLLIN }, { .events = POLLIN } };
+    GPid pid;
 
-    g_free(command[0]);
-    command[0] = g_path_is_absolute(argv[0]) ? g_strdup(argv[0]) : tool_find(argv[0], error);
-    if (command[0] == NULL) {
-        command[0] = g_strdup("");
+    command[0] = path;
+    if (path == NULL || !cancel_check(cancel, error) ||
+        !g_spawn_async_with_pipes(
+            directory, (char **) command, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
+            cancel != NULL ? start_own_group : NULL, NULL, &pid, NULL, &pipes[0].fd, &pipes[1].fd, error))
         return NULL;
-    }
-    if (directory != NULL)
-        g_subprocess_launcher_set_cwd(launcher, directory);
 
-    g_autoptr(GSubprocess) process =
-        g_subprocess_launcher_spawnv(launcher, (const char *const *) command, error);
+    g_autoptr(GString) out = g_string_new(NULL), err = g_string_new(NULL);
 
-    if (process == NULL || !g_subprocess_communicate(process, NULL, NULL, &out, &err, error))
+    if (!read_outputs(pipes, (GString *[]){ out, err }, cancel))
+        kill(-pid, SIGTERM);
+
+    int status = process_wait(pid, &(ProcessOptions){ 0 });
+
+    if (!cancel_check(cancel, error))
         return NULL;
-    if (!g_subprocess_get_successful(process)) {
-        g_autofree char *message = text_of(g_bytes_get_size(err) > 0 ? err : out);
+    if (status == 0)
+        return g_string_free_to_bytes(g_steal_pointer(&out));
 
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s failed%s%s", argv[0],
-                    *message != '\0' ? ":\n" : "", message);
-        return NULL;
-    }
-    gsize size;
-    char *data = g_bytes_unref_to_data(g_steal_pointer(&out), &size);
+    const GString *printed = err->len > 0 ? err : out;
+    g_autofree char *message = g_strstrip(g_utf8_make_valid(printed->str, MIN(printed->len, 1 << 16)));
 
-    data = g_realloc(data, size + 1);
-    data[size] = '\0';
-    return g_bytes_new_take(data, size);
+    (void) fail_input(error, "%s failed%s%s", argv[0], *message != '\0' ? ":\n" : "", message);
+    return NULL;
 }

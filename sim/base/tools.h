@@ -3,12 +3,12 @@
 
 #include <glib.h>
 
-/* Looks on PATH, and for CUDA's tools also under $CUDA_HOME, $CUDA_PATH, /usr/local/cuda and the toolkit
- * that ./dev installs. $BANKSIM_<NAME>, such as $BANKSIM_NVDISASM, overrides the search. The error is
- * SIM_ERROR_MISSING and says how to get the tool. */
+/* Looks in the wheel's environment, on PATH, and for CUDA's tools also under $CUDA_HOME, $CUDA_PATH,
+ * /usr/local/cuda and the toolkit that ./dev installs. $BANKSIM_<NAME>, such as $BANKSIM_NVDISASM, overrides
+ * the search. The error is SIM_ERROR_MISSING and says how to get the tool. */
 char *tool_find(const char *name, GError **error);
 
-/* Finds one of our own GPU parts, in the build tree beside the program or where it is installed. */
+/* Finds one of our own GPU parts, in the build tree or where it is installed. */
 char *gpu_part_find(const char *file_name, GError **error);
 
 /* Runs tool argv[0] in `directory` (NULL for the current one) and returns its standard output, followed by
@@ -24,9 +24,9 @@ Scratch *scratch_new(GError **error);
 void scratch_free(Scratch *scratch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
 
-/* Told of each folder that is created or removed; the other argument is NULL. The library keeps no global
- * state, so its definition does nothing. The program links its own, to remove the folders when a signal ends
- * it. */
+/* Told of each temporary file or folder that is created or removed; the other argument is NULL. The library
+ * keeps no global state, so its definition does nothing. The program links its own, to remove the folders
+ * when a signal ends it. */
 void scratch_announce(const char *removed, const char *created);
 /* Safe in a signal handler. */
 void scratch_remove_folder(const char *path);

@@ -1,6 +1,7 @@
 #include "sass/binary/debug_info.h"
 
 #include "base/error.h"
+#include "base/installation.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -12,7 +13,7 @@
 DebugInfo *
 debug_info_open(const Cubin *cubin, GError **error)
 {
-    void *library = dlopen(LIBDW, RTLD_LAZY | RTLD_LOCAL);
+    void *library = library_open(LIBDW);
     bool found = library != NULL;
     DebugInfo info = { 0 };
 

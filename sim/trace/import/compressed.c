@@ -1,6 +1,7 @@
 #include "trace/import/compressed.h"
 
 #include "base/error.h"
+#include "base/installation.h"
 
 #include <archive.h>
 #include <dlfcn.h>
@@ -52,7 +53,7 @@ compressed_recognise(const char *head, size_t size)
 static gboolean
 load_libarchive(ArchiveCalls *call, GError **error)
 {
-    void *library = dlopen(LIBARCHIVE, RTLD_LAZY | RTLD_LOCAL);
+    void *library = library_open(LIBARCHIVE);
     bool found = library != NULL;
 
 #define LOAD(name) found = found && (call->name = dlsym(library, "archive_" #name)) != NULL;
