@@ -5,6 +5,7 @@ sim_sources += files(
   'diagnosis/diagnosis.c',
   'diagnosis/site_choice.c',
   'diagnosis/tile_operations.c',
+  'global_profile.c',
   'kernel_groups.c',
   'notes.c',
   'profile.c',

@@ -1,6 +1,7 @@
 /* The profile is the sink that every report reads: totals, and a bounded sample of requests, per site. */
 #pragma once
 
+#include "analysis/global_profile.h"
 #include "model/cost.h"
 #include "trace/stream.h"
 
@@ -57,9 +58,10 @@ typedef struct {
     uint64_t n_launches;
     bool block_runs_vary; /* the launches differ in their block runs */
     Totals total;
-    GPtrArray *sites;  /* SiteProfile, ranked by conflicts, then cycles, then first appearance */
-    GPtrArray *arrays; /* Array */
-    GPtrArray *notes;  /* ProfileNote */
+    GPtrArray *sites;      /* SiteProfile, ranked by conflicts, then cycles, then first appearance */
+    GPtrArray *arrays;     /* Array */
+    GPtrArray *notes;      /* ProfileNote */
+    GlobalProfile *global; /* NULL when the source cannot tell, or was not asked */
 } KernelProfile;
 
 typedef struct {
@@ -76,7 +78,8 @@ typedef struct {
 
 typedef struct {
     bool by_pc;
-    bool by_caller; /* see SiteProfile.calls */
+    bool by_caller;   /* see SiteProfile.calls */
+    bool with_global; /* see KernelProfile.global */
     /* About how many distinct requests to keep over all sites; 0 keeps none, which is fastest. */
     size_t max_distinct;
     uint64_t seed; /* of that sample */

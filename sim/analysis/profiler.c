@@ -69,6 +69,7 @@ kernel_free(Kernel *kernel)
     g_ptr_array_unref(kernel->profile.sites);
     g_ptr_array_unref(kernel->profile.arrays);
     g_ptr_array_unref(kernel->profile.notes);
+    g_clear_pointer(&kernel->profile.global, global_profile_free);
     g_hash_table_unref(kernel->rows);
     g_hash_table_unref(kernel->notes);
     g_hash_table_unref(kernel->array_keys);
@@ -148,6 +149,17 @@ add_executed(Kernel *kernel, const InstructionCount *added, GError **error)
     }
     return g_uint64_checked_add(&sum->count, sum->count, added->count) ||
            fail_input(error, "more %s instructions than 64 bits can count", added->mnemonic);
+}
+
+static gboolean
+add_global(Sink *sink, const GlobalAccess *access, GError **error)
+{
+    KernelProfile *kernel = &((Profiler *) sink)->kernel->profile;
+
+    if (kernel->global == NULL)
+        kernel->global = global_profile_new();
+    kernel->global->n_launches += access == NULL;
+    return access == NULL || global_profile_add(kernel->global, access, error);
 }
 
 static bool
@@ -537,6 +549,7 @@ profiler_new(const ProfileOptions *options)
         .note = add_note,
         .end_launch = end_launch,
         .batch = profiler->options.max_distinct == 0 && profiler->options.observe == NULL ? add_batch : NULL,
+        .global = profiler->options.with_global ? add_global : NULL,
     };
     profiler->profile = g_new0(Profile, 1);
     profiler->profile->complete = true;
@@ -571,6 +584,8 @@ finish_kernel(KernelProfile *kernel)
     GHashTable *executed = ((Kernel *) kernel)->executed;
     Basis least_basis = kernel->launch->sampled ? BASIS_ESTIMATE : BASIS_MEASURED;
 
+    if (kernel->global != NULL)
+        global_profile_finish(kernel->global, kernel->n_launches);
     if (executed != NULL)
         g_hash_table_foreach(executed, add_mean_executed, kernel);
     for (guint i = 0; i < kernel->sites->len; i++) {

@@ -32,3 +32,24 @@ global_footprint(const uint64_t addresses[WARP_LANES], uint32_t active, unsigned
     footprint->sectors = n_sectors;
     footprint->ideal_sectors = (n_distinct * width_bytes + SECTOR_BYTES - 1) / SECTOR_BYTES;
 }
+
+bool
+opcode_has_sectors(const Opcode *opcode)
+{
+    return (opcode->action == ACTION_LOAD || opcode->action == ACTION_STORE ||
+            opcode->action == ACTION_COPY) &&
+           opcode_spaces(opcode) & SPACE_GLOBAL;
+}
+
+unsigned
+copy_sectors(const Op *op, const Lanes *lanes, unsigned *ideal_sectors)
+{
+    uint32_t reading = 0;
+    Footprint footprint;
+
+    for (uint32_t rest = lanes->active; rest != 0; rest &= rest - 1)
+        reading |= (uint32_t) (lanes->global[first_lane(rest)] != NO_SOURCE) << first_lane(rest);
+    global_footprint(lanes->global, reading, op->width_bytes, &footprint);
+    *ideal_sectors = footprint.ideal_sectors;
+    return footprint.sectors;
+}

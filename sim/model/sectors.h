@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/cost.h"
+#include "model/opcode.h"
 
 enum {
     SECTOR_BYTES = 32,
@@ -19,3 +20,9 @@ typedef struct {
 /* Each address must be a multiple of the width, as the GPU demands. */
 void global_footprint(const uint64_t addresses[WARP_LANES], uint32_t active, unsigned width_bytes,
                       Footprint *footprint);
+
+/* Whether its requests to global memory count as sectors of loads or of stores. Those of atomics and of TMA
+ * do not. */
+bool opcode_has_sectors(const Opcode *opcode);
+/* The sectors that a cp.async reads, where `ideal_sectors` gets what Footprint has. */
+unsigned copy_sectors(const Op *op, const Lanes *lanes, unsigned *ideal_sectors);

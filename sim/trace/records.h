@@ -1,4 +1,5 @@
-/* The records that every source becomes: launch, site, array, request, tile request and note. */
+/* The records that every source becomes: launch, site, array, request, tile request, note and
+ * global access. */
 #pragma once
 
 #include "array/array.h"
@@ -89,6 +90,27 @@ typedef struct {
     uint64_t count;     /* warp instructions concerned; 0 when unknown */
     const Lanes *lanes; /* of an example, which also has a site */
 } Note;
+
+/* Of requests to global memory; see model/sectors.h. */
+typedef struct {
+    uint64_t requests, sectors, ideal_sectors;
+} SectorTotals;
+
+/* What one load, store or cp.async asks of global memory in a whole launch. */
+typedef struct {
+    const char *mnemonic, *at;
+    SectorTotals total;
+    bool is_estimate; /* it is scaled up from a sample of the blocks, or depends on the scheduler */
+    bool has_gap;     /* some of its requests are not known, and are left out */
+} GlobalAccess;
+
+static inline void
+sector_totals_add(SectorTotals *sum, const SectorTotals *more, uint64_t times)
+{
+    sum->requests += more->requests * times;
+    sum->sectors += more->sectors * times;
+    sum->ideal_sectors += more->ideal_sectors * times;
+}
 
 static inline uint64_t
 dim3_volume(Dim3 size)

@@ -1,6 +1,7 @@
 #include "trace/stream.h"
 
 #include "base/error.h"
+#include "model/sectors.h"
 #include "trace/batch.h"
 
 #include <string.h>
@@ -349,6 +350,32 @@ stream_add_instructions(Stream *stream, const char *mnemonic, uint64_t count, GE
         return fail_input(error, "more %s instructions than 64 bits can count", added.mnemonic);
     *total += count;
     return TRUE;
+}
+
+bool
+stream_takes_global(const Stream *stream)
+{
+    return stream->sink->global != NULL;
+}
+
+gboolean
+stream_add_global(Stream *stream, const GlobalAccess *access, GError **error)
+{
+    if (!ensure_launch(stream, error))
+        return FALSE;
+    if (access == NULL)
+        return !stream_takes_global(stream) || stream->sink->global(stream->sink, NULL, error);
+
+    g_autofree char *mnemonic = g_utf8_make_valid(access->mnemonic, -1),
+                    *at = g_utf8_make_valid(access->at, -1);
+    GlobalAccess valid = { mnemonic, at, access->total, access->is_estimate, access->has_gap };
+
+    if (!opcode_has_sectors(opcode_find(mnemonic)))
+        return fail_input(error, "'%.40s' is no load, store or cp.async that can reach global memory",
+                          mnemonic);
+    if (access->total.ideal_sectors > access->total.sectors)
+        return fail_input(error, "an access cannot have fewer sectors than its ideal");
+    return !stream_takes_global(stream) || stream->sink->global(stream->sink, &valid, error);
 }
 
 const GPtrArray *

@@ -28,6 +28,8 @@ struct Sink {
     /* The fast alternative to `request`. Several threads may be in it at once, but never beside another
      * callback. */
     gboolean (*batch)(Sink *sink, const Batch *batch, GError **error);
+    /* Counting global sectors takes time, so a source does it only for a sink that has this. */
+    gboolean (*global)(Sink *sink, const GlobalAccess *access, GError **error);
 };
 
 /* `fraction` runs from 0 to 1, or is negative when the end is not known. */
@@ -70,6 +72,9 @@ gboolean stream_add_note(Stream *stream, const Note *note, GError **error);
 /* Where blocks differ: call it for all blocks, in order. Equal neighbours are joined. */
 gboolean stream_add_blocks(Stream *stream, BlockRun run, GError **error);
 gboolean stream_add_instructions(Stream *stream, const char *mnemonic, uint64_t count, GError **error);
+bool stream_takes_global(const Stream *stream);
+/* A NULL `access` ends the launch's list, which may be empty. Without it, the sectors are not known. */
+gboolean stream_add_global(Stream *stream, const GlobalAccess *access, GError **error);
 void stream_report_progress(Stream *stream, double fraction);
 
 /* For readers of the binary format. */

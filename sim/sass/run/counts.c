@@ -35,6 +35,7 @@ counts_free(RunCounts *counts)
     tally_free(counts->examples);
     g_free(counts->n_examples);
     g_free(counts->tried_warps);
+    g_clear_pointer(&counts->sectors, sector_counts_free);
     g_free(counts);
 }
 
@@ -60,40 +61,18 @@ counts_set_source_trend(RequestKey *key, Trend trend)
         key->global_slope[1] = trend.table;
 }
 
-/* How many of the blocks see the global addresses moved by each multiple of SHIFT_BYTES. */
-static void
-count_shifts(const uint32_t slope[N_BLOCK_AXES], const BlockSet *box, uint64_t blocks[N_SHIFTS])
-{
-    memset(blocks, 0, N_SHIFTS * sizeof *blocks);
-    if (box->list) {
-        const OffsetGroups *groups = table_groups(box->list, slope[1]);
-
-        for (uint32_t i = 0; i < groups->n; i++)
-            blocks[groups->offsets[i] * slope[0] / SHIFT_BYTES % N_SHIFTS] += groups->sizes[i];
-        return;
-    }
-    blocks[0] = 1;
-    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++) {
-        uint64_t before[N_SHIFTS];
-
-        memcpy(before, blocks, sizeof before);
-        memset(blocks, 0, sizeof before);
-        for (unsigned step = 0; step < N_SHIFTS && step < box->ranges[axis].count; step++)
-            for (unsigned shift = 0; shift < N_SHIFTS; shift++)
-                blocks[(shift + step * slope[axis] / SHIFT_BYTES) % N_SHIFTS] +=
-                    before[shift] * ((box->ranges[axis].count - step + N_SHIFTS - 1) / N_SHIFTS);
-    }
-}
-
 /* A cp.async whose source moves from block to block stands for one request at each alignment. */
 static void
 commit_moving_copy(RunCounts *counts, const TallyEntry *entry, const BlockSet *box, uint64_t count)
 {
     RequestKey key = { entry->key.site, entry->key.active };
+    const uint32_t *slope = entry->key.global_slope;
+    Trend trend = { { (int32_t) slope[0], (int32_t) slope[1], (int32_t) slope[2] },
+                    .table = box->list ? slope[1] : 0 };
     uint64_t blocks[N_SHIFTS];
 
     memcpy(key.shared, entry->key.shared, sizeof key.shared);
-    count_shifts(entry->key.global_slope, box, blocks);
+    set_count_shifts(box, trend, SHIFT_BYTES, N_SHIFTS, blocks);
     for (unsigned shift = 0; shift < N_SHIFTS; shift++) {
         if (blocks[shift] == 0)
             continue;
@@ -130,6 +109,8 @@ counts_commit(RunCounts *counts, const BlockSet *box, uint64_t repeats)
     BlockCost cost = { 0 };
 
     counts_commit_requests(counts, box, repeats);
+    if (counts->sectors)
+        sector_counts_commit(counts->sectors, box, repeats);
     for (uint32_t i = 0; i < counts->n_instructions; i++) {
         executed += counts->pending_edges[i];
         counts->executed[i] += executed * weight;
@@ -153,6 +134,8 @@ counts_merge(RunCounts *into, RunCounts *from)
 {
     tally_move(from->requests, into->requests);
     tally_move(from->examples, into->examples);
+    if (from->sectors)
+        sector_counts_merge(into->sectors, from->sectors);
     for (uint32_t i = 0; i < from->n_instructions; i++) {
         into->executed[i] += from->executed[i];
         from->executed[i] = 0;

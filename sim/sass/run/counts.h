@@ -5,16 +5,18 @@
 #pragma once
 
 #include "model/cost.h"
+#include "sass/run/sector_counts.h"
 #include "sass/run/value.h"
 #include "trace/tally.h"
 
 /* Why some runs of an instruction have no exact price. */
 typedef enum {
-    GAP_UNKNOWN,      /* an address, a guard or a branch was not known */
-    GAP_UNMODELLED,   /* it ran, and is not priced */
-    GAP_SCHEDULED,    /* which lanes ran it together was up to the scheduler */
-    GAP_POLLED,       /* it polled an mbarrier, which a GPU may do any number of times */
-    GAP_UNKNOWN_SIZE, /* of a tile */
+    GAP_UNKNOWN,         /* an address, a guard or a branch was not known */
+    GAP_UNMODELLED,      /* it ran, and is not priced */
+    GAP_SCHEDULED,       /* which lanes ran it together was up to the scheduler */
+    GAP_POLLED,          /* it polled an mbarrier, which a GPU may do any number of times */
+    GAP_UNKNOWN_SIZE,    /* of a tile */
+    GAP_UNKNOWN_SECTORS, /* its global addresses or its guard were not known */
     N_GAP_KINDS,
 } GapKind;
 
@@ -39,6 +41,7 @@ typedef struct {
     bool needs_tile_data;      /* some gap has had CAUSE_NOT_COPIED */
     uint64_t pending_cycles;   /* of the running block's requests that have been committed */
     uint32_t shared_end_bytes; /* past the highest address used */
+    SectorCounts *sectors;     /* NULL unless they are counted */
 } RunCounts;
 
 /* What one block cost. */

@@ -24,7 +24,6 @@ enum {
 
 typedef struct {
     GridEffort effort;
-    uint64_t work; /* the steps, and all overhead in the same unit */
     uint64_t blocks_done;
 } GridProgress;
 
@@ -86,7 +85,7 @@ run_task(Job *job, Task task)
     if (task_run(&task, job->cluster, job->every_block, job->tasks, &effort, &job->error)) {
         job->progress.effort.blocks_run++;
         job->progress.effort.steps += effort.steps;
-        job->progress.work += effort.steps + effort.overhead;
+        job->progress.effort.work += effort.steps + effort.overhead;
         job->progress.blocks_done += task_volume(&task) * task.repeats;
         if (job->cluster->ignores_requests) {
             g_array_append_val(job->overflowed, task);
@@ -101,7 +100,8 @@ static void
 run_job(Job *job)
 {
     while (job->tasks->len > 0 && !job->error && job->progress.effort.blocks_run < job->max_runs &&
-           job->progress.work < JOB_STEPS && job->cluster->counts->requests->entries->len < JOB_REQUESTS) {
+           job->progress.effort.work < JOB_STEPS &&
+           job->cluster->counts->requests->entries->len < JOB_REQUESTS) {
         Task task = g_array_index(job->tasks, Task, job->tasks->len - 1);
 
         g_array_set_size(job->tasks, job->tasks->len - 1);
@@ -144,6 +144,8 @@ prepare_job(Grid *grid, unsigned index)
 
         job->cluster = cluster_new(grid->program, stream_arch(grid->stream), max_steps);
         job->cluster->counts = counts_new(grid->program->flow->n);
+        if (grid->total->sectors)
+            job->cluster->counts->sectors = sector_counts_new(grid->program->flow->n);
         job->tasks = g_array_new(FALSE, FALSE, sizeof(Task));
         job->finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
         job->overflowed = g_array_new(FALSE, FALSE, sizeof(Task));
@@ -152,7 +154,7 @@ prepare_job(Grid *grid, unsigned index)
     job->cluster->max_entries = MAX_JOB_REQUESTS;
     job->every_block = grid->options->every_block;
     job->max_runs = grid->progress.effort.blocks_run < RUNS_BEFORE_SPREADING ? 1 : UINT64_MAX;
-    job->progress = (GridProgress){ .work = 0 };
+    job->progress = (GridProgress){ .blocks_done = 0 };
     return job;
 }
 
@@ -256,7 +258,7 @@ collect(Grid *grid, Job *job, GError **error)
     counts_merge(grid->total, job->cluster->counts);
     grid->progress.effort.blocks_run += job->progress.effort.blocks_run;
     grid->progress.effort.steps += job->progress.effort.steps;
-    grid->progress.work += job->progress.work;
+    grid->progress.effort.work += job->progress.effort.work;
     grid->progress.blocks_done += job->progress.blocks_done;
     return grid->total->requests->entries->len < MAX_HELD_REQUESTS ||
            results_add_requests(grid->results, grid->total, error);
@@ -276,7 +278,8 @@ try_box(Grid *grid, BlockBox box, GridProgress *progress, GError **error)
 
     gboolean done = task_run(&task, job->cluster, job->every_block, rest, &effort, error);
 
-    *progress = (GridProgress){ .work = effort.steps + effort.overhead, .blocks_done = task_volume(&task) };
+    *progress =
+        (GridProgress){ .effort.work = effort.steps + effort.overhead, .blocks_done = task_volume(&task) };
     task_clear(&task);
     tasks_free(rest);
     return done;
@@ -337,7 +340,7 @@ sample_work(Grid *grid, double limit, double *estimate, GError **error)
             sample.box.ranges[axis].count = whole.ranges[axis].count - sample.box.ranges[axis].first;
         if (!try_box(grid, sample.box, &progress, error))
             return FALSE;
-        *estimate += (double) progress.work / (double) progress.blocks_done * (double) sample.repeats;
+        *estimate += (double) progress.effort.work / (double) progress.blocks_done * (double) sample.repeats;
     }
     return TRUE;
 }
@@ -351,10 +354,10 @@ check_work(Grid *grid, GError **error)
     double limit = grid->options->max_grid_steps ? (double) grid->options->max_grid_steps
                                                  : (double) MAX(grid->options->max_steps, DEFAULT_MAX_STEPS) *
                                                        GRID_STEPS_PER_BLOCK_STEP;
-    double estimate = (double) so_far->work;
+    double estimate = (double) so_far->effort.work;
 
     if (!grid->is_forecast &&
-        (so_far->effort.blocks_run >= RUNS_BEFORE_SPREADING || so_far->work >= JOB_STEPS) &&
+        (so_far->effort.blocks_run >= RUNS_BEFORE_SPREADING || so_far->effort.work >= JOB_STEPS) &&
         estimate / (double) so_far->blocks_done * (double) count_blocks(grid) > limit) {
         grid->is_forecast = true;
         if (!sample_work(grid, limit, &estimate, error))
@@ -378,7 +381,7 @@ run_all(Grid *grid, GError **error)
     if (!choose_sampling(grid, &sampled, error) || !results_begin(grid->results, sampled, error))
         return FALSE;
     grid->has_all_finished = !sampled;
-    grid->is_forecast = sampled;
+    grid->is_forecast = grid->progress.effort.is_sampled = sampled;
     if (sampled)
         add_samples(grid);
     else
@@ -394,6 +397,8 @@ run_all(Grid *grid, GError **error)
         stream_report_progress(grid->stream,
                                (double) grid->progress.blocks_done / (double) count_blocks(grid));
     }
+    if (grid->options->sector_run)
+        return TRUE;
     return results_add_requests(grid->results, grid->total, error) &&
            results_finish(grid->results, grid->total, error) &&
            send_block_runs(grid->finished, setup->clusters, setup_cluster_blocks(setup), MAX_BLOCK_RUNS,
@@ -418,7 +423,8 @@ grid_interpret(const Program *program, const GridOptions *options, Stream *strea
                GError **error)
 {
     g_autoptr(Results) results = results_new(program, stream);
-    g_autoptr(RunCounts) total = counts_new(program->flow->n);
+    g_autoptr(RunCounts) own_total = options->sector_run ? NULL : counts_new(program->flow->n);
+    RunCounts *total = options->sector_run ? options->sector_run : own_total;
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
     Grid grid = {
         program, options, stream, results, total, g_array_new(FALSE, FALSE, sizeof(Task)), finished

@@ -223,6 +223,36 @@ take_remote_lanes(const Issue *issue, const Addresses *at)
     return own;
 }
 
+/* The upper word is left aside: it can differ from block to block, but not so that lanes part or meet. */
+static void
+count_sectors(const Issue *issue, const Addresses *at)
+{
+    RunCounts *counts = issue->cluster->counts;
+    uint32_t index = issue->step->index, lanes = issue->lanes & ~at->unknown;
+    uint64_t addresses[WARP_LANES];
+
+    if (at->unknown || issue->undecided || at->trend.taint & TAINT_ORDER)
+        counts_add_gap(counts, GAP_UNKNOWN_SECTORS, index, at->cause);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        addresses[lane] = (uint64_t) at->high[lane] << 32 | at->low[lane];
+        lanes &= window_space(at->high[lane]) == SPACE_GLOBAL ? ALL_LANES : ~lane_bit(lane);
+    }
+    if (lanes && issue_is_scheduled(issue))
+        counts_add_gap(counts, GAP_SCHEDULED, index, issue->cause);
+    if (lanes)
+        sector_counts_add(counts->sectors, index, addresses, lanes, issue->step->access->size_bytes,
+                          at->trend, &issue->cluster->box);
+}
+
+static bool
+counts_sectors(const Issue *issue)
+{
+    const Cluster *cluster = issue->cluster;
+
+    return cluster->counts->sectors && !cluster->ignores_requests &&
+           opcode_has_sectors(issue->step->instruction->opcode);
+}
+
 bool
 begin_access(const Issue *issue, Addresses *at)
 {
@@ -242,6 +272,8 @@ begin_access(const Issue *issue, Addresses *at)
         start_request(issue, at, lanes, &key);
         issue_request(issue, &key);
     }
+    if (counts_sectors(issue))
+        count_sectors(issue, at);
     return access->moves;
 }
 
@@ -260,6 +292,23 @@ add_sources(const Issue *issue, const Addresses *from, uint32_t reading, Request
     }
     FOR_EACH_LANE (lane, key->active & reading)
         key->global[lane] -= base - base % GLOBAL_BASE_ALIGNMENT_BYTES;
+}
+
+static void
+count_copy_sectors(const Issue *issue, const Addresses *to, const RequestKey *key)
+{
+    RunCounts *counts = issue->cluster->counts;
+    Lanes lanes = { .active = key->active };
+    unsigned ideal_sectors;
+
+    if (key->active != (issue->lanes | issue->undecided) || address_taint(to) & TAINT_ORDER)
+        counts_add_gap(counts, GAP_UNKNOWN_SECTORS, issue->step->index, to->cause);
+    memcpy(lanes.shared, key->shared, sizeof lanes.shared);
+    memcpy(lanes.global, key->global, sizeof lanes.global);
+
+    unsigned sectors = copy_sectors(&issue->step->access->op, &lanes, &ideal_sectors);
+
+    sector_counts_add_steady(counts->sectors, issue->step->index, sectors, ideal_sectors);
 }
 
 /* A lane whose last operand is false reads nothing, and fills in zeros. */
@@ -290,6 +339,8 @@ begin_copy(const Issue *issue, Addresses *to, Addresses *from, uint32_t *reading
     box_pin(box, from->high_taint);
     box_pin_trend(box, from->trend, BANK_ROW_BYTES);
     counts_set_source_trend(&key, trend_within(box, from->trend));
+    if (counts_sectors(issue))
+        count_copy_sectors(issue, to, &key);
     issue_request(issue, &key);
     return access->moves;
 }

@@ -6,6 +6,7 @@
 enum {
     /* A grid too large for one list stays in boxes if they hold more blocks than this. */
     FEW_BLOCKS = 64,
+    MAX_SHIFTS = 32,
 };
 
 uint64_t
@@ -83,6 +84,30 @@ trend_add(const BlockSet *set, Trend sum, Trend term, uint32_t scale)
     sum.table_axes = axes;
     sum.table |= term.table;
     return sum;
+}
+
+void
+set_count_shifts(const BlockSet *set, Trend trend, unsigned unit, unsigned n_shifts, uint64_t *blocks)
+{
+    memset(blocks, 0, n_shifts * sizeof *blocks);
+    if (set->list) {
+        const OffsetGroups *groups = table_groups(set->list, trend.table);
+
+        for (uint32_t i = 0; i < groups->n; i++)
+            blocks[groups->offsets[i] * (uint32_t) trend.slope[0] / unit % n_shifts] += groups->sizes[i];
+        return;
+    }
+    blocks[0] = 1;
+    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++) {
+        uint64_t before[MAX_SHIFTS];
+
+        memcpy(before, blocks, n_shifts * sizeof *blocks);
+        memset(blocks, 0, n_shifts * sizeof *blocks);
+        for (unsigned step = 0; step < n_shifts && step < set->ranges[axis].count; step++)
+            for (unsigned shift = 0; shift < n_shifts; shift++)
+                blocks[(shift + step * trend.slope[axis] / unit) % n_shifts] +=
+                    before[shift] * ((set->ranges[axis].count - step + n_shifts - 1) / n_shifts);
+    }
 }
 
 /* For a cut that is likely to be made again and again in the rest of the box. */

@@ -62,6 +62,10 @@ Trend trend_within(const BlockSet *set, Trend trend);
 /* sum + term * scale. */
 Trend trend_add(const BlockSet *set, Trend sum, Trend term, uint32_t scale);
 
+/* Fills in how many of the blocks see a value with this trend moved by each multiple of `unit`, modulo
+ * `n_shifts` of those. Both are powers of two, and each slope is a multiple of the unit. */
+void set_count_shifts(const BlockSet *set, Trend trend, unsigned unit, unsigned n_shifts, uint64_t *blocks);
+
 /* Keeps the blocks that share the first one's index along the axes of the taint. */
 void box_pin(BlockSet *set, Taint taint);
 /* Keeps blocks in which a value with this trend is the first one's plus a multiple of `unit`, which is a

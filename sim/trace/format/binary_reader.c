@@ -270,10 +270,10 @@ read_file_header(Reader *reader, GError **error)
         return fail_input(error, "this is not a .bst trace, or it was copied as text");
     if ((size_t) got < sizeof header)
         return fail_input(error, "the trace is cut short: it ends at byte %zd, within its header", got);
-    if (header.version != BINARY_VERSION || header.reserved != 0)
-        return fail_input(error,
-                          "the trace is damaged or needs a newer banksim: its format is version %u, not %d",
-                          header.version, BINARY_VERSION);
+    if (header.version == 0 || header.version > BINARY_VERSION || header.reserved != 0)
+        return fail_input(
+            error, "the trace is damaged or needs a newer banksim: its format is version %u, not 1 to %d",
+            header.version, BINARY_VERSION);
     return TRUE;
 }
 

@@ -173,6 +173,15 @@ write_note(Sink *sink, const Note *note, GError **error)
 }
 
 static gboolean
+write_global(Sink *sink, const GlobalAccess *access, GError **error)
+{
+    BinaryWriter *writer = (BinaryWriter *) sink;
+
+    append_global_line(writer->lines, access);
+    return write_lines(writer, PENDING_BYTES, error);
+}
+
+static gboolean
 end_launch(Sink *sink, const Launch *launch, GError **error)
 {
     BinaryWriter *writer = (BinaryWriter *) sink;
@@ -243,7 +252,7 @@ binary_writer_new(FILE *file)
     BinaryWriter *writer = g_new0(BinaryWriter, 1);
 
     writer->base = (TraceWriter){
-        .sink = { .begin_launch = begin_launch, .site = write_site, .array = write_array, .batch = write_batch, .tile = write_tile, .note = write_note, .end_launch = end_launch, },
+        .sink = { .begin_launch = begin_launch, .site = write_site, .array = write_array, .batch = write_batch, .tile = write_tile, .note = write_note, .global = write_global, .end_launch = end_launch, },
         .finish = finish,
         .free = free_writer,
     };

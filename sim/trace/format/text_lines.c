@@ -146,3 +146,19 @@ append_note_line(GString *text, const Note *note)
     }
     g_string_append_c(text, '\n');
 }
+
+void
+append_global_line(GString *text, const GlobalAccess *access)
+{
+    g_string_append(text, "global ");
+    append_escaped(text, access != NULL ? access->mnemonic : "end");
+    if (access != NULL) {
+        append_text_field(text, "at", access->at);
+        append_count_field(text, "n", access->total.requests);
+        append_count_field(text, "sectors", access->total.sectors);
+        append_count_field(text, "ideal", access->total.ideal_sectors);
+        append_count_field(text, "estimate", access->is_estimate);
+        append_count_field(text, "incomplete", access->has_gap);
+    }
+    g_string_append_c(text, '\n');
+}

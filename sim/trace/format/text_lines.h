@@ -15,3 +15,5 @@ void append_note_line(GString *text, const Note *note);
 void append_site(GString *text, const Site *site, bool with_frames);
 /* The fields that any request has: how often it repeats, and what a GPU measured. */
 void append_repeats(GString *text, uint64_t count, const Measurement *measured);
+/* `access` is as in stream_add_global(). */
+void append_global_line(GString *text, const GlobalAccess *access);

@@ -80,10 +80,19 @@ read_arch(TextReader *reader, char *rest, GError **error)
 }
 
 static gboolean
+field_flag(const Field *field, bool *flag, GError **error)
+{
+    uint64_t count;
+
+    if (!field_count(field, 1, &count, error))
+        return FALSE;
+    *flag = count != 0;
+    return TRUE;
+}
+
+static gboolean
 read_launch_field(const Field *field, Launch *launch, GError **error)
 {
-    uint64_t sampled;
-
     if (field_is(field, "grid"))
         return dim3_parse(field->value, &launch->grid, error);
     if (field_is(field, "block"))
@@ -92,12 +101,9 @@ read_launch_field(const Field *field, Launch *launch, GError **error)
         return field_count32(field, &launch->registers, error);
     if (field_is(field, "shared"))
         return field_count32(field, &launch->shared_bytes, error);
-    if (!field_is(field, "sampled"))
-        return field_measurement(field, &launch->measured, error);
-    if (!field_count(field, 1, &sampled, error))
-        return FALSE;
-    launch->sampled = sampled != 0;
-    return TRUE;
+    if (field_is(field, "sampled"))
+        return field_flag(field, &launch->sampled, error);
+    return field_measurement(field, &launch->measured, error);
 }
 
 /* kernel NAME key=value... */
@@ -344,6 +350,46 @@ read_executed(TextReader *reader, char *rest, GError **error)
     return enter_launch(reader, error) && stream_add_instructions(reader->stream, upper, count, error);
 }
 
+static gboolean
+read_global_field(const Field *field, GlobalAccess *access, GError **error)
+{
+    if (field_is(field, "n"))
+        return field_count(field, INT64_MAX, &access->total.requests, error);
+    if (field_is(field, "sectors"))
+        return field_count(field, INT64_MAX, &access->total.sectors, error);
+    if (field_is(field, "ideal"))
+        return field_count(field, INT64_MAX, &access->total.ideal_sectors, error);
+    if (field_is(field, "estimate"))
+        return field_flag(field, &access->is_estimate, error);
+    if (field_is(field, "incomplete"))
+        return field_flag(field, &access->has_gap, error);
+    if (field_is(field, "at"))
+        access->at = field->value;
+    return TRUE;
+}
+
+/* global MNEMONIC key=value... | global end */
+static gboolean
+read_global(TextReader *reader, char *rest, GError **error)
+{
+    char *word = next_field_word(&rest);
+    Field field;
+
+    if (word == NULL)
+        return fail_input(error,
+                          "expected a mnemonic or 'end' after global, as in 'global LDG.E n=1 sectors=4'");
+
+    g_autofree char *mnemonic = g_ascii_strup(unescape(word), -1);
+    GlobalAccess access = { .mnemonic = mnemonic, .at = "" };
+
+    while ((word = next_field_word(&rest)) != NULL) {
+        if (!field_split(word, &field, error) || !read_global_field(&field, &access, error))
+            return FALSE;
+    }
+    return enter_launch(reader, error) &&
+           stream_add_global(reader->stream, g_str_equal(mnemonic, "END") ? NULL : &access, error);
+}
+
 static bool
 starts_field(const char *text)
 {
@@ -421,7 +467,7 @@ find_directive(const char *word)
     static const Directive directives[] = {
         { "arch", read_arch },         { "kernel", read_kernel }, { "array", read_array },
         { "site", read_site },         { "note", read_note },     { "blocks", read_blocks },
-        { "executed", read_executed },
+        { "executed", read_executed }, { "global", read_global },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(directives); i++) {

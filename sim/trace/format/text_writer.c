@@ -83,6 +83,15 @@ write_note(Sink *sink, const Note *note, GError **error)
 }
 
 static gboolean
+write_global(Sink *sink, const GlobalAccess *access, GError **error)
+{
+    TextWriter *writer = (TextWriter *) sink;
+
+    append_global_line(writer->pending, access);
+    return write_pending(writer, PENDING_BYTES, error);
+}
+
+static gboolean
 end_launch(Sink *sink, const Launch *launch, GError **error)
 {
     TextWriter *writer = (TextWriter *) sink;
@@ -115,7 +124,7 @@ text_writer_new(FILE *file)
     TextWriter *writer = g_new0(TextWriter, 1);
 
     writer->base = (TraceWriter){
-        .sink = { .begin_launch = begin_launch, .array = write_array, .request = write_request, .tile = write_tile, .note = write_note, .end_launch = end_launch, },
+        .sink = { .begin_launch = begin_launch, .array = write_array, .request = write_request, .tile = write_tile, .note = write_note, .global = write_global, .end_launch = end_launch, },
         .finish = finish,
         .free = free_writer,
     };
