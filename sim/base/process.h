@@ -13,6 +13,7 @@ enum {
 typedef struct {
     bool spare_standard_output;         /* the program's goes to standard error instead */
     volatile sig_atomic_t *running_pid; /* holds its process id while it runs, else 0; may be NULL */
+    bool is_rerun; /* its output is dropped, and its input is read again if that is a file */
 } ProcessOptions;
 
 /* `descriptors` are passed on under their own numbers. The program gets our standard input. */

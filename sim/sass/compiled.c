@@ -6,6 +6,7 @@
 #include "sass/binary/names.h"
 #include "sass/binary/shared_arrays.h"
 #include "sass/binary/toolchain.h"
+#include "sass/compiled_setup.h"
 #include "sass/launch_shape.h"
 #include "sass/run/placement.h"
 
@@ -264,8 +265,9 @@ find_debug_build(void *data, const Cubin **cubin)
     return *cubin ? find_by_signature(*cubin, kernel->listing->function->signature) : NULL;
 }
 
-static gboolean
-prepare_launch(CompiledKernel *kernel, GError **error)
+/* Its buffers lie in the device, unless that is NULL. */
+static LaunchSetup *
+new_setup(CompiledKernel *kernel, DeviceMemory *device, GArray *notes, GError **error)
 {
     const CompiledOptions *options = &kernel->options;
     const Function *function = kernel->listing->function;
@@ -279,7 +281,7 @@ prepare_launch(CompiledKernel *kernel, GError **error)
     };
 
     if (!launch_shape_check(kernel->listing, &shape, error))
-        return FALSE;
+        return NULL;
 
     g_autoptr(LaunchSetup) setup = launch_shape_setup(kernel->listing, &shape);
     ArgumentOptions arguments = {
@@ -290,13 +292,28 @@ prepare_launch(CompiledKernel *kernel, GError **error)
         .data = kernel,
     };
 
+    setup->device = device;
     if (options->parameter_bytes)
         setup_set_parameter_bytes(setup, 0, options->parameter_bytes, options->n_parameter_bytes);
-    else if (!arguments_apply(&arguments, setup, kernel->notes, error))
-        return FALSE;
-    kernel->setup = g_steal_pointer(&setup);
-    kernel->program = program_decode(kernel->setup);
-    return TRUE;
+    else if (!arguments_apply(&arguments, setup, notes, error))
+        return NULL;
+    return g_steal_pointer(&setup);
+}
+
+static gboolean
+prepare_launch(CompiledKernel *kernel, GError **error)
+{
+    kernel->setup = new_setup(kernel, NULL, kernel->notes, error);
+    kernel->program = kernel->setup ? program_decode(kernel->setup) : NULL;
+    return kernel->setup != NULL;
+}
+
+LaunchSetup *
+compiled_kernel_new_setup(CompiledKernel *kernel, DeviceMemory *device, GError **error)
+{
+    g_autoptr(GArray) notes = argument_notes_new();
+
+    return new_setup(kernel, device, notes, error);
 }
 
 static bool

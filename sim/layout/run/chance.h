@@ -1,7 +1,7 @@
 /* Seeded random numbers with no running state: each is a hash of the seed and of where it is used. */
 #pragma once
 
-#include <stdint.h>
+#include "base/mix_bits.h"
 
 enum {
     MAX_SHUFFLED = 64,
@@ -16,17 +16,6 @@ typedef struct {
 
 /* One element of the permutation of 0 to n - 1 that the key names. */
 int64_t permuted(Shuffled *last, uint64_t key, int64_t n, int64_t index);
-
-/* The output function of SplitMix64 (Steele, Lea and Flood, 2014). */
-static inline uint64_t
-mix_bits(uint64_t state, uint64_t more)
-{
-    uint64_t bits = state + (more + 1) * UINT64_C(0x9e3779b97f4a7c15);
-
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
-}
 
 /* Random bits as a number from 0 to n - 1. */
 static inline int64_t

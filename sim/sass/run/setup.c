@@ -18,6 +18,8 @@ enum {
 };
 
 #define FIRST_BUFFER_ADDRESS (UINT64_C(1) << 56)
+/* --args does not say how large a buffer is. */
+#define DEVICE_BUFFER_BYTES (UINT64_C(1) << 34)
 
 /* Where the driver puts things in constant bank 0, as seen in what nvcc emits to read them. 0 is "not known".
  */
@@ -400,6 +402,23 @@ setup_free(LaunchSetup *setup)
     g_free(setup);
 }
 
+bool
+variable_needs_place(const ElfImage *image, const ElfSymbol *symbol)
+{
+    const ElfSection *section = &image->sections[symbol->section];
+
+    if (symbol->type == STT_SECTION || symbol->size_bytes == 0 || symbol->value > section->size_bytes ||
+        symbol->size_bytes > section->size_bytes - symbol->value ||
+        (!g_str_equal(section->name, ".nv.constant3") && !g_str_has_prefix(section->name, ".nv.global")))
+        return false;
+    for (size_t i = 0; i < image->n_relocations; i++) {
+        if (image->relocations[i].section == symbol->section &&
+            image->relocations[i].offset_bytes - symbol->value < symbol->size_bytes)
+            return false;
+    }
+    return true;
+}
+
 /* The sections are loaded again, since they hold the variables' addresses. */
 void
 setup_use_device(LaunchSetup *setup, DeviceMemory *device, const uint64_t *addresses)
@@ -431,13 +450,28 @@ setup_set_parameter_bytes(LaunchSetup *setup, uint32_t offset_bytes, const void 
                    (Cause){ 0 });
 }
 
+/* 0 when the device has no room. */
+static uint64_t
+add_to_device(DeviceMemory *device, GBytes *contents)
+{
+    size_t size = 0;
+    const void *bytes = contents ? g_bytes_get_data(contents, &size) : NULL;
+    const Allocation *allocation = device_allocate(device, MAX(size, DEVICE_BUFFER_BYTES), 0, false);
+
+    if (allocation && size > 0) {
+        memcpy(device_bytes(device, allocation->address), bytes, size);
+        device_mark(device, allocation->address, size, true);
+    }
+    return allocation ? allocation->address : 0;
+}
+
 uint64_t
 setup_add_buffer(LaunchSetup *setup, char *name, GBytes *contents)
 {
     Buffer buffer = { .name = name, .contents = contents };
 
     g_array_append_val(setup->buffers, buffer);
-    return buffer_address(setup->buffers->len - 1);
+    return setup->device ? add_to_device(setup->device, contents) : buffer_address(setup->buffers->len - 1);
 }
 
 gboolean

@@ -68,7 +68,7 @@ typedef struct {
     GArray *buffers;                 /* Buffer */
     GHashTable *variables;           /* symbol name -> its index + 1 */
     uint32_t *symbol_buffers;        /* by symbol index: its buffer + 1, or 0 */
-    /* Only when a whole program runs. */
+    /* Only when results are computed. */
     DeviceMemory *device;
     const uint64_t *device_addresses; /* by symbol index: where a variable lies in it, or 0 */
 } LaunchSetup;
@@ -87,6 +87,9 @@ setup_cluster_blocks(const LaunchSetup *setup)
     return setup->cluster[0] * setup->cluster[1] * setup->cluster[2];
 }
 
+/* Whether a symbol is a variable that must lie in device memory. One whose initial value holds an address
+ * gets no place: each launch works that value out for itself. */
+bool variable_needs_place(const ElfImage *image, const ElfSymbol *symbol);
 /* Global memory, and the variables that have an address there, are then the program's. */
 void setup_use_device(LaunchSetup *setup, DeviceMemory *device, const uint64_t *addresses);
 
@@ -95,7 +98,8 @@ void setup_use_device(LaunchSetup *setup, DeviceMemory *device, const uint64_t *
 void setup_set_grid_workspace(LaunchSetup *setup, uint64_t address);
 
 void setup_set_parameter_bytes(LaunchSetup *setup, uint32_t offset_bytes, const void *bytes, size_t size);
-/* Takes over the name and the contents, which may be NULL. Returns the buffer's address. */
+/* Takes over the name and the contents, which may be NULL. Returns the buffer's address, which is in the
+ * device if the setup has one. */
 uint64_t setup_add_buffer(LaunchSetup *setup, char *name, GBytes *contents);
 /* Gives a __device__ or __constant__ variable its contents. */
 gboolean setup_set_variable(LaunchSetup *setup, const char *name, GBytes *contents, GError **error);
