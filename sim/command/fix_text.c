@@ -133,6 +133,15 @@ print_fix(const KernelFixes *kernel, const RegionFixes *fixes, unsigned rank)
 }
 
 static void
+print_access_change(unsigned indent, const AccessChange *change)
+{
+    print_line("");
+    print_wrapped(indent, change->text);
+    if (change->fix != NULL)
+        print_code("", change->fix->code.c);
+}
+
+static void
 print_remainder(const RegionFixes *fixes)
 {
     const Fix *best = best_fix_of(fixes);
@@ -177,7 +186,7 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
         print_wrapped(4, "expected: cycles on random or scattered indices that the search did not see");
     else if (fixes->basis != BASIS_MEASURED)
         print("    basis: %s\n", basis_name(fixes->basis));
-    if (!fixes->random && best_fix_of(fixes) != NULL &&
+    if (!fixes->random && fixes->before.conflicts > 0 && best_fix_of(fixes) != NULL &&
         best_fix_of(fixes)->charged_cycles == fixes->charged_cycles)
         print_wrapped(4, "These conflicts cost no cycle: the requests take as long without them.");
     if (fixes->descriptor)
@@ -195,6 +204,8 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
         print("\n");
         print_wrapped(4, fixes->advice);
     }
+    for (unsigned i = 0; i < fixes->changes->len; i++)
+        print_access_change(4, fixes->changes->pdata[i]);
 }
 
 static void
@@ -240,6 +251,8 @@ print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show
         print_region(kernel, kernel->fixed->pdata[i]);
     if (n_shown < kernel->fixed->len)
         print("\n  and %s (--all lists them)\n", counted(kernel->fixed->len - n_shown, "more array").text);
+    if (kernel->thread_order != NULL)
+        print_access_change(2, kernel->thread_order);
 }
 
 static void
@@ -256,6 +269,20 @@ print_declaration_hint(const KernelFixes *kernel)
             return;
         }
     }
+}
+
+static void
+print_padding_hint(const KernelFixes *kernel, bool is_alone)
+{
+    if (kernel->padding_hint == NULL)
+        return;
+
+    g_autofree char *name = g_strchomp(fitted(kernel->profile->launch->name, REPORT_COLUMNS));
+    g_autofree char *text =
+        g_strconcat(is_alone ? "" : name, is_alone ? "" : ": ", kernel->padding_hint, NULL);
+
+    print_line("");
+    print_wrapped(2, text);
 }
 
 /* The warnings come first, so that nobody takes a part of the traffic for all of it. */
@@ -327,6 +354,8 @@ fix_print_text(const Source *source, const FixReport *report, bool show_all)
         print_kernel(ranked->pdata[i], source_options(source)->gpu, report->kernels->len == 1, show_all);
     if (n_shown < ranked->len)
         print("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
+    for (unsigned i = 0; i < report->kernels->len; i++)
+        print_padding_hint(report->kernels->pdata[i], report->kernels->len == 1);
     if (n_shown > 0)
         print_declaration_hint(ranked->pdata[0]);
 }

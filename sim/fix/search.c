@@ -2,6 +2,8 @@
  * dropped as soon as it falls behind the best of its kind. */
 #include "fix/search.h"
 
+#include "base/cancel.h"
+
 #include <math.h>
 
 enum {
@@ -147,6 +149,8 @@ price_listed(Search *search)
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     int64_t budget = PRICING_BUDGET + (int64_t) WHOLE_PASSES * workload->samples->len;
 
+    if (is_cancelled(cancel_current()))
+        g_array_set_size(search->list, 0);
     for (unsigned i = 0; i < search->list->len; i++) {
         Candidate *candidate = &g_array_index(search->list, Candidate, i);
 

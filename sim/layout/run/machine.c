@@ -23,6 +23,7 @@ machine_new(const ParsedLayout *program, RequestRecorder *recorder)
     m->program = program;
     m->unit = program->unit;
     m->recorder = recorder;
+    m->cancel = cancel_current();
     m->storage = g_new0(Storage, program->variables->len + 1);
     m->states = g_new0(NodeState, program->n_nodes);
     m->block_weight = 1;
@@ -124,6 +125,8 @@ machine_goes_on(Machine *m)
                      "this loop never ends, or takes too many steps: it has run %" G_GUINT64_FORMAT
                      " operations with no end in sight",
                      MAX_UNCOUNTED_LOOP_WORK);
+    else if (is_cancelled(m->cancel))
+        unit_fail(m->unit, NULL, "cancelled");
     if (unit_failed(m->unit))
         m->active = 0;
     return !unit_failed(m->unit);

@@ -3,6 +3,7 @@
  * stores becomes data, and a shared access by it is an error. */
 #pragma once
 
+#include "base/cancel.h"
 #include "layout/run/chance.h"
 #include "layout/run/domain.h"
 #include "layout/run/recorder.h"
@@ -60,6 +61,7 @@ typedef struct {
     const ParsedLayout *program;
     Unit *unit;
     RequestRecorder *recorder; /* NULL while a constant is evaluated */
+    const Cancel *cancel;
     Domain domain;
     Storage *storage;      /* by variable */
     NodeState *states;     /* by node */
