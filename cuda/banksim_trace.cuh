@@ -1,5 +1,5 @@
 /* Records a kernel's shared-memory accesses as a banksim text trace. Copy this one file anywhere; it needs
- * C++14 and the CUDA runtime. docs/tracing-header.md is its manual.
+ * C++14 and the CUDA runtime. docs/reference/formats.md gives its limits.
  *
  *     __shared__ float tile[32][33];
  *     BANKSIM_ARRAY(tile);
@@ -10,6 +10,20 @@
  *
  * With -DBANKSIM_TRACE each such launch is written to $BANKSIM_TRACE_FILE (default banksim.trace). Without
  * it every macro leaves only what it wraps.
+ *
+ * A mark is as wide as its type's alignment: a float4 is one access, and a float3 three. The others are:
+ *
+ *     BANKSIM_UPDATE(sum[i]) += x;
+ *     atomicAdd(&BANKSIM_ATOMIC_INC(bins[i]), 1);   // the constant 1, with the result unused
+ *     atomicMax(&BANKSIM_ATOMIC_ADD(bins[i]), x);   // any other arithmetic or bitwise atomic
+ *     &BANKSIM_LDMATRIX_X4(a[row][col])             // the row that starts there; .trans costs the same
+ *     BANKSIM_SHUFFLE(__shfl_sync(~0U, x, 0))
+ *     BANKSIM_ACCESS("LDSM.16.MT88.4", address);
+ *     BANKSIM_CP_ASYNC("LDGSTS.E.BYPASS.128", address, source);   // .cg; without BYPASS, .ca
+ *
+ * Thread 0 of block 0 must reach BANKSIM_ARRAY, which names up to 256 arrays. For a part of an extern buffer,
+ * give it a reference: auto &a = *(half (*)[128][64]) buffer. With tracing off, BANKSIM_ARRAY, BANKSIM_ACCESS
+ * and BANKSIM_CP_ASYNC do not evaluate their arguments.
  *
  * SPDX-License-Identifier: MIT */
 #pragma once

@@ -1,4 +1,4 @@
-c_example = executable('price', '../../docs/library/price.c', dependencies: libbanksim)
+c_example = executable('price', '../../docs/reference/library/price.c', dependencies: libbanksim)
 test('api-library',
   executable('test_library', 'test_library.c',
     c_args: ['-DLIBRARY_PATH="@0@"'.format(banksim_library.full_path()),

@@ -270,7 +270,7 @@ test_c_example(G_GNUC_UNUSED void **state)
     g_autoptr(Run) run = run_program(STRINGS(C_EXAMPLE), NULL, NULL);
     g_autoptr(Run) as_cpp =
         run_program(STRINGS("c++", "-std=c++11", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only",
-                            "-Isim/api", "-xc++", "docs/library/price.c"),
+                            "-Isim/api", "-xc++", "docs/reference/library/price.c"),
                     NULL, NULL);
 
     assert_status(run, 0);
@@ -284,7 +284,7 @@ test_python_example(G_GNUC_UNUSED void **state)
     /* A library that was built with AddressSanitizer then loads into a Python that was not. */
     const char *const *environment = STRINGS("ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0");
     g_autoptr(Run) run =
-        run_program(STRINGS("python3", "docs/library/tune.py", LIBRARY_PATH), NULL, environment);
+        run_program(STRINGS("python3", "docs/reference/library/tune.py", LIBRARY_PATH), NULL, environment);
 
     assert_status(run, 0);
     assert_string_equal(run->out, "PAD=0: 32 cycles\nPAD=8: 4 cycles\nPAD=16: 8 cycles\nPAD=32: 16 cycles\n");
