@@ -5,7 +5,7 @@ foreach part : ['base', 'model', 'array', 'trace', 'layout', 'sass', 'capture', 
 endforeach
 
 sim_include = include_directories('.')
-sim_dependencies = [glib, gio, libelf, zstd, xxhash, libarchive, libdw, demangler, libdl, libm,
+sim_dependencies = [glib, gio, json_glib, libelf, zstd, xxhash, libarchive, libdw, demangler, libdl, libm,
   dependency('threads')]
 
 sim_library = static_library('sim', sim_sources,
@@ -19,11 +19,11 @@ sim = declare_dependency(link_whole: sim_library, include_directories: sim_inclu
 # What the program and the library share beyond that.
 commands_library = static_library('commands', report_sources, plot_sources, command_sources,
   include_directories: project_include,
-  dependencies: [sim.partial_dependency(compile_args: true, includes: true), json_glib],
+  dependencies: [sim.partial_dependency(compile_args: true, includes: true)],
   gnu_symbol_visibility: 'hidden',
   pic: true)
 commands = declare_dependency(link_whole: commands_library, include_directories: project_include,
-  dependencies: [sim, json_glib])
+  dependencies: sim)
 
 banksim_library = shared_library('banksim', api_sources,
   dependencies: commands,

@@ -3,6 +3,7 @@ sim_sources += files(
   'error.c',
   'input.c',
   'installation.c',
+  'json_input.c',
   'process.c',
   'scratch.c',
   'text.c',

@@ -1,11 +1,7 @@
 #include "report/baseline_totals.h"
 
 #include "base/error.h"
-
-#include <json-glib/json-glib.h>
-#include <string.h>
-
-#define JSON_SPACE " \t\n"
+#include "base/json_input.h"
 
 static void
 site_totals_free(void *data)
@@ -114,53 +110,20 @@ report_totals_of(const Profile *profile, bool with_tile_operations)
     return report;
 }
 
-/* NULL unless `node` is an object with such a member, of that type. */
-static JsonNode *
-find_member(JsonNode *node, const char *key, GType type)
-{
-    JsonNode *member =
-        JSON_NODE_HOLDS_OBJECT(node) ? json_object_get_member(json_node_get_object(node), key) : NULL;
-
-    return member != NULL && json_node_get_value_type(member) == type ? member : NULL;
-}
-
-static JsonNode *
-need_member(JsonNode *node, const char *key, GType type, GError **error)
-{
-    JsonNode *member = find_member(node, key, type);
-
-    if (member == NULL)
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "\"%s\" is missing or of the wrong type", key);
-    return member;
-}
-
-static gboolean
-read_count(JsonNode *node, const char *key, uint64_t *count, GError **error)
-{
-    JsonNode *member = need_member(node, key, G_TYPE_INT64, error);
-
-    if (member == NULL)
-        return FALSE;
-    if (json_node_get_int(member) < 0)
-        return fail_input(error, "\"%s\" is negative", key);
-    *count = (uint64_t) json_node_get_int(member);
-    return TRUE;
-}
-
 static gboolean
 read_count_if_any(JsonNode *node, const char *key, uint64_t *count, GError **error)
 {
-    return find_member(node, key, G_TYPE_INT64) == NULL || read_count(node, key, count, error);
+    return json_find_member(node, key, G_TYPE_INT64) == NULL || json_read_count(node, key, count, error);
 }
 
 static gboolean
 read_totals(JsonNode *node, Totals *total, GError **error)
 {
     *total = (Totals){ 0 };
-    return read_count(node, "requests", &total->requests, error) &&
-           read_count(node, "wavefronts", &total->wavefronts, error) &&
-           read_count(node, "conflicts", &total->conflicts, error) &&
-           read_count(node, "cycles", &total->cycles, error) &&
+    return json_read_count(node, "requests", &total->requests, error) &&
+           json_read_count(node, "wavefronts", &total->wavefronts, error) &&
+           json_read_count(node, "conflicts", &total->conflicts, error) &&
+           json_read_count(node, "cycles", &total->cycles, error) &&
            read_count_if_any(node, "bytes_used", &total->bytes_used, error) &&
            read_count_if_any(node, "bulk_bytes", &total->bulk_bytes, error);
 }
@@ -168,8 +131,8 @@ read_totals(JsonNode *node, Totals *total, GError **error)
 static gboolean
 read_site(KernelTotals *kernel, JsonNode *node, GError **error)
 {
-    JsonNode *at = need_member(node, "at", G_TYPE_STRING, error);
-    JsonNode *op = at != NULL ? need_member(node, "op", G_TYPE_STRING, error) : NULL;
+    JsonNode *at = json_need_member(node, "at", G_TYPE_STRING, error);
+    JsonNode *op = at != NULL ? json_need_member(node, "op", G_TYPE_STRING, error) : NULL;
     Totals total;
 
     if (op == NULL || !read_totals(node, &total, error))
@@ -181,9 +144,9 @@ read_site(KernelTotals *kernel, JsonNode *node, GError **error)
 static gboolean
 read_kernel(ReportTotals *report, JsonNode *node, GError **error)
 {
-    JsonNode *name = need_member(node, "name", G_TYPE_STRING, error);
-    JsonNode *counts = name != NULL ? need_member(node, "total", JSON_TYPE_OBJECT, error) : NULL;
-    JsonNode *sites = find_member(node, "sites", JSON_TYPE_ARRAY);
+    JsonNode *name = json_need_member(node, "name", G_TYPE_STRING, error);
+    JsonNode *counts = name != NULL ? json_need_member(node, "total", JSON_TYPE_OBJECT, error) : NULL;
+    JsonNode *sites = json_find_member(node, "sites", JSON_TYPE_ARRAY);
     Totals total;
 
     if (counts == NULL || !read_totals(counts, &total, error))
@@ -191,7 +154,7 @@ read_kernel(ReportTotals *report, JsonNode *node, GError **error)
 
     KernelTotals *kernel = add_kernel(report, json_node_get_string(name), &total);
 
-    report->lacks_tile_operations |= find_member(counts, "bulk_bytes", G_TYPE_INT64) == NULL;
+    report->lacks_tile_operations |= json_find_member(counts, "bulk_bytes", G_TYPE_INT64) == NULL;
     for (unsigned i = 0; sites != NULL && i < json_array_get_length(json_node_get_array(sites)); i++) {
         if (!read_site(kernel, json_array_get_element(json_node_get_array(sites), i), error)) {
             g_prefix_error(error, "sites[%u]: ", i);
@@ -204,15 +167,15 @@ read_kernel(ReportTotals *report, JsonNode *node, GError **error)
 static ReportTotals *
 read_report(JsonNode *root, GError **error)
 {
-    JsonNode *kernels = find_member(root, "kernels", JSON_TYPE_ARRAY);
+    JsonNode *kernels = json_find_member(root, "kernels", JSON_TYPE_ARRAY);
 
     if (kernels == NULL) {
         g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "it has no \"kernels\"");
         return NULL;
     }
 
-    JsonNode *arch = find_member(root, "arch", G_TYPE_STRING);
-    JsonNode *complete = find_member(root, "complete", G_TYPE_BOOLEAN);
+    JsonNode *arch = json_find_member(root, "arch", G_TYPE_STRING);
+    JsonNode *complete = json_find_member(root, "complete", G_TYPE_BOOLEAN);
     g_autoptr(ReportTotals) report = report_totals_new(arch != NULL ? json_node_get_string(arch) : NULL,
                                                        complete == NULL || json_node_get_boolean(complete));
     for (unsigned i = 0; i < json_array_get_length(json_node_get_array(kernels)); i++) {
@@ -224,59 +187,14 @@ read_report(JsonNode *root, GError **error)
     return g_steal_pointer(&report);
 }
 
-static unsigned
-line_of(const char *text, const char *place)
-{
-    unsigned line = 1;
-
-    for (; text < place; text++)
-        line += *text == '\n';
-    return line;
-}
-
-/* JSON-GLib recurses without a limit and keeps the last of several documents. It also takes comments and
- * single quotes, which could hide brackets from this count. */
-static gboolean
-check_outline(const char *text, GError **error)
-{
-    const char *c = text + strspn(text, JSON_SPACE);
-    unsigned depth = 1;
-    bool in_string = false;
-
-    if (*c != '{')
-        return fail_input(error, "it is not a JSON object");
-    for (c++; *c != '\0' && depth > 0; c++) {
-        if (in_string && c[0] == '\\' && c[1] != '\0')
-            c++;
-        else if (*c == '"')
-            in_string = !in_string;
-        else if (in_string)
-            continue;
-        else if (strchr("'/#", *c) != NULL)
-            return fail_input(error, "line %u: JSON has no comments or single quotes", line_of(text, c));
-        else if (*c == ']' || *c == '}')
-            depth--;
-        else if ((*c == '[' || *c == '{') && ++depth > MAX_BASELINE_NESTING)
-            return fail_input(error, "it nests more than %d deep", MAX_BASELINE_NESTING);
-    }
-    if (depth > 0)
-        return fail_input(error, "it is cut short");
-    c += strspn(c, JSON_SPACE);
-    return *c == '\0' || fail_input(error, "line %u: more text follows the first document", line_of(text, c));
-}
-
 ReportTotals *
 report_totals_read(Input *input, GError **error)
 {
     g_autofree char *text = input_read_text(input, error);
-    g_autoptr(JsonParser) parser = json_parser_new();
-    ReportTotals *report = NULL;
+    g_autoptr(JsonNode) root = text != NULL ? json_parse_object(text, error) : NULL;
+    ReportTotals *report = root != NULL ? read_report(root, error) : NULL;
 
-    if (text == NULL)
-        return NULL;
-    if (check_outline(text, error) && json_parser_load_from_data(parser, text, -1, error))
-        report = read_report(json_parser_get_root(parser), error);
-    if (report == NULL)
+    if (text != NULL && report == NULL)
         g_prefix_error(error, "%s is no report of `banksim predict --json`: ", input_name(input));
     return report;
 }

@@ -4,10 +4,6 @@
 #include "analysis/profile.h"
 #include "base/input.h"
 
-enum {
-    MAX_BASELINE_NESTING = 64,
-};
-
 typedef struct {
     char *at, *op;
     Totals total;

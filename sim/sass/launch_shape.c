@@ -95,12 +95,16 @@ saturating_product(uint32_t a, uint32_t b)
 }
 
 Dim3
+grid_of_clusters(Dim3 clusters, Dim3 cluster)
+{
+    return (Dim3){ saturating_product(clusters.x, cluster.x), saturating_product(clusters.y, cluster.y),
+                   saturating_product(clusters.z, cluster.z) };
+}
+
+Dim3
 launch_grid_in_blocks(const Function *kernel, Dim3 grid)
 {
-    Dim3 cluster = kernel->cluster;
-
-    if (!kernel->grid_counts_clusters || dim3_volume(cluster) == 0)
-        return grid;
-    return (Dim3){ saturating_product(grid.x, cluster.x), saturating_product(grid.y, cluster.y),
-                   saturating_product(grid.z, cluster.z) };
+    return kernel->grid_counts_clusters && dim3_volume(kernel->cluster) > 0
+               ? grid_of_clusters(grid, kernel->cluster)
+               : grid;
 }

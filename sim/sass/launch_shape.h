@@ -14,5 +14,7 @@ gboolean launch_shape_check(const Listing *listing, const LaunchShape *shape, GE
 /* The shape must have passed that check. */
 LaunchSetup *launch_shape_setup(const Listing *listing, const LaunchShape *shape);
 
+/* In blocks. */
+Dim3 grid_of_clusters(Dim3 clusters, Dim3 cluster);
 /* The blocks that <<<grid>>> launches. For a kernel with __block_size__, it counts clusters. */
 Dim3 launch_grid_in_blocks(const Function *kernel, Dim3 grid);

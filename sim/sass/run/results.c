@@ -138,6 +138,9 @@ describe_cause(const Results *results, Cause cause)
     case CAUSE_UNWRITTEN:
         return g_strdup_printf("the load at %s, which reads memory that the block has not written", place);
     case CAUSE_ARGUMENT:
+        if (results->program->setup->parameter_labels)
+            return g_strconcat(results->program->setup->parameter_labels[cause.detail],
+                               "; supply its value in --args", NULL);
         return g_strdup_printf("argument %u; supply its value in --args", cause.detail + 1);
     case CAUSE_BUFFER:
         return describe_load(&g_array_index(results->program->setup->buffers, Buffer, cause.detail), place);

@@ -399,6 +399,7 @@ setup_free(LaunchSetup *setup)
     g_array_unref(setup->buffers);
     g_hash_table_unref(setup->variables);
     g_free(setup->symbol_buffers);
+    g_strfreev(setup->parameter_labels);
     g_free(setup);
 }
 

@@ -68,6 +68,7 @@ typedef struct {
     GArray *buffers;                 /* Buffer */
     GHashTable *variables;           /* symbol name -> its index + 1 */
     uint32_t *symbol_buffers;        /* by symbol index: its buffer + 1, or 0 */
+    char **parameter_labels;         /* what messages call each parameter; NULL for "argument N" */
     /* Only when results are computed. */
     DeviceMemory *device;
     const uint64_t *device_addresses; /* by symbol index: where a variable lies in it, or 0 */
