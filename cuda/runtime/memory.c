@@ -158,51 +158,36 @@ cudaHostGetDevicePointer(void **device_address, void *address, UNUSED unsigned f
     return remember(report_missing("cudaHostGetDevicePointer, for memory that cudaHostAlloc did not give"));
 }
 
-static void
-fill_row(char *row, size_t size_bytes, const Operation *operation)
-{
-    if (operation->fill_bytes == 1)
-        memset(row, operation->fill, size_bytes);
-    for (size_t at = 0; operation->fill_bytes > 1 && at < size_bytes; at += operation->fill_bytes)
-        memcpy(row + at, &operation->fill, operation->fill_bytes);
-}
-
-/* banksim checks the rows, and notes which bytes are known afterwards. The lock keeps other threads' kernels
- * from reading them too early. */
+/* banksim checks the rows, and moves those that it can reach. The lock keeps other threads' kernels from
+ * reading the others too early. */
 static cudaError_t
 run_copy(const Operation *operation)
 {
-    const HostCopy *copy = &operation->message.copy;
     HostMessage message = operation->message;
+    const HostCopy *copy = &message.copy;
     LOCK_RUNTIME();
     cudaError_t status = ask(&message);
 
     for (uint64_t slice = 0; status == cudaSuccess && slice < copy->n_slices; slice++) {
-        for (uint64_t row = 0; row < copy->n_rows; row++) {
-            if (operation->fill_bytes > 0)
-                fill_row((char *) host_row_address(&copy->to, row, slice), copy->row_bytes, operation);
-            else
-                memmove((char *) host_row_address(&copy->to, row, slice),
-                        (char *) host_row_address(&copy->from, row, slice), copy->row_bytes);
-        }
+        for (uint64_t row = 0; row < copy->n_rows; row++)
+            memmove((char *) host_row_address(&copy->to, row, slice),
+                    (char *) host_row_address(&copy->from, row, slice), copy->row_bytes);
     }
     return status;
 }
 
 static cudaError_t
-submit_copy(HostCopy copy, uint32_t fill, uint32_t fill_bytes, cudaStream_t stream)
+submit_copy(HostCopy copy, cudaStream_t stream)
 {
     if (copy.row_bytes == 0 || copy.n_rows == 0 || copy.n_slices == 0)
         return cudaSuccess;
-    if (copy.to.address == 0 || (fill_bytes == 0 && copy.from.address == 0))
+    if (copy.to.address == 0 || (copy.fill_bytes == 0 && copy.from.address == 0))
         return remember(cudaErrorInvalidValue);
     if (copy.row_bytes > copy.to.row_pitch_bytes ||
-        (fill_bytes == 0 && copy.row_bytes > copy.from.row_pitch_bytes))
+        (copy.fill_bytes == 0 && copy.row_bytes > copy.from.row_pitch_bytes))
         return remember(cudaErrorInvalidPitchValue);
-    return remember(submit(stream, &(Operation){ .run = run_copy,
-                                                 .message = { .code = HOST_COPY, .copy = copy },
-                                                 .fill = fill,
-                                                 .fill_bytes = fill_bytes }));
+    return remember(
+        submit(stream, &(Operation){ .run = run_copy, .message = { .code = HOST_COPY, .copy = copy } }));
 }
 
 cudaError_t
@@ -211,7 +196,7 @@ cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch
 {
     HostCopy copy = { { (uintptr_t) to, to_pitch }, { (uintptr_t) from, from_pitch }, row_bytes, n_rows, 1 };
 
-    return submit_copy(copy, 0, 0, stream);
+    return submit_copy(copy, stream);
 }
 
 cudaError_t
@@ -248,7 +233,7 @@ cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *how, cudaStream_t stream)
     HostCopy copy = { rows_at(how->dstPtr, how->dstPos), rows_at(how->srcPtr, how->srcPos), how->extent.width,
                       how->extent.height, how->extent.depth };
 
-    return submit_copy(copy, 0, 0, stream);
+    return submit_copy(copy, stream);
 }
 
 cudaError_t
@@ -262,8 +247,9 @@ fill_memory(void *address, uint32_t value, uint32_t value_bytes, size_t n_values
 {
     size_t size_bytes = n_values * value_bytes;
 
-    return submit_copy((HostCopy){ { (uintptr_t) address, size_bytes }, { 0 }, size_bytes, 1, 1 }, value,
-                       value_bytes, stream);
+    return submit_copy(
+        (HostCopy){ { (uintptr_t) address, size_bytes }, { 0 }, size_bytes, 1, 1, value, value_bytes },
+        stream);
 }
 
 cudaError_t
@@ -282,10 +268,10 @@ cudaError_t
 cudaMemset3DAsync(struct cudaPitchedPtr rows, int value, struct cudaExtent extent, cudaStream_t stream)
 {
     HostCopy copy = {
-        rows_at(rows, (struct cudaPos){ 0 }), { 0 }, extent.width, extent.height, extent.depth
+        rows_at(rows, (struct cudaPos){ 0 }), { 0 }, extent.width, extent.height, extent.depth, value, 1
     };
 
-    return submit_copy(copy, value, 1, stream);
+    return submit_copy(copy, stream);
 }
 
 cudaError_t

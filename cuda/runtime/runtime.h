@@ -83,7 +83,6 @@ cudaError_t find_variable(const void *host_variable, HostRange *range);
 typedef struct Operation {
     cudaError_t (*run)(const struct Operation *operation);
     HostMessage message;
-    uint32_t fill, fill_bytes; /* of a memset */
     cudaHostFn_t host_function;
     void *data;
     size_t data_bytes; /* unless it is 0, a graph keeps its own copy of the data */

@@ -9,7 +9,6 @@
 
 enum {
     MAX_NAMED_CALLS = 100,
-    MAX_COPY_ROWS = 1 << 30,
 };
 
 static gboolean
@@ -92,7 +91,6 @@ answer_free(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
         return TRUE;
     }
     device_release(run->memory, allocation);
-    run->memory_version++;
     return TRUE;
 }
 
@@ -115,8 +113,7 @@ answer_share_variable(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **e
 
     if (allocation != NULL)
         allocation->host_has_access = true;
-    run->read_uncomputed |= allocation != NULL && allocation->contents == CONTENTS_UNKNOWN;
-    run->memory_version++;
+    run->read_uncomputed |= allocation != NULL && allocation->lacks_results;
     return TRUE;
 }
 
@@ -124,61 +121,6 @@ static gboolean
 answer_count_memory(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
 {
     exchange->message.range.size_bytes = run->memory->allocated_bytes;
-    return TRUE;
-}
-
-/* Rows in the program's own memory are its own business. */
-static bool
-rows_are_valid(const DeviceMemory *memory, const HostCopy *copy, const HostRows *rows)
-{
-    uint64_t rows_bytes, slices_bytes, size_bytes;
-
-    return !device_spans(memory, rows->address) ||
-           (g_uint64_checked_mul(&rows_bytes, copy->n_rows - 1, rows->row_pitch_bytes) &&
-            g_uint64_checked_mul(&slices_bytes, copy->n_slices - 1, rows->slice_pitch_bytes) &&
-            g_uint64_checked_add(&size_bytes, rows_bytes, slices_bytes) &&
-            g_uint64_checked_add(&size_bytes, size_bytes, copy->row_bytes) &&
-            device_find(memory, rows->address, size_bytes) != NULL);
-}
-
-/* Once the program has seen results that were not computed, any data of its own may rest on them. */
-static void
-mark_copied_row(HostRun *run, const HostCopy *copy, uint64_t to, uint64_t from)
-{
-    DeviceMemory *memory = run->memory;
-    const Allocation *target =
-        device_spans(memory, copy->to.address) ? device_find(memory, to, copy->row_bytes) : NULL;
-    const Allocation *source =
-        device_spans(memory, copy->from.address) ? device_find(memory, from, copy->row_bytes) : NULL;
-
-    if (source != NULL && (target == NULL || target->host_has_access) && !run->read_uncomputed &&
-        !host_run_is_computed(run))
-        run->read_uncomputed = !device_is_known(memory, from, copy->row_bytes);
-    if (target != NULL && source != NULL && !source->host_has_access)
-        device_copy_marks(memory, to, from, copy->row_bytes);
-    else if (target != NULL)
-        device_mark(memory, to, copy->row_bytes, copy->from.address == 0 || !run->read_uncomputed);
-    run->memory_version += target != NULL;
-}
-
-static gboolean
-answer_copy(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
-{
-    const HostCopy *copy = &exchange->message.copy;
-    uint64_t n_rows;
-
-    if (!g_uint64_checked_mul(&n_rows, copy->n_rows, copy->n_slices) || n_rows == 0 ||
-        n_rows > MAX_COPY_ROWS || !rows_are_valid(run->memory, copy, &copy->to) ||
-        !rows_are_valid(run->memory, copy, &copy->from) ||
-        (copy->from.address == 0 && !device_spans(run->memory, copy->to.address))) {
-        exchange->status = HOST_INVALID_VALUE;
-        return TRUE;
-    }
-    for (uint64_t slice = 0; slice < copy->n_slices; slice++) {
-        for (uint64_t row = 0; row < copy->n_rows; row++)
-            mark_copied_row(run, copy, host_row_address(&copy->to, row, slice),
-                            host_row_address(&copy->from, row, slice));
-    }
     return TRUE;
 }
 
@@ -234,11 +176,12 @@ answer_note_missing(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **err
     return TRUE;
 }
 
+/* A call that is given no device memory, such as cublasCreate, has no results to miss. */
 static gboolean
 answer_note_skipped(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
 {
-    add_name(run->skipped, exchange->text);
-    forget_call_outputs(run, exchange->message.arguments, HOST_SKIPPED_ARGUMENTS);
+    if (forget_call_outputs(run, exchange->message.arguments, HOST_SKIPPED_ARGUMENTS))
+        add_name(run->skipped, exchange->text);
     return TRUE;
 }
 
@@ -249,6 +192,14 @@ answer_note_stripped(G_GNUC_UNUSED HostRun *run, G_GNUC_UNUSED Exchange *exchang
         error,
         "it holds a copy of NVIDIA's runtime that cannot be replaced, since it is stripped or in a library "
         "that is loaded later. Link it again with nvcc -cudart shared, or do not strip it");
+}
+
+/* Launches and copies catch up for themselves, where they have to. */
+static bool
+changes_memory(HostQuestion question)
+{
+    return question == HOST_ALLOCATE || question == HOST_FREE || question == HOST_LOAD_MODULE ||
+           question == HOST_SHARE_VARIABLE || question == HOST_NOTE_SKIPPED;
 }
 
 gboolean
@@ -277,5 +228,7 @@ host_answer(HostRun *run, Exchange *exchange, GError **error)
 
     if (question >= N_HOST_QUESTIONS || (run->memory->base == 0 && question != HOST_HELLO))
         return fail_input(error, "the program sent a damaged message");
+    if (changes_memory(question) && !catch_up(run, error))
+        return FALSE;
     return answers[question](run, exchange, error);
 }

@@ -4,9 +4,12 @@
 
 #include "base/process.h"
 #include "sass/compiled.h"
+#include "sass/run/setup.h"
 
 /* How many warp instructions a program may run for their results. */
 #define DEFAULT_COMPUTE_BUDGET UINT64_C(2000000000)
+/* With that budget, how many the quick path may run before it prices only samples of large grids. */
+#define DEFAULT_PRICING_BUDGET UINT64_C(300000000)
 
 typedef struct {
     bool is_given;
@@ -20,6 +23,9 @@ typedef struct {
     ProcessOptions process;
     ProgressFunc progress;
     void *progress_data;
+    /* Called for each launch with a new shape or new parameters, before it computes. May be NULL. */
+    void (*before_launch)(const LaunchSetup *setup, void *data);
+    void *launch_data;
 } HostOptions;
 
 typedef struct HostRun HostRun;
@@ -31,6 +37,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostRun, host_run_free)
 
 /* Plays the launches, as often as needed. */
 gboolean host_run_read(const HostRun *run, Stream *stream, GError **error);
+/* A new LaunchSetup for each launch with a new shape or new parameters. The run must outlive them. */
+GPtrArray *host_run_setups(const HostRun *run);
 /* The program's, or 128 + the signal that ended it. */
 int host_run_exit_status(const HostRun *run);
 /* False if the results of any launch or library call were skipped. */

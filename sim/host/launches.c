@@ -1,19 +1,9 @@
-/* Checks a launch as the driver would, and prices it. */
+/* Checks a launch as the driver would, then has it priced and computed. */
 #include "host/private.h"
 
 #include "base/error.h"
 #include "model/occupancy.h"
-#include "sass/compute/compute.h"
 #include "sass/launch_shape.h"
-#include "sass/run/grid.h"
-#include "trace/format/formats.h"
-
-typedef struct {
-    TraceSpan trace;
-    bool rests_on_memory;
-    uint64_t memory_version; /* that the launch started from */
-    LaunchResults results;
-} PricedLaunch;
 
 static Dim3
 dim3_of(const uint32_t size[3])
@@ -21,7 +11,7 @@ dim3_of(const uint32_t size[3])
     return (Dim3){ size[0], size[1], size[2] };
 }
 
-static LoadedKernel *
+LoadedKernel *
 kernel_of(const HostRun *run, const HostLaunch *launch)
 {
     return launch->kernel < run->kernels->len ? &g_array_index(run->kernels, LoadedKernel, launch->kernel)
@@ -95,72 +85,61 @@ check_launch(HostRun *run, const LoadedKernel *kernel, const HostLaunch *launch)
     return status;
 }
 
-LaunchSetup *
-setup_of_launch(const HostRun *run, const LoadedKernel *kernel, const Exchange *exchange)
+static LaunchSetup *
+setup_of_launch(const HostRun *run, const Command *launch)
 {
-    LaunchShape shape = shape_of(kernel->function, &exchange->message.launch);
+    const LoadedKernel *kernel = kernel_of(run, &launch->message.launch);
+    LaunchShape shape = shape_of(kernel->function, &launch->message.launch);
     LaunchSetup *setup = launch_shape_setup(kernel->listing, &shape);
 
     setup_use_device(setup, run->memory, kernel->loaded->addresses);
-    setup_set_parameter_bytes(setup, 0, exchange->text, exchange->message.text_bytes);
+    setup_set_parameter_bytes(setup, 0, launch->parameters, launch->message.text_bytes);
     return setup;
 }
 
-static gboolean
-interpret(HostRun *run, const LoadedKernel *kernel, const Exchange *exchange, Stream *stream, uint64_t *work,
-          GError **error)
+GPtrArray *
+host_run_setups(const HostRun *run)
 {
-    const CompiledOptions *options = &run->options.compiled;
-    g_autofree uint64_t *executed = g_new0(uint64_t, kernel->listing->n_instructions);
-    const GridOptions how = { .sample_blocks = options->sample_blocks,
-                              .seed = options->seed,
-                              .max_steps = options->max_steps,
-                              .executed = executed };
-    g_autoptr(LaunchSetup) setup = setup_of_launch(run, kernel, exchange);
-    g_autoptr(Program) program = program_decode(setup);
-    gboolean done = grid_interpret(program, &how, stream, NULL, error);
+    GPtrArray *setups = g_ptr_array_new_with_free_func((GDestroyNotify) setup_free);
 
-    *work = work_to_compute(kernel->listing, executed);
-    return done;
+    for (guint i = 0; i < run->distinct_launches->len; i++)
+        g_ptr_array_add(setups, setup_of_launch(run, run->distinct_launches->pdata[i]));
+    return setups;
+}
+
+static bool
+keeps_its_price(const HostRun *run, const Command *launch)
+{
+    return launch->quick_trace.size_bytes > 0 && !launch->rests_on_memory &&
+           !kernel_of(run, &launch->message.launch)->loaded->has_constants &&
+           !(launch->needs_counting && can_compute(run, launch->work));
 }
 
 static gboolean
-price(HostRun *run, LoadedKernel *kernel, const Exchange *exchange, PricedLaunch *priced, GError **error)
+perform_launch(HostRun *run, Command *launch, Performance *performance, GError **error)
 {
-    *priced =
-        (PricedLaunch){ .trace.offset_bytes = ftello(run->traces), .memory_version = run->memory_version };
-    run->memory->was_read = run->memory->host_memory_was_read = false;
+    g_autoptr(LaunchSetup) setup = setup_of_launch(run, launch);
+    g_autoptr(RunCounts) tried = NULL;
+    bool is_new = launch->work == 0, is_computed;
 
-    g_autoptr(TraceWriter) writer = trace_writer_new(TRACE_BINARY, run->traces);
-    g_autoptr(Stream) stream = stream_new(&writer->sink, run->arch);
-
-    stream_set_progress(stream, run->options.progress, run->options.progress_data);
-    if (!interpret(run, kernel, exchange, stream, &priced->results.work, error) ||
-        !stream_finish(stream, error) || !writer->finish(writer, error))
+    if (!performance->is_priced && !keeps_its_price(run, launch) &&
+        !price_quickly(run, launch, setup, &tried, error))
         return FALSE;
-    stream_report_progress(stream, 1);
-    priced->trace.size_bytes = ftello(run->traces) - priced->trace.offset_bytes;
-    priced->rests_on_memory = run->memory->was_read || kernel->loaded->has_constants;
-    run->memory_version += run->memory->host_memory_was_read;
+    if (is_new)
+        g_ptr_array_add(run->distinct_launches, launch);
+    if (is_new && run->options.before_launch != NULL)
+        run->options.before_launch(setup, run->options.launch_data);
+    performance->trace = launch->quick_trace;
+    if (!compute_results(run, launch, setup, tried, performance, &is_computed, error))
+        return FALSE;
+    if (is_computed)
+        return TRUE;
+    if (!performance->is_priced && launch->quick_trace.size_bytes == 0 &&
+        !price_quickly(run, launch, setup, NULL, error))
+        return FALSE;
+    performance->trace = launch->quick_trace;
+    forget_kernel_outputs(run, kernel_of(run, &launch->message.launch), launch->parameters);
     return TRUE;
-}
-
-/* Benchmarks repeat a launch hundreds of times. It costs the same unless its addresses rest on data that
- * changed. */
-static PricedLaunch *
-price_once(HostRun *run, LoadedKernel *kernel, const Exchange *exchange, GError **error)
-{
-    GString *words =
-        g_string_new_len((const char *) &exchange->message.launch, sizeof exchange->message.launch);
-    g_autoptr(GBytes) key =
-        g_string_free_to_bytes(g_string_append_len(words, exchange->text, exchange->message.text_bytes));
-    PricedLaunch *priced = g_hash_table_lookup(run->priced, key);
-
-    if (priced != NULL && (!priced->rests_on_memory || priced->memory_version == run->memory_version))
-        return priced;
-    priced = g_new(PricedLaunch, 1);
-    g_hash_table_replace(run->priced, g_bytes_ref(key), priced);
-    return price(run, kernel, exchange, priced, error) ? priced : NULL;
 }
 
 gboolean
@@ -178,13 +157,13 @@ answer_launch(HostRun *run, Exchange *exchange, GError **error)
     if (exchange->status != HOST_SUCCESS)
         return TRUE;
 
-    PricedLaunch *priced = price_once(run, kernel, exchange, error);
+    Command *launch = command_of(run, exchange, sizeof exchange->message.launch, perform_launch);
+    Performance performance = { .printed = exchange->answer_text };
 
-    if (priced == NULL || !compute_results(run, kernel, exchange, &priced->results, error)) {
+    if (!run_command(run, launch, &performance, error)) {
         g_prefix_error(error, "launch %u, of %s: ", run->launches->len + 1, kernel->function->name);
         return FALSE;
     }
-    g_array_append_val(run->launches, priced->trace);
-
+    g_array_append_val(run->launches, performance.trace);
     return TRUE;
 }

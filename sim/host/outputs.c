@@ -44,6 +44,16 @@ reach_through(Search *search, Allocation *allocation)
     allocation->contents = found ? CONTENTS_ANYTHING : CONTENTS_WITHOUT_POINTERS;
 }
 
+void
+forget_allocation(HostRun *run, Allocation *allocation)
+{
+    run->read_uncomputed |= allocation->host_has_access;
+    if (allocation->contents != CONTENTS_UNKNOWN)
+        device_mark(run->memory, allocation->address, allocation->size_bytes, false);
+    allocation->contents = CONTENTS_UNKNOWN;
+    allocation->lacks_results = true;
+}
+
 static Search
 search_begin(HostRun *run)
 {
@@ -60,14 +70,8 @@ search_end(HostRun *run, Search *search)
     for (guint i = 0; i < search->to_search->len; i++)
         reach_through(search, search->to_search->pdata[i]);
     g_hash_table_iter_init(&written, search->written);
-    while (g_hash_table_iter_next(&written, (void **) &allocation, NULL)) {
-        run->read_uncomputed |= allocation->host_has_access;
-        if (allocation->contents == CONTENTS_UNKNOWN)
-            continue;
-        device_mark(run->memory, allocation->address, allocation->size_bytes, false);
-        allocation->contents = CONTENTS_UNKNOWN;
-        run->memory_version++;
-    }
+    while (g_hash_table_iter_next(&written, (void **) &allocation, NULL))
+        forget_allocation(run, allocation);
     g_hash_table_unref(search->searched);
     g_hash_table_unref(search->written);
     g_ptr_array_unref(search->to_search);
@@ -97,12 +101,16 @@ forget_kernel_outputs(HostRun *run, const LoadedKernel *kernel, const void *para
     search_end(run, &search);
 }
 
-void
+bool
 forget_call_outputs(HostRun *run, const uint64_t *arguments, size_t n_arguments)
 {
     Search search = search_begin(run);
 
     for (size_t i = 0; i < n_arguments; i++)
         reach(&search, arguments[i], true);
+
+    bool has_outputs = search.to_search->len > 0;
+
     search_end(run, &search);
+    return has_outputs;
 }

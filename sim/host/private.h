@@ -4,7 +4,9 @@
 #include "base/tools.h"
 #include "host/host.h"
 #include "host/protocol.h"
+#include "sass/run/counts.h"
 #include "sass/run/setup.h"
+#include "trace/format/writer.h"
 
 #include <stdio.h>
 
@@ -21,25 +23,27 @@ typedef struct {
     Listing *listing; /* read at its first launch */
 } LoadedKernel;
 
+typedef struct Repeats Repeats;
+
 struct HostRun {
     HostOptions options;
     const Gpu *gpu;
     const Arch *arch;
     Scratch *scratch;
     DeviceMemory *memory;
-    uint64_t memory_version; /* grows whenever device memory changes */
-    GPtrArray *modules;      /* see modules.c */
-    GArray *kernels;         /* LoadedKernel, by id */
+    GPtrArray *modules; /* see modules.c */
+    GArray *kernels;    /* LoadedKernel, by id */
 
-    FILE *traces;          /* a binary trace for each launch that was priced */
-    GArray *launches;      /* TraceSpan, for every launch */
-    GHashTable *priced;    /* a launch's shape and parameters -> PricedLaunch */
-    GPtrArray *missing;    /* the calls that the runtime lacked */
-    GPtrArray *skipped;    /* the libraries whose calls were skipped */
-    GPtrArray *refused;    /* the kernels of launches that a GPU would refuse */
-    GPtrArray *uncomputed; /* why launches were not computed: a sentence for each reason */
+    FILE *traces;     /* a binary trace for each launch that was priced */
+    GArray *launches; /* TraceSpan, for every launch */
+    Repeats *repeats;
+    GPtrArray *distinct_launches; /* Command, in the order first seen */
+    GPtrArray *missing;           /* the calls that the runtime lacked */
+    GPtrArray *skipped;           /* the libraries whose calls were skipped */
+    GPtrArray *refused;           /* the kernels of launches that a GPU would refuse */
+    GPtrArray *remarks;    /* a sentence for each reason why launches were not computed, or only sampled */
     uint64_t n_uncomputed; /* launches */
-    uint64_t budget_left;
+    uint64_t budget_left, pricing_budget_left;
     uint64_t grid_workspace; /* its address, once a launch has needed it */
     GPid pid;
     bool read_uncomputed; /* the program has seen results that were not computed */
@@ -88,31 +92,89 @@ gboolean answer_load_module(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_find_variable(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_find_kernel(HostRun *run, Exchange *exchange, GError **error);
 
-/* launches.c */
+/* repeats.c */
 
 typedef struct {
     uint64_t offset_bytes, size_bytes;
 } TraceSpan;
 
+typedef struct Command Command;
+
+/* One run of a command. */
+typedef struct {
+    bool is_priced;     /* already, so only its results are wanted */
+    GString *printed;   /* gets what a kernel prints */
+    TraceSpan trace;    /* of a launch */
+    bool is_idempotent; /* running it again at once would change nothing */
+} Performance;
+
+typedef gboolean (*CommandFunc)(HostRun *run, Command *command, Performance *performance, GError **error);
+
+/* A launch, or a fill or a copy within the device, as often as the program repeats it. */
+struct Command {
+    HostMessage message;
+    void *parameters;
+    CommandFunc perform;
+    GHashTable *outcomes;
+    uint64_t work; /* in warp instructions; 0 until it has run */
+    bool uses_host_memory;
+    /* Of a launch: what the quick path found when it last ran. */
+    TraceSpan quick_trace; /* empty if it gave way to counting */
+    bool rests_on_memory, needs_counting;
+};
+
+Repeats *repeats_new(void);
+void repeats_free(Repeats *repeats);
+/* `message_bytes` is the size of the message's member that is in use. */
+Command *command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, CommandFunc perform);
+/* Performs it, or puts it off if its outcome is known. */
+gboolean run_command(HostRun *run, Command *command, Performance *performance, GError **error);
+/* Performs what was put off. Call it before anything else reads or changes device memory. */
+gboolean catch_up(HostRun *run, GError **error);
+
+/* copies.c */
+
+gboolean answer_copy(HostRun *run, Exchange *exchange, GError **error);
+
+/* launches.c */
+
+LoadedKernel *kernel_of(const HostRun *run, const HostLaunch *launch);
 unsigned blocks_per_sm(const HostRun *run, const Function *function, const HostLaunch *launch);
-LaunchSetup *setup_of_launch(const HostRun *run, const LoadedKernel *kernel, const Exchange *exchange);
 gboolean answer_count_blocks(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_launch(HostRun *run, Exchange *exchange, GError **error);
 
+/* pricing.c */
+
+/* A trace at the end of the run's file. Unless it is kept, the next one takes its place. */
+typedef struct {
+    Stream *stream;
+    TraceWriter *writer;
+    FILE *file;
+    uint64_t start_bytes;
+    bool is_kept;
+} Recording;
+
+Recording *recording_begin(HostRun *run);
+gboolean recording_keep(Recording *recording, TraceSpan *trace, GError **error);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Sets the command's work and what the quick path found. If the launch needs counting, `tried` gets what the
+ * quick path saw of it. Without `tried`, there is always a trace. */
+gboolean price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried,
+                       GError **error);
+
 /* results.c */
 
-/* What is remembered of a launch, for when it is repeated. */
-typedef struct {
-    uint64_t work;
-    bool is_settled; /* computing it again changes nothing while memory has this version */
-    uint64_t memory_version;
-} LaunchResults;
-
-/* Computes the launch if it can, and else forgets its outputs. What it prints becomes the answer. */
-gboolean compute_results(HostRun *run, const LoadedKernel *kernel, Exchange *exchange, LaunchResults *results,
-                         GError **error);
+bool can_compute(const HostRun *run, uint64_t work);
+/* Computes the launch if it can. With `tried`, it also counts the requests, and if it ends it sets the trace.
+ * If it does not end, only what it has written is forgotten. */
+gboolean compute_results(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried,
+                         Performance *performance, bool *is_computed, GError **error);
 
 /* outputs.c: what a kernel or a library call that was not computed may have written becomes unknown. */
 
+void forget_allocation(HostRun *run, Allocation *allocation);
 void forget_kernel_outputs(HostRun *run, const LoadedKernel *kernel, const void *parameters);
-void forget_call_outputs(HostRun *run, const uint64_t *arguments, size_t n_arguments);
+/* False if the call was given no device memory. */
+bool forget_call_outputs(HostRun *run, const uint64_t *arguments, size_t n_arguments);

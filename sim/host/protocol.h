@@ -2,7 +2,7 @@
  * sends a question and waits for the answer. Each is a HostMessage, followed by `text_bytes` of further
  * bytes.
  *
- * Device memory is one file that both processes map, so a copy only has to be announced. */
+ * Device memory is one file that both processes map, so a copy's bytes do not pass through the socket. */
 #pragma once
 
 #include <errno.h>
@@ -43,7 +43,7 @@ typedef enum {
     HOST_FREE,            /* range's address and kind */
     HOST_FIND_ALLOCATION, /* range's address -> range */
     HOST_COUNT_MEMORY,    /* -> range's size: the bytes allocated */
-    HOST_COPY,            /* copy */
+    HOST_COPY,            /* copy -> copy: with no slices, unless the program has to move the bytes */
     HOST_LOAD_MODULE,     /* text: a fatbin, cubin or PTX -> id */
     HOST_FIND_VARIABLE,   /* id of the module, text: the symbol -> range */
     HOST_SHARE_VARIABLE,  /* range: a __managed__ variable, which the host code is about to use */
@@ -87,10 +87,10 @@ host_row_address(const HostRows *rows, uint64_t row, uint64_t slice)
     return rows->address + row * rows->row_pitch_bytes + slice * rows->slice_pitch_bytes;
 }
 
-/* `from.address` is 0 when the rows are filled with a constant. */
 typedef struct {
     HostRows to, from;
     uint64_t row_bytes, n_rows, n_slices;
+    uint32_t fill, fill_bytes; /* a constant in place of `from`, unless the second is 0 */
 } HostCopy;
 
 typedef struct {

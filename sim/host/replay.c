@@ -66,8 +66,8 @@ add_program_notes(const HostRun *run, Stream *stream, GError **error)
             g_strdup_printf(
                 "calls into %s were skipped: its kernels are not counted, and its outputs were not computed",
                 (char *) run->skipped->pdata[i]));
-    for (guint i = 0; i < run->uncomputed->len; i++)
-        add_note(notes, NOTE_REMARK, g_strdup(run->uncomputed->pdata[i]));
+    for (guint i = 0; i < run->remarks->len; i++)
+        add_note(notes, NOTE_REMARK, g_strdup(run->remarks->pdata[i]));
     note_exit_status(run, notes);
     if (notes->len > 0 && !stream_begin_launch(stream, &(Launch){ .name = "(program)" }, error))
         return FALSE;

@@ -5,6 +5,7 @@
 
 enum {
     GRID_WORKSPACE_BYTES = 32,
+    DECODING_WORK = 100, /* what a launch is charged for each instruction of its kernel */
 };
 
 static bool
@@ -33,29 +34,62 @@ clear_grid_workspace(HostRun *run)
     return run->grid_workspace;
 }
 
-static gboolean
-compute(HostRun *run, const LoadedKernel *kernel, Exchange *exchange, Computed *computed, GError **error)
+bool
+can_compute(const HostRun *run, uint64_t work)
 {
-    const HostLaunch *launch = &exchange->message.launch;
+    return run->budget_left > 0 && work <= run->budget_left;
+}
+
+/* Returns whether the launch has read none of what it wrote. */
+static bool
+note_uses(HostRun *run, Command *launch, bool is_computed)
+{
+    bool is_idempotent = true;
+
+    FOR_EACH_ALLOCATION (allocation, run->memory) {
+        launch->uses_host_memory |= allocation->uses && allocation->host_has_access;
+        is_idempotent &= allocation->uses != (USE_READ | USE_WRITE);
+        if (allocation->uses & USE_WRITE)
+            device_note_write(allocation);
+        if (allocation->uses & USE_WRITE && !is_computed)
+            forget_allocation(run, allocation);
+    }
+    return is_idempotent;
+}
+
+static gboolean
+compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried, Performance *performance,
+        Computed *computed, GError **error)
+{
+    const HostLaunch *shape = &launch->message.launch;
+    g_autoptr(Recording) recording = tried != NULL ? recording_begin(run) : NULL;
     const ComputeOptions options = {
         .arch = run->arch,
         .max_work = run->budget_left,
         .max_steps = run->options.compiled.max_steps,
-        .max_resident = (uint64_t) blocks_per_sm(run, kernel->function, launch) * run->gpu->n_sms,
-        .lacks_results = !host_run_is_computed(run),
+        .max_resident = (uint64_t) blocks_per_sm(run, setup->listing->function, shape) * run->gpu->n_sms,
+        .printed = performance->printed,
+        .stream = recording != NULL ? recording->stream : NULL,
+        .tried = tried,
         .goes_on = goes_on,
         .data = run,
-        .printed = exchange->answer_text,
     };
-    g_autoptr(LaunchSetup) setup = setup_of_launch(run, kernel, exchange);
 
-    setup_set_grid_workspace(setup, launch->is_cooperative ? clear_grid_workspace(run) : 0);
+    setup_set_grid_workspace(setup, shape->is_cooperative ? clear_grid_workspace(run) : 0);
+    FOR_EACH_ALLOCATION (allocation, run->memory)
+        allocation->uses = 0;
 
     gboolean done = compute_launch(setup, &options, computed, error);
+    bool is_computed = computed->end == COMPUTE_DONE;
 
     if (run->options.progress != NULL)
         run->options.progress(1, run->options.progress_data);
-    return done;
+    performance->is_idempotent = note_uses(run, launch, is_computed) && is_computed;
+    launch->work = is_computed ? computed->work : MAX(launch->work, computed->work);
+    run->budget_left -=
+        MIN(run->budget_left, computed->work + setup->listing->n_instructions * DECODING_WORK);
+    return done &&
+           (recording == NULL || !is_computed || recording_keep(recording, &performance->trace, error));
 }
 
 static char *
@@ -80,31 +114,22 @@ describe_end(const HostRun *run, const char *kernel, const Computed *computed)
 }
 
 gboolean
-compute_results(HostRun *run, const LoadedKernel *kernel, Exchange *exchange, LaunchResults *results,
-                GError **error)
+compute_results(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried,
+                Performance *performance, bool *is_computed, GError **error)
 {
     Computed computed = { .end = COMPUTE_PAST_BUDGET };
 
-    if (results->is_settled && results->memory_version == run->memory_version)
-        return TRUE;
-    if (results->work <= run->budget_left && run->budget_left > 0 &&
-        !compute(run, kernel, exchange, &computed, error))
+    if (can_compute(run, launch->work) && !compute(run, launch, setup, tried, performance, &computed, error))
         return FALSE;
-    run->budget_left -=
-        MIN(run->budget_left, MAX(computed.steps, computed.end == COMPUTE_DONE ? results->work : 0));
-    run->memory_version += computed.changed_memory || computed.used_host_memory;
-    results->is_settled = computed.end == COMPUTE_DONE && !computed.changed_memory &&
-                          !computed.used_host_memory && exchange->answer_text->len == 0;
-    results->memory_version = run->memory_version;
-    if (computed.end == COMPUTE_DONE)
+    *is_computed = computed.end == COMPUTE_DONE;
+    if (*is_computed)
         return TRUE;
 
-    g_autofree char *reason = describe_end(run, kernel->function->name, &computed);
+    g_autofree char *reason = describe_end(run, setup->listing->function->name, &computed);
 
     if (!run->options.compute.is_given || run->options.compute.instructions > 0)
-        add_name(run->uncomputed, reason);
+        add_name(run->remarks, reason);
     run->n_uncomputed++;
-    g_string_truncate(exchange->answer_text, 0);
-    forget_kernel_outputs(run, kernel, exchange->text);
+    g_string_truncate(performance->printed, 0);
     return TRUE;
 }

@@ -1,6 +1,7 @@
 /* Starts the user's program with our runtime in it, and answers that runtime until the program ends. */
 #include "host/private.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -10,10 +11,6 @@
 #include <unistd.h>
 
 #define RUNTIME_LIBRARY "libbanksim-runtime.so"
-
-enum {
-    EXIT_CHECK_MS = 200,
-};
 
 static void
 kernel_clear(void *data)
@@ -32,12 +29,14 @@ host_run_new(const HostOptions *options, GError **error)
         .modules = g_ptr_array_new_with_free_func(module_free),
         .kernels = g_array_new(FALSE, FALSE, sizeof(LoadedKernel)),
         .launches = g_array_new(FALSE, FALSE, sizeof(TraceSpan)),
-        .priced = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, g_free),
+        .repeats = repeats_new(),
+        .distinct_launches = g_ptr_array_new(),
         .missing = g_ptr_array_new_with_free_func(g_free),
         .skipped = g_ptr_array_new_with_free_func(g_free),
         .refused = g_ptr_array_new_with_free_func(g_free),
-        .uncomputed = g_ptr_array_new_with_free_func(g_free),
+        .remarks = g_ptr_array_new_with_free_func(g_free),
         .budget_left = options->compute.is_given ? options->compute.instructions : DEFAULT_COMPUTE_BUDGET,
+        .pricing_budget_left = DEFAULT_PRICING_BUDGET,
     };
     g_array_set_clear_func(run->kernels, kernel_clear);
     run->gpu = options->compiled.gpu != NULL ? options->compiled.gpu : gpu_of_arch(run->arch, error);
@@ -60,11 +59,12 @@ host_run_free(HostRun *run)
     g_array_unref(run->kernels);
     g_ptr_array_unref(run->modules);
     g_array_unref(run->launches);
-    g_hash_table_unref(run->priced);
+    repeats_free(run->repeats);
+    g_ptr_array_unref(run->distinct_launches);
     g_ptr_array_unref(run->missing);
     g_ptr_array_unref(run->skipped);
     g_ptr_array_unref(run->refused);
-    g_ptr_array_unref(run->uncomputed);
+    g_ptr_array_unref(run->remarks);
     g_clear_pointer(&run->traces, fclose);
     g_clear_pointer(&run->memory, device_memory_free);
     g_clear_pointer(&run->scratch, scratch_free);
@@ -84,8 +84,8 @@ program_has_ended(const HostRun *run)
 static bool
 wait_for_question(const HostRun *run, int connection)
 {
-    while (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, EXIT_CHECK_MS) <= 0) {
-        if (program_has_ended(run))
+    while (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, CANCEL_POLL_MS) <= 0) {
+        if (program_has_ended(run) || is_cancelled(cancel_current()))
             return false;
     }
     return true;
@@ -99,7 +99,8 @@ serve(HostRun *run, int connection, GError **error)
     Exchange exchange = { .answer_text = answer_text };
     HostMessage *message = &exchange.message;
 
-    while (wait_for_question(run, connection) && host_transfer(connection, false, message, sizeof *message)) {
+    while (!is_cancelled(cancel_current()) && wait_for_question(run, connection) &&
+           host_transfer(connection, false, message, sizeof *message)) {
         if (message->text_bytes > HOST_MAX_TEXT_BYTES)
             return fail_input(error, "the program sent a damaged message");
         if (!host_transfer(connection, false, g_string_set_size(text, message->text_bytes)->str,
@@ -116,7 +117,7 @@ serve(HostRun *run, int connection, GError **error)
             !host_transfer(connection, true, answer_text->str, answer_text->len))
             break;
     }
-    return TRUE;
+    return cancel_check(cancel_current(), error);
 }
 
 static char **

@@ -44,7 +44,7 @@ test_budget(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) small = run_part("product", "1000");
     g_autoptr(Run) none = run_part("product", "none");
-    g_autoptr(Run) repeats = run_part("repeats", "1000");
+    g_autoptr(Run) repeats = run_part("repeats", "100000");
     g_autoptr(Run) wrong = run_part("product", "some");
 
     assert_false(is_computed(small));

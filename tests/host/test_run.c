@@ -62,14 +62,20 @@ test_addresses_rest_on_results(G_GNUC_UNUSED void **state)
     assert_contains(json_text_at(report, "unmodelled.0"), "not computed");
 }
 
-/* The host's value would be stale if the first block has run. */
+/* The second block reads 1 or 8, as the first has run or not. */
 static void
-test_flags_of_other_blocks_are_unknown(G_GNUC_UNUSED void **state)
+test_flags_of_other_blocks_are_marked(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(JsonNode) report = predict_part("flag");
+    g_autoptr(JsonNode) counted = predict_part("flag");
+    g_autoptr(Run) run = banksim("predict", program, "--run", "--json", "--compute", "none", "--", "flag");
+    g_autoptr(JsonNode) priced = parse_json(run->out);
 
-    assert_false(json_flag_at(report, "complete"));
-    assert_contains(json_text_at(report, "unmodelled.0"), "what other blocks write");
+    assert_true(json_flag_at(counted, "complete"));
+    assert_int_equal(json_int_at(counted, "total.requests"), 2);
+    assert_string_equal(json_text_at(counted, "kernels.0.sites.0.basis"), "data-dependent");
+    assert_contains(json_text_at(counted, "kernels.0.notes.0.text"), "one possible run");
+    assert_false(json_flag_at(priced, "complete"));
+    assert_contains(json_text_at(priced, "unmodelled.0"), "what other blocks write");
 }
 
 static void
@@ -190,7 +196,7 @@ main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_launches_are_priced),
         cmocka_unit_test(test_addresses_rest_on_results),
-        cmocka_unit_test(test_flags_of_other_blocks_are_unknown),
+        cmocka_unit_test(test_flags_of_other_blocks_are_marked),
         cmocka_unit_test(test_answers_equal_an_h100s),
         cmocka_unit_test(test_other_gpus),
         cmocka_unit_test(test_early_ends_keep_their_launches),

@@ -62,7 +62,7 @@ run_atomic(const Issue *issue)
             results[word][lane] = tries ? succeeded[lane] : old;
             results[word + 1][lane] = old >> 32;
             if (lane_is_in(places.in_device, lane))
-                mark_written(issue, bytes, size_bytes, true);
+                mark_written(issue, bytes, size_bytes);
         }
     }
     for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < (tries ? 1 : n_words); word++)

@@ -2,20 +2,27 @@
 #pragma once
 
 #include "model/gpu.h"
-#include "sass/run/setup.h"
+#include "sass/run/counts.h"
+#include "sass/run/program.h"
 
 typedef struct {
     const Arch *arch;
-    uint64_t max_work;     /* for the launch, in the unit of work_to_compute() */
-    uint64_t max_steps;    /* for a block; 0 for no limit */
-    uint64_t max_resident; /* blocks that the GPU holds at once, and which may wait for each other */
-    /* Device memory that is not known may hold results that were not computed. Else it was just never
-     * written. */
-    bool lacks_results;
-    /* Asked now and then, by one thread at a time. May be NULL. */
+    uint64_t max_work;           /* for the launch, in the unit of work_to_compute() */
+    uint64_t max_steps;          /* for a block; 0 for no limit */
+    uint64_t max_resident;       /* blocks that the GPU holds at once, and which may wait for each other */
+    uint64_t n_sampled_clusters; /* the first, the last and some evenly between; 0 for all */
+    GString *printed;            /* gets what the kernel prints */
+    /* If it is given, the stream gets the launch and its requests. What pricing could not tell in `tried` may
+     * differ on a GPU, and is marked. */
+    Stream *stream;
+    const RunCounts *tried;
+    /* Each may be NULL. The first is asked now and then, by one thread at a time. The second is called before
+     * the kernel uses device memory, perhaps with more bytes than that, and the launch then has one thread.
+     */
     bool (*goes_on)(double fraction, void *data);
+    void (*before_use)(const Allocation *allocation, uint64_t address, uint64_t size_bytes, bool writes,
+                       void *data);
     void *data;
-    GString *printed; /* gets what the kernel prints */
 } ComputeOptions;
 
 typedef enum {
@@ -30,11 +37,14 @@ typedef struct {
     ComputeEnd end;
     const Instruction *undefined; /* for COMPUTE_UNDEFINED; NULL if no one instruction is to blame */
     uint64_t steps;               /* warp instructions */
-    bool changed_memory, used_host_memory;
+    uint64_t work;                /* those, and what tensor cores and counting add */
 } Computed;
 
 /* What it takes to run each instruction this often, in plain warp instructions. */
 uint64_t work_to_compute(const Listing *listing, const uint64_t *executed);
-/* An error is the kernel's fault. Unless it ends with COMPUTE_DONE, its outputs may be written in part. */
+/* Whether the quick path has left out requests, since their addresses or branches were not known. */
+bool leaves_out_requests(const Program *program, const RunCounts *tried);
+/* An error is the kernel's fault. Unless it ends with COMPUTE_DONE, its outputs may be written in part, and
+ * so may the stream. Each Allocation's `uses` tell which were touched. */
 gboolean compute_launch(const LaunchSetup *setup, const ComputeOptions *options, Computed *computed,
                         GError **error);

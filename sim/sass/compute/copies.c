@@ -148,11 +148,10 @@ store_run(const Issue *issue, const Transfer *transfer, Run run, const uint8_t *
     if (!target)
         return;
 
-    bool differ = reduces || memcmp(target, tile + run.offset_bytes, run.size_bytes) != 0;
     uint32_t unit = (run.address | run.size_bytes) % 4 == 0 ? run.size_bytes : 1;
 
     for (uint32_t done = 0; done < run.size_bytes; done += unit)
-        mark_written(issue, target + done, unit, differ);
+        mark_written(issue, target + done, unit);
     if (reduces)
         reduce_run(issue, find_reduction(issue, &transfer->map), target, tile + run.offset_bytes,
                    run.size_bytes);

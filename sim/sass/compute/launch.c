@@ -1,8 +1,12 @@
 /* Each thread takes the grid's clusters in order and runs them one at a time. When those that it has all poll
  * global memory, they may be waiting for a later one, so it starts that as well. */
 #include "sass/compute/worker.h"
+
+#include "base/cancel.h"
 #include "sass/isa/roles.h"
 #include "sass/run/cluster.h"
+#include "sass/run/global_run.h"
+#include "sass/run/results.h"
 
 enum {
     MAX_THREADS = 256,
@@ -11,12 +15,16 @@ enum {
     IDLE_STEPS = 64,         /* what a round of nothing but polls is charged */
     SHARED_UNIT_BYTES = 128, /* in which a block gets shared memory */
     MAX_PRINTED_BYTES = 1 << 26,
+    MAX_HELD_REQUESTS = 1 << 14, /* distinct ones, by a thread, before they go to the stream */
+    MAX_BLOCK_RUNS = 1 << 22,
+    REQUEST_WORK = 24, /* what a distinct request is charged, to be stored and priced */
 };
 
 typedef struct {
     const Program *program;
     const ComputeOptions *options;
-    uint64_t n_clusters;
+    uint64_t n_clusters; /* to run */
+    const Cancel *cancel;
     /* Atomic. */
     uint64_t n_started, n_resident;
     bool has_ended;
@@ -27,6 +35,9 @@ typedef struct {
     int64_t asked_at;
     GArray *printed; /* Printed */
     size_t printed_bytes;
+    RunCounts *total;
+    Results *results; /* NULL unless requests are counted */
+    GArray *finished; /* PricedBox */
 } Grid;
 
 typedef struct {
@@ -38,7 +49,9 @@ typedef struct {
     Grid *grid;
     GPtrArray *residents; /* those that run come first */
     guint n_running;
-    uint64_t steps; /* since its last report */
+    uint64_t steps;    /* since its last report */
+    RunCounts *counts; /* of all its residents */
+    GArray *finished;  /* PricedBox */
 } Worker;
 
 /* An mma takes about as long as its multiplications, 32 at a time. */
@@ -59,17 +72,53 @@ work_to_compute(const Listing *listing, const uint64_t *executed)
     return work < (double) INT64_MAX ? (uint64_t) work : INT64_MAX;
 }
 
-static Resident *
-resident_new(const Grid *grid)
+/* Under the lock. The first reason holds. */
+static bool
+end_launch(Grid *grid, ComputeEnd end)
 {
+    if (__atomic_exchange_n(&grid->has_ended, true, __ATOMIC_RELAXED))
+        return false;
+    grid->computed->end = end;
+    return true;
+}
+
+/* Under the lock. */
+static void
+send_requests(Grid *grid, RunCounts *counts)
+{
+    grid->computed->work += (uint64_t) counts->requests->entries->len * REQUEST_WORK;
+    if (grid->error || !results_add_requests(grid->results, counts, &grid->error)) {
+        tally_clear(counts->requests);
+        end_launch(grid, COMPUTE_INTERRUPTED);
+    }
+}
+
+static void
+spill_to_stream(Cluster *cluster, void *data)
+{
+    Grid *grid = data;
+
+    counts_commit_requests(cluster->counts, &cluster->box, 1);
+    g_mutex_lock(&grid->lock);
+    send_requests(grid, cluster->counts);
+    g_mutex_unlock(&grid->lock);
+}
+
+static Resident *
+resident_new(const Worker *worker)
+{
+    Grid *grid = worker->grid;
     const LaunchSetup *setup = grid->program->setup;
     uint64_t max_steps = grid->options->max_steps;
     Cluster *cluster = cluster_new(grid->program, grid->options->arch, max_steps ? max_steps : UINT64_MAX);
     uint32_t end = cubin_shared_start(setup->listing->cubin) + setup->listing->function->shared_bytes +
                    setup->dynamic_shared_bytes;
 
-    cluster->counts = counts_new(grid->program->flow->n);
-    cluster->ignores_requests = true;
+    cluster->counts = worker->counts;
+    cluster->ignores_requests = !grid->results;
+    cluster->spill = spill_to_stream;
+    cluster->spill_data = grid;
+    cluster->max_entries = MAX_HELD_REQUESTS;
     cluster->call_outside = compute_call;
     cluster->resident = g_new(Resident, 1);
     *cluster->resident = (Resident){
@@ -88,7 +137,6 @@ resident_free(void *data)
     Resident *resident = data;
 
     g_clear_error(&resident->cluster->error);
-    counts_free(resident->cluster->counts);
     cluster_free(resident->cluster);
     g_string_free(resident->printed, TRUE);
     g_free(resident->stacks);
@@ -106,27 +154,20 @@ start_cluster(Worker *worker)
 
     if (index >= grid->n_clusters)
         return false;
+    if (grid->n_clusters > 1)
+        index = __extension__(unsigned __int128) index * (dim3_volume(size) - 1) / (grid->n_clusters - 1);
     if (worker->n_running == worker->residents->len)
-        g_ptr_array_add(worker->residents, resident_new(grid));
+        g_ptr_array_add(worker->residents, resident_new(worker));
 
     Resident *resident = worker->residents->pdata[worker->n_running++];
 
     resident->index = index;
-    resident->cluster->box = (BlockSet){
-        .ranges = { { index % size.x, 1 }, { index / size.x % size.y, 1 }, { index / size.x / size.y, 1 } }
-    };
+    resident->cycles = 0;
+    resident->cluster->box = (BlockSet){ .ranges = { { index % size.x, 1, 1 },
+                                                     { index / size.x % size.y, 1, 1 },
+                                                     { index / size.x / size.y, 1, 1 } } };
     cluster_start(resident->cluster);
     __atomic_fetch_add(&grid->n_resident, 1, __ATOMIC_RELAXED);
-    return true;
-}
-
-/* Under the lock. The first reason holds. */
-static bool
-end_launch(Grid *grid, ComputeEnd end)
-{
-    if (__atomic_exchange_n(&grid->has_ended, true, __ATOMIC_RELAXED))
-        return false;
-    grid->computed->end = end;
     return true;
 }
 
@@ -138,10 +179,12 @@ report_steps(Worker *worker)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&grid->lock);
     uint64_t n_started = MIN(__atomic_load_n(&grid->n_started, __ATOMIC_RELAXED), grid->n_clusters);
 
-    grid->computed->steps += worker->steps;
+    grid->computed->work += worker->steps;
     worker->steps = 0;
-    if (grid->computed->steps > options->max_work)
+    if (grid->computed->work > options->max_work)
         end_launch(grid, COMPUTE_PAST_BUDGET);
+    if (is_cancelled(grid->cancel))
+        end_launch(grid, COMPUTE_INTERRUPTED);
     if (!options->goes_on || g_get_monotonic_time() - grid->asked_at < ASK_MICROSECONDS)
         return;
     grid->asked_at = g_get_monotonic_time();
@@ -209,6 +252,23 @@ keep_printed(Grid *grid, Resident *resident)
     g_string_truncate(resident->printed, 0);
 }
 
+/* The residents of a thread share its counts, so each takes its cycles out of them after its round. */
+static void
+take_cycles(Worker *worker, Resident *resident)
+{
+    const Cluster *cluster = resident->cluster;
+    PricedBox priced;
+
+    counts_commit_requests(worker->counts, &cluster->box, 1);
+    resident->cycles += worker->counts->pending_cycles;
+    worker->counts->pending_cycles = 0;
+    if (cluster_is_running(cluster) || worker->grid->n_clusters > MAX_BLOCK_RUNS)
+        return;
+    memcpy(priced.box.ranges, cluster->box.ranges, sizeof priced.box.ranges);
+    priced.cycles_each = resident->cycles / cluster->n_blocks;
+    g_array_append_val(worker->finished, priced);
+}
+
 /* Returns whether all that still run are polling. */
 static bool
 run_round(Worker *worker)
@@ -221,7 +281,11 @@ run_round(Worker *worker)
         uint64_t before = resident->cluster->n_steps;
 
         resident->is_polling = false;
+        if (worker->grid->results)
+            cluster_check_tally(resident->cluster);
         cluster_run_round(resident->cluster);
+        if (worker->grid->results)
+            take_cycles(worker, resident);
         worker->steps += resident->cluster->n_steps - before;
         all_poll &= resident->is_polling;
         check_resident(worker->grid, resident);
@@ -243,12 +307,24 @@ has_room(const Grid *grid)
            grid->options->max_resident;
 }
 
+static RunCounts *
+new_counts(const Program *program, const ComputeOptions *options)
+{
+    RunCounts *counts = counts_new(program->flow->n);
+
+    if (options->stream && stream_takes_global(options->stream))
+        counts->sectors = sector_counts_new(program->flow->n);
+    return counts;
+}
+
 static void *
 work(void *data)
 {
     Grid *grid = data;
     g_autoptr(GPtrArray) residents = g_ptr_array_new_with_free_func(resident_free);
-    Worker worker = { grid, residents };
+    g_autoptr(RunCounts) counts = new_counts(grid->program, grid->options);
+    g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
+    Worker worker = { grid, residents, .counts = counts, .finished = finished };
 
     while (!__atomic_load_n(&grid->has_ended, __ATOMIC_RELAXED) &&
            (worker.n_running > 0 || start_cluster(&worker))) {
@@ -259,14 +335,16 @@ work(void *data)
         if (worker.steps >= REPORT_STEPS)
             report_steps(&worker);
     }
+    counts->has_pending_gaps = true; /* find_loss() has passed over the polls */
+    counts_commit(counts, &(BlockSet){ .ranges = { { 0, 1, 1 }, { 0, 1, 1 }, { 0, 1, 1 } } }, 1);
 
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&grid->lock);
 
-    grid->computed->steps += worker.steps;
-    for (guint i = 0; i < residents->len; i++) {
-        grid->computed->changed_memory |= ((Resident *) residents->pdata[i])->changed_memory;
-        grid->computed->used_host_memory |= ((Resident *) residents->pdata[i])->used_host_memory;
-    }
+    grid->computed->work += worker.steps;
+    if (grid->results)
+        send_requests(grid, counts);
+    counts_merge(grid->total, counts);
+    g_array_append_vals(grid->finished, finished->data, finished->len);
     return NULL;
 }
 
@@ -278,36 +356,96 @@ compare_printed(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-gboolean
-compute_launch(const LaunchSetup *setup, const ComputeOptions *options, Computed *computed, GError **error)
+static void
+run_threads(Grid *grid)
 {
-    g_autoptr(Program) program = program_decode_to_compute(setup, compute_decode);
-    G_GNUC_UNUSED g_autofree PlainSum *sums = join_sums(program);
-    g_autoptr(GArray) printed = g_array_new(FALSE, FALSE, sizeof(Printed));
-    Grid grid = { program,
-                  options,
-                  dim3_volume(setup->clusters),
-                  .computed = computed,
-                  .asked_at = g_get_monotonic_time(),
-                  .printed = printed };
-    unsigned n_threads = MIN(MIN(grid.n_clusters, g_get_num_processors()), MAX_THREADS);
+    unsigned n_threads =
+        grid->options->before_use ? 1 : MIN(MIN(grid->n_clusters, g_get_num_processors()), MAX_THREADS);
     GThread *threads[MAX_THREADS];
 
-    *computed = (Computed){ .end = COMPUTE_DONE };
-    g_mutex_init(&grid.lock);
+    g_mutex_init(&grid->lock);
     for (unsigned i = 1; i < n_threads; i++)
-        threads[i] = g_thread_try_new("blocks", work, &grid, NULL);
-    work(&grid);
+        threads[i] = g_thread_try_new("blocks", work, grid, NULL);
+    work(grid);
     for (unsigned i = 1; i < n_threads; i++)
         if (threads[i])
             g_thread_join(threads[i]);
-    g_mutex_clear(&grid.lock);
+    g_mutex_clear(&grid->lock);
+}
+
+static void
+join_printed(GArray *printed, GString *text)
+{
     g_array_sort(printed, compare_printed);
     for (guint i = 0; i < printed->len; i++) {
-        g_string_append(options->printed, g_array_index(printed, Printed, i).text);
+        g_string_append(text, g_array_index(printed, Printed, i).text);
         g_free(g_array_index(printed, Printed, i).text);
     }
-    if (grid.error)
+}
+
+/* So far an mma has been charged as one step. */
+static void
+charge_tensor_cores(const Grid *grid)
+{
+    const Listing *listing = grid->program->setup->listing;
+    Computed *computed = grid->computed;
+
+    for (size_t i = 0; i < listing->n_instructions; i++)
+        computed->steps += grid->total->executed[i];
+    computed->work += MAX(work_to_compute(listing, grid->total->executed), computed->steps) - computed->steps;
+}
+
+static gboolean
+finish_counting(const Grid *grid, GError **error)
+{
+    const LaunchSetup *setup = grid->program->setup;
+    Stream *stream = grid->options->stream;
+
+    if (grid->total->sectors && !global_send(grid->program, grid->total, false, stream, error))
+        return FALSE;
+    /* A global access is no site, and has just been marked in its own way. */
+    for (uint32_t i = 0; i < grid->total->n_instructions; i++)
+        if (!may_make_request(&setup->listing->instructions[i]))
+            grid->total->gaps[GAP_SCHEDULED][i].count = 0;
+    return results_finish(grid->results, grid->total, error) &&
+           mark_uncertain_sites(grid->program, grid->options->tried, stream, error) &&
+           send_block_runs(grid->finished, setup->clusters, setup_cluster_blocks(setup), MAX_BLOCK_RUNS,
+                           stream, error);
+}
+
+gboolean
+compute_launch(const LaunchSetup *setup, const ComputeOptions *options, Computed *computed, GError **error)
+{
+    g_autoptr(Program) program =
+        program_decode_to_compute(setup, options->stream ? counting_compute_decode : compute_decode);
+    G_GNUC_UNUSED g_autofree PlainSum *sums = join_sums(program);
+    g_autoptr(GArray) printed = g_array_new(FALSE, FALSE, sizeof(Printed));
+    g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
+    g_autoptr(RunCounts) total = new_counts(program, options);
+    g_autoptr(Results) results = options->stream ? results_new(program, options->stream) : NULL;
+    uint64_t n_clusters = dim3_volume(setup->clusters);
+    Grid grid = {
+        .program = program,
+        .options = options,
+        .n_clusters = options->n_sampled_clusters ? MIN(options->n_sampled_clusters, n_clusters) : n_clusters,
+        .cancel = cancel_current(),
+        .computed = computed,
+        .asked_at = g_get_monotonic_time(),
+        .printed = printed,
+        .total = total,
+        .results = results,
+        .finished = finished,
+    };
+
+    *computed = (Computed){ .end = COMPUTE_DONE };
+    if (results && !results_begin(results, false, error))
+        return FALSE;
+    run_threads(&grid);
+    join_printed(printed, options->printed);
+    charge_tensor_cores(&grid);
+    if (grid.error) {
         g_propagate_error(error, grid.error);
-    return grid.error == NULL;
+        return FALSE;
+    }
+    return !results || computed->end != COMPUTE_DONE || finish_counting(&grid, error);
 }

@@ -156,8 +156,7 @@ store_lanes(unsigned size_bytes, const Issue *issue, const Places *places)
         for (unsigned i = 0; i < n_words; i++)
             words[lane * n_words + i] = issue->warp->registers[first_id + i].lanes[lane];
     FOR_EACH_LANE (lane, places->in_device)
-        mark_written(issue, places->bytes[lane], size_bytes,
-                     memcmp(places->bytes[lane], &words[(size_t) lane * n_words], size_bytes) != 0);
+        mark_written(issue, places->bytes[lane], size_bytes);
     for (size_t lane = 0; lane < WARP_LANES; lane++)
         memcpy(places->bytes[lane], &words[lane * n_words], size_bytes);
 }

@@ -6,6 +6,7 @@
 enum {
     WHOLE_WORD_KNOWN = 0xf,
     FIRST_STACK_BYTES = 64,
+    MAX_ANNOUNCED_BYTES = 4096, /* to `before_use`, for the lanes of one access together */
 };
 
 static DeviceMemory *
@@ -65,11 +66,15 @@ check_shared_range(const Issue *issue, unsigned lane, uint32_t address, uint32_t
 }
 
 static void
-use_allocation(const Issue *issue, Allocation *allocation, unsigned uses)
+use_allocation(const Issue *issue, Allocation *allocation, uint64_t address, uint64_t size_bytes,
+               unsigned uses)
 {
-    issue->cluster->resident->used_host_memory |= allocation->host_has_access;
-    if (uses & USE_WRITE && __atomic_load_n(&allocation->contents, __ATOMIC_RELAXED) != CONTENTS_ANYTHING)
-        __atomic_store_n(&allocation->contents, CONTENTS_ANYTHING, __ATOMIC_RELAXED);
+    const ComputeOptions *options = issue->cluster->resident->options;
+
+    if (options->before_use)
+        options->before_use(allocation, address, size_bytes, uses & USE_WRITE, options->data);
+    if (uses & ~__atomic_load_n(&allocation->uses, __ATOMIC_RELAXED))
+        __atomic_fetch_or(&allocation->uses, uses, __ATOMIC_RELAXED);
 }
 
 uint8_t *
@@ -82,18 +87,17 @@ find_device_bytes(const Issue *issue, unsigned lane, uint64_t address, uint64_t 
         fail_in_device(issue, lane, address, size_bytes);
         return NULL;
     }
-    if (uses & USE_READ && issue->cluster->resident->options->lacks_results &&
-        !device_is_known(device, address, size_bytes)) {
+    if (uses & USE_READ && allocation->lacks_results && !device_is_known(device, address, size_bytes)) {
         stop_computing(issue, issue_cause(issue, CAUSE_STRAY));
         return NULL;
     }
-    use_allocation(issue, allocation, uses);
+    use_allocation(issue, allocation, address, size_bytes, uses);
     return device_bytes(device, address);
 }
 
 /* The bytes are whole words, or lie in one. Other threads may be marking the rest of that word. */
 void
-mark_written(const Issue *issue, const uint8_t *bytes, size_t size_bytes, bool differ)
+mark_written(const Issue *issue, const uint8_t *bytes, size_t size_bytes)
 {
     const DeviceMemory *device = device_of(issue);
     size_t offset = bytes - device->bytes;
@@ -103,13 +107,11 @@ mark_written(const Issue *issue, const uint8_t *bytes, size_t size_bytes, bool d
     for (size_t i = 0; i < (size_bytes + 3) / 4; i++) {
         if ((__atomic_load_n(&known[i], __ATOMIC_RELAXED) & wanted) == wanted)
             continue;
-        differ = true;
         if (size_bytes < 4)
             __atomic_fetch_or(&known[i], wanted, __ATOMIC_RELAXED);
         else
             __atomic_store_n(&known[i], wanted, __ATOMIC_RELAXED);
     }
-    issue->cluster->resident->changed_memory |= differ;
 }
 
 /* Stacks grow downwards, so each moves to the top of its new room. */
@@ -242,13 +244,14 @@ find_places_together(const Issue *issue, Space space, const Addresses *at, uint3
         return false;
     if (space != SPACE_SHARED) {
         uint64_t start = (uint64_t) at->high[first_lane(lanes)] << 32 | least;
-        Allocation *allocation =
-            device_find(device_of(issue), start, (uint64_t) greatest - least + size_bytes);
+        uint64_t span_bytes = (uint64_t) greatest - least + size_bytes;
+        Allocation *allocation = device_find(device_of(issue), start, span_bytes);
 
         if (!allocation || lanes & lanes_other_than(at->high, start >> 32) ||
-            (uses & USE_READ && issue->cluster->resident->options->lacks_results))
+            (uses & USE_READ && allocation->lacks_results) ||
+            (span_bytes > MAX_ANNOUNCED_BYTES && issue->cluster->resident->options->before_use))
             return false;
-        use_allocation(issue, allocation, uses);
+        use_allocation(issue, allocation, start, span_bytes, uses);
         base = (uintptr_t) device_bytes(device_of(issue), start) - least;
         places->in_device = lanes;
     } else if (greatest + size_bytes > issue->cluster->resident->shared_end_bytes) {

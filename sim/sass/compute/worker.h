@@ -19,7 +19,7 @@ struct Resident {
     uint64_t *polled; /* by warp and access: a hash of the address and the data that it last read */
     bool is_polling;  /* in this round, some warp has read the same again */
     GString *printed;
-    bool changed_memory, used_host_memory;
+    uint64_t cycles; /* of the shared-memory pipe, so far */
     bool is_stopped;
     Cause cause; /* of that */
 };
@@ -32,11 +32,6 @@ typedef struct {
     _Alignas(MAX_LANE_BYTES)
         uint8_t copies[WARP_LANES][MAX_LANE_BYTES]; /* of what is kept as Cells, which can only be read */
 } Places;
-
-typedef enum {
-    USE_READ = 1,
-    USE_WRITE = 2,
-} Use;
 
 /* Gives up the launch, since a value that matters is not known. */
 static inline void
@@ -63,7 +58,7 @@ bool check_shared_range(const Issue *issue, unsigned lane, uint32_t address, uin
 /* Of a generic address, which need not be aligned. */
 bool read_generic(const Issue *issue, unsigned lane, uint64_t address, void *to, size_t size_bytes);
 /* Notes that these bytes of device memory have been written. */
-void mark_written(const Issue *issue, const uint8_t *bytes, size_t size_bytes, bool differ);
+void mark_written(const Issue *issue, const uint8_t *bytes, size_t size_bytes);
 /* Whether the issue's lanes of these registers are known. An id of -1 is RZ. */
 bool check_registers(const Issue *issue, int first_id, unsigned n_words);
 /* Ends the warp's turn if the access has read the same as last time, since it may wait for another block. */
@@ -79,11 +74,16 @@ uint64_t apply_atomically(Atomic atomic, uint8_t *bytes, uint64_t operand, uint6
 /* Makes one step of each stretch of FFMAs. The result must outlive the program's runs. */
 PlainSum *join_sums(Program *program);
 
+/* marks.c */
+
+gboolean mark_uncertain_sites(const Program *program, const RunCounts *tried, Stream *stream, GError **error);
+
 /* print.c */
 
 bool compute_call(const Issue *issue, uint32_t lanes, const char *name);
 
-/* Each is a Family. The first asks the others. */
+/* Each is a Family. The first asks the second, and that asks the others. */
+bool counting_compute_decode(Program *program, Step *step);
 bool compute_decode(Program *program, Step *step);
 bool atomic_compute_decode(Program *program, Step *step);
 bool load_compute_decode(Program *program, Step *step);

@@ -7,6 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 /* Only the pages that are touched take memory. */
 #define SPAN_BYTES (UINT64_C(1) << 41)
 
@@ -137,9 +140,12 @@ mark_byte(DeviceMemory *memory, uint64_t address, bool is_known)
 void
 device_mark(DeviceMemory *memory, uint64_t address, uint64_t size_bytes, bool is_known)
 {
+    Allocation *allocation = device_find(memory, address, size_bytes);
     uint64_t end = address + size_bytes;
 
-    device_find(memory, address, size_bytes)->contents = CONTENTS_ANYTHING;
+    device_note_write(allocation);
+    if (!is_known || size_bytes == allocation->size_bytes)
+        allocation->lacks_results = !is_known;
     while (address < end && address % 4 != 0)
         mark_byte(memory, address++, is_known);
     while (address < end && end % 4 != 0)
@@ -153,12 +159,16 @@ device_mark(DeviceMemory *memory, uint64_t address, uint64_t size_bytes, bool is
 void
 device_copy_marks(DeviceMemory *memory, uint64_t to, uint64_t from, uint64_t size_bytes)
 {
-    if ((to | from | size_bytes) % 4 != 0) {
+    Allocation *target = device_find(memory, to, size_bytes);
+    bool lacks_results = device_find(memory, from, size_bytes)->lacks_results ||
+                         (target->lacks_results && size_bytes < target->size_bytes);
+
+    if ((to | from | size_bytes) % 4 != 0)
         device_mark(memory, to, size_bytes, device_is_known(memory, from, size_bytes));
-        return;
-    }
-    device_find(memory, to, size_bytes)->contents = CONTENTS_ANYTHING;
-    memmove(device_known_bytes(memory, to), device_known_bytes(memory, from), size_bytes / 4);
+    else
+        memmove(device_known_bytes(memory, to), device_known_bytes(memory, from), size_bytes / 4);
+    device_note_write(target);
+    target->lacks_results = lacks_results;
 }
 
 bool
@@ -173,4 +183,22 @@ device_is_known(const DeviceMemory *memory, uint64_t address, uint64_t size_byte
         address += is_whole ? 4 : 1;
     }
     return true;
+}
+
+/* Reading a page that was never written would make the system allocate it. */
+uint64_t
+device_hash(const DeviceMemory *memory, const Allocation *allocation)
+{
+    static const uint8_t none_known[PAGE_BYTES / 4];
+    uint64_t hash = 0, end = allocation->address + allocation->size_bytes;
+
+    for (uint64_t page = allocation->address; page < end; page += PAGE_BYTES) {
+        size_t size_bytes = MIN(PAGE_BYTES, end - page), n_words = (size_bytes + 3) / 4;
+        const uint8_t *known = device_known_bytes(memory, page);
+
+        if (memcmp(known, none_known, n_words) != 0)
+            hash = XXH3_64bits_withSeed(device_bytes(memory, page), size_bytes,
+                                        XXH3_64bits_withSeed(known, n_words, hash + page));
+    }
+    return hash;
 }

@@ -13,11 +13,19 @@ typedef enum {
     CONTENTS_UNKNOWN,
 } Contents;
 
+typedef enum {
+    USE_READ = 1,
+    USE_WRITE = 2,
+} Use;
+
 typedef struct {
     uint64_t address, size_bytes;
     unsigned kind;        /* the caller's */
     bool host_has_access; /* pinned or managed: the program writes it without telling us */
     Contents contents;
+    bool lacks_results; /* its unknown bytes may be results that were not computed, and not just unwritten */
+    unsigned uses;      /* a mask of Use, which a launch that computes adds to */
+    uint64_t digest;    /* stands for its contents; any write sets it back to 0 */
 } Allocation;
 
 typedef struct {
@@ -31,6 +39,14 @@ typedef struct {
      */
     gboolean was_read, host_memory_was_read;
 } DeviceMemory;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable to declare */
+#define FOR_EACH_ALLOCATION(allocation, memory)                                                              \
+    for (Allocation *allocation = (Allocation *) (memory)->allocations->data;                                \
+         allocation != NULL &&                                                                               \
+         allocation < (Allocation *) (memory)->allocations->data + (memory)->allocations->len;               \
+         allocation++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Set `base` before the first allocation. */
 DeviceMemory *device_memory_new(GError **error);
@@ -61,7 +77,17 @@ device_known_bytes(const DeviceMemory *memory, uint64_t address)
     return memory->known + (address - memory->base) / 4;
 }
 
+/* Call it after any write that the next two do not announce. */
+static inline void
+device_note_write(Allocation *allocation)
+{
+    allocation->contents = CONTENTS_ANYTHING;
+    allocation->digest = 0;
+}
+
 void device_mark(DeviceMemory *memory, uint64_t address, uint64_t size_bytes, bool is_known);
 /* Makes the bytes at `to` as known as those at `from`. */
 void device_copy_marks(DeviceMemory *memory, uint64_t to, uint64_t from, uint64_t size_bytes);
 bool device_is_known(const DeviceMemory *memory, uint64_t address, uint64_t size_bytes);
+/* A hash of the bytes, and of which are known. */
+uint64_t device_hash(const DeviceMemory *memory, const Allocation *allocation);

@@ -32,8 +32,7 @@ run(const Program *program, GridOptions options, const Arch *arch, GridEffort *e
     g_autoptr(Stream) stream = stream_new(&nowhere, arch);
 
     counts->sectors = sector_counts_new(program->flow->n);
-    options.executed = NULL;
-    options.sector_run = counts;
+    options.total = counts;
     return grid_interpret(program, &options, stream, effort, NULL) ? g_steal_pointer(&counts) : NULL;
 }
 

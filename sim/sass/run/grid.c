@@ -23,18 +23,13 @@ enum {
 };
 
 typedef struct {
-    GridEffort effort;
-    uint64_t blocks_done;
-} GridProgress;
-
-typedef struct {
     Cluster *cluster;
     bool every_block;
     uint64_t max_runs;
     GArray *tasks;      /* Task, taken from the end */
     GArray *finished;   /* PricedBox */
     GArray *overflowed; /* Task */
-    GridProgress progress;
+    GridEffort progress;
     GError *error;
 } Job;
 
@@ -50,7 +45,7 @@ typedef struct {
     Job jobs[N_JOBS];
     unsigned n_jobs;
     gint next_job;
-    GridProgress progress;
+    GridEffort progress;
     bool is_forecast;
     uint64_t replay_repeats;
 } Grid;
@@ -83,9 +78,9 @@ run_task(Job *job, Task task)
 
     job->cluster->ignores_requests = false;
     if (task_run(&task, job->cluster, job->every_block, job->tasks, &effort, &job->error)) {
-        job->progress.effort.blocks_run++;
-        job->progress.effort.steps += effort.steps;
-        job->progress.effort.work += effort.steps + effort.overhead;
+        job->progress.blocks_run++;
+        job->progress.steps += effort.steps;
+        job->progress.work += effort.steps + effort.overhead;
         job->progress.blocks_done += task_volume(&task) * task.repeats;
         if (job->cluster->ignores_requests) {
             g_array_append_val(job->overflowed, task);
@@ -99,9 +94,8 @@ run_task(Job *job, Task task)
 static void
 run_job(Job *job)
 {
-    while (job->tasks->len > 0 && !job->error && job->progress.effort.blocks_run < job->max_runs &&
-           job->progress.effort.work < JOB_STEPS &&
-           job->cluster->counts->requests->entries->len < JOB_REQUESTS) {
+    while (job->tasks->len > 0 && !job->error && job->progress.blocks_run < job->max_runs &&
+           job->progress.work < JOB_STEPS && job->cluster->counts->requests->entries->len < JOB_REQUESTS) {
         Task task = g_array_index(job->tasks, Task, job->tasks->len - 1);
 
         g_array_set_size(job->tasks, job->tasks->len - 1);
@@ -153,8 +147,8 @@ prepare_job(Grid *grid, unsigned index)
     job->cluster->spill = stop_recording;
     job->cluster->max_entries = MAX_JOB_REQUESTS;
     job->every_block = grid->options->every_block;
-    job->max_runs = grid->progress.effort.blocks_run < RUNS_BEFORE_SPREADING ? 1 : UINT64_MAX;
-    job->progress = (GridProgress){ .blocks_done = 0 };
+    job->max_runs = grid->progress.blocks_run < RUNS_BEFORE_SPREADING ? 1 : UINT64_MAX;
+    job->progress = (GridEffort){ .blocks_done = 0 };
     return job;
 }
 
@@ -190,8 +184,7 @@ deal_tasks(Grid *grid)
 {
     GArray *tasks = grid->tasks;
 
-    while (grid->progress.effort.blocks_run >= RUNS_BEFORE_SPREADING && tasks->len < N_JOBS &&
-           halve_largest(tasks))
+    while (grid->progress.blocks_run >= RUNS_BEFORE_SPREADING && tasks->len < N_JOBS && halve_largest(tasks))
         continue;
     grid->n_jobs = MIN(tasks->len, N_JOBS);
     for (unsigned i = 0; i < grid->n_jobs; i++) {
@@ -256,9 +249,9 @@ collect(Grid *grid, Job *job, GError **error)
     if (!grid->has_all_finished)
         g_array_set_size(grid->finished, 0);
     counts_merge(grid->total, job->cluster->counts);
-    grid->progress.effort.blocks_run += job->progress.effort.blocks_run;
-    grid->progress.effort.steps += job->progress.effort.steps;
-    grid->progress.effort.work += job->progress.effort.work;
+    grid->progress.blocks_run += job->progress.blocks_run;
+    grid->progress.steps += job->progress.steps;
+    grid->progress.work += job->progress.work;
     grid->progress.blocks_done += job->progress.blocks_done;
     return grid->total->requests->entries->len < MAX_HELD_REQUESTS ||
            results_add_requests(grid->results, grid->total, error);
@@ -267,7 +260,7 @@ collect(Grid *grid, Job *job, GError **error)
 /* Runs the first block of a box without counting it, to learn how many blocks it stands for and how long it
  * takes. */
 static gboolean
-try_box(Grid *grid, BlockBox box, GridProgress *progress, GError **error)
+try_box(Grid *grid, BlockBox box, GridEffort *progress, GError **error)
 {
     Job *job = prepare_job(grid, 0);
     GArray *rest = g_array_new(FALSE, FALSE, sizeof(Task));
@@ -278,8 +271,7 @@ try_box(Grid *grid, BlockBox box, GridProgress *progress, GError **error)
 
     gboolean done = task_run(&task, job->cluster, job->every_block, rest, &effort, error);
 
-    *progress =
-        (GridProgress){ .effort.work = effort.steps + effort.overhead, .blocks_done = task_volume(&task) };
+    *progress = (GridEffort){ .work = effort.steps + effort.overhead, .blocks_done = task_volume(&task) };
     task_clear(&task);
     tasks_free(rest);
     return done;
@@ -289,7 +281,7 @@ try_box(Grid *grid, BlockBox box, GridProgress *progress, GError **error)
 static gboolean
 choose_sampling(Grid *grid, bool *sampled, GError **error)
 {
-    GridProgress first;
+    GridEffort first;
 
     *sampled = grid->options->sample_blocks != 0 && grid->options->sample_blocks < count_blocks(grid);
     if (!*sampled)
@@ -334,13 +326,13 @@ sample_work(Grid *grid, double limit, double *estimate, GError **error)
     *estimate = 0;
     for (uint64_t i = 0; i < n_samples && *estimate <= limit; i++) {
         WeightedBox sample = draw_block(grid, random, n_samples, i);
-        GridProgress progress;
+        GridEffort progress;
 
         for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
             sample.box.ranges[axis].count = whole.ranges[axis].count - sample.box.ranges[axis].first;
         if (!try_box(grid, sample.box, &progress, error))
             return FALSE;
-        *estimate += (double) progress.effort.work / (double) progress.blocks_done * (double) sample.repeats;
+        *estimate += (double) progress.work / (double) progress.blocks_done * (double) sample.repeats;
     }
     return TRUE;
 }
@@ -350,14 +342,13 @@ sample_work(Grid *grid, double limit, double *estimate, GError **error)
 static gboolean
 check_work(Grid *grid, GError **error)
 {
-    const GridProgress *so_far = &grid->progress;
+    const GridEffort *so_far = &grid->progress;
     double limit = grid->options->max_grid_steps ? (double) grid->options->max_grid_steps
                                                  : (double) MAX(grid->options->max_steps, DEFAULT_MAX_STEPS) *
                                                        GRID_STEPS_PER_BLOCK_STEP;
-    double estimate = (double) so_far->effort.work;
+    double estimate = (double) so_far->work;
 
-    if (!grid->is_forecast &&
-        (so_far->effort.blocks_run >= RUNS_BEFORE_SPREADING || so_far->effort.work >= JOB_STEPS) &&
+    if (!grid->is_forecast && (so_far->blocks_run >= RUNS_BEFORE_SPREADING || so_far->work >= JOB_STEPS) &&
         estimate / (double) so_far->blocks_done * (double) count_blocks(grid) > limit) {
         grid->is_forecast = true;
         if (!sample_work(grid, limit, &estimate, error))
@@ -381,12 +372,14 @@ run_all(Grid *grid, GError **error)
     if (!choose_sampling(grid, &sampled, error) || !results_begin(grid->results, sampled, error))
         return FALSE;
     grid->has_all_finished = !sampled;
-    grid->is_forecast = grid->progress.effort.is_sampled = sampled;
+    grid->is_forecast = grid->progress.is_sampled = sampled;
     if (sampled)
         add_samples(grid);
     else
         g_array_append_val(grid->tasks, ((Task){ box_of_grid(setup->clusters), NULL, 1 }));
     while (grid->tasks->len > 0) {
+        if (grid->options->goes_on && !grid->options->goes_on(&grid->progress, grid->options->data))
+            return TRUE;
         if (!check_work(grid, error))
             return FALSE;
         deal_tasks(grid);
@@ -397,7 +390,7 @@ run_all(Grid *grid, GError **error)
         stream_report_progress(grid->stream,
                                (double) grid->progress.blocks_done / (double) count_blocks(grid));
     }
-    if (grid->options->sector_run)
+    if (grid->total->sectors)
         return TRUE;
     return results_add_requests(grid->results, grid->total, error) &&
            results_finish(grid->results, grid->total, error) &&
@@ -423,8 +416,8 @@ grid_interpret(const Program *program, const GridOptions *options, Stream *strea
                GError **error)
 {
     g_autoptr(Results) results = results_new(program, stream);
-    g_autoptr(RunCounts) own_total = options->sector_run ? NULL : counts_new(program->flow->n);
-    RunCounts *total = options->sector_run ? options->sector_run : own_total;
+    g_autoptr(RunCounts) own_total = options->total ? NULL : counts_new(program->flow->n);
+    RunCounts *total = options->total ? options->total : own_total;
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
     Grid grid = {
         program, options, stream, results, total, g_array_new(FALSE, FALSE, sizeof(Task)), finished
@@ -434,10 +427,7 @@ grid_interpret(const Program *program, const GridOptions *options, Stream *strea
     for (unsigned i = 0; i < N_JOBS; i++)
         job_clear(&grid.jobs[i]);
     tasks_free(grid.tasks);
-    if (options->executed)
-        memcpy(options->executed, total->executed, program->flow->n * sizeof *total->executed);
     if (effort)
-
-        *effort = grid.progress.effort;
+        *effort = grid.progress;
     return done;
 }

@@ -10,21 +10,25 @@ enum {
     MAX_SAMPLE_BLOCKS = 1 << 20,
 };
 
+typedef struct {
+    uint64_t blocks_run;
+    uint64_t blocks_done; /* that those stand for */
+    uint64_t steps;       /* warp instructions interpreted, without those skipped */
+    uint64_t work;        /* the steps, and all overhead in the same unit */
+    bool is_sampled;
+} GridEffort;
+
 /* Zero is the default of every field. */
 typedef struct {
     uint64_t sample_blocks, seed, max_steps;
     bool every_block;        /* the plain way: no block stands for another */
     uint64_t max_grid_steps; /* a grid that would take more is refused */
-    uint64_t *executed;      /* gets how often each instruction ran */
-    RunCounts *sector_run;   /* takes the counts, with their sectors, and then the stream gets no notes */
+    RunCounts *total;        /* takes the counts; if it takes sectors too, the stream gets no notes */
+    /* Asked between rounds of blocks. If it says no, the run ends, and the stream has only part of the
+     * launch. */
+    bool (*goes_on)(const GridEffort *so_far, void *data);
+    void *data;
 } GridOptions;
-
-typedef struct {
-    uint64_t blocks_run;
-    uint64_t steps; /* warp instructions interpreted, without those skipped */
-    uint64_t work;  /* the steps, and all overhead in the same unit */
-    bool is_sampled;
-} GridEffort;
 
 /* `effort` may be NULL. */
 gboolean grid_interpret(const Program *program, const GridOptions *options, Stream *stream,

@@ -46,12 +46,11 @@ is_in_whole_warpgroup(const Issue *issue)
 
 /* The four warps of a warpgroup issue a wgmma together, so the first counts it. One with no result is what
  * ptxas emits for an empty commit_group, and reads nothing. Measured: H100. */
-static void
-run_mma(const Issue *issue)
+void
+mma_request(const Issue *issue)
 {
     const Step *step = issue->step;
 
-    issue_forget(issue, issue->lanes, issue_cause(issue, CAUSE_UNDEFINED));
     if (instruction_does(step->instruction, ACTION_WGMMA) && !is_in_whole_warpgroup(issue))
         issue_fail(issue,
                    "wgmma needs all 128 threads of a warpgroup, and this one lacks some; check --block");
@@ -71,6 +70,13 @@ run_mma(const Issue *issue)
         tiles.instruction_descriptor = shape.unknown_bits ? 0 : shape.number;
     }
     issue_tile(issue, &tiles);
+}
+
+static void
+run_mma(const Issue *issue)
+{
+    issue_forget(issue, issue->lanes, issue_cause(issue, CAUSE_UNDEFINED));
+    mma_request(issue);
 }
 
 static bool

@@ -1,0 +1,188 @@
+/* Prices a launch by the quick path, which gives way where computing the launch prices it better. */
+#include "host/private.h"
+
+#include "sass/compute/compute.h"
+#include "sass/run/global_run.h"
+#include "trace/format/formats.h"
+
+#include <unistd.h>
+
+enum {
+    TRIAL_RUNS = 8, /* of blocks; they tell what the launch takes, and which sites to mark */
+    TRIAL_WORK = 1 << 20,
+    LEAST_ALLOWANCE = 1 << 21, /* for pricing one launch, once the budget for that is spent */
+    FEWEST_SAMPLES = 16,
+};
+
+typedef struct {
+    HostRun *run;
+    const Program *program;
+    RunCounts *counts;
+    uint64_t sample_blocks;
+    bool prefers_counting;
+    bool reads_data; /* an address or a branch may rest on global memory */
+    GridEffort effort;
+    uint64_t work_to_compute;
+} Trial;
+
+Recording *
+recording_begin(HostRun *run)
+{
+    Recording *recording = g_new(Recording, 1);
+
+    *recording = (Recording){ .file = run->traces,
+                              .start_bytes = ftello(run->traces),
+                              .writer = trace_writer_new(TRACE_BINARY, run->traces) };
+    recording->stream = stream_new(&recording->writer->sink, run->arch);
+    stream_set_progress(recording->stream, run->options.progress, run->options.progress_data);
+    return recording;
+}
+
+gboolean
+recording_keep(Recording *recording, TraceSpan *trace, GError **error)
+{
+    if (!stream_finish(recording->stream, error) || !recording->writer->finish(recording->writer, error))
+        return FALSE;
+    stream_report_progress(recording->stream, 1);
+    *trace = (TraceSpan){ recording->start_bytes, ftello(recording->file) - recording->start_bytes };
+    recording->is_kept = true;
+    return TRUE;
+}
+
+void
+recording_free(Recording *recording)
+{
+    stream_free(recording->stream);
+    recording->writer->free(recording->writer);
+    if (!recording->is_kept)
+        fseeko(recording->file, (off_t) recording->start_bytes, SEEK_SET);
+    g_free(recording);
+}
+
+static uint64_t
+count_clusters(const Trial *trial)
+{
+    return dim3_volume(trial->program->setup->clusters);
+}
+
+static uint64_t
+scale_to_grid(const Trial *trial, uint64_t part)
+{
+    double whole =
+        (double) part / (double) MAX(trial->effort.blocks_done, 1) * (double) count_clusters(trial);
+
+    return whole < (double) INT64_MAX ? (uint64_t) whole : INT64_MAX;
+}
+
+static void
+update_trial(Trial *trial, const GridEffort *effort)
+{
+    trial->effort = *effort;
+    trial->work_to_compute =
+        scale_to_grid(trial, work_to_compute(trial->program->setup->listing, trial->counts->executed));
+}
+
+static bool
+gives_way_to_counting(const Trial *trial)
+{
+    return trial->prefers_counting && can_compute(trial->run, trial->work_to_compute);
+}
+
+static uint64_t
+allowance(const HostRun *run)
+{
+    return program_has_ended(run)          ? 0
+           : run->options.compute.is_given ? UINT64_MAX
+                                           : MAX(run->pricing_budget_left / 2, LEAST_ALLOWANCE);
+}
+
+/* Blocks that read data all differ. In another grid the first runs may be its edges, and tell little. */
+static bool
+goes_on(const GridEffort *effort, void *data)
+{
+    Trial *trial = data;
+
+    update_trial(trial, effort);
+    if ((effort->blocks_run >= TRIAL_RUNS || effort->work >= TRIAL_WORK) && gives_way_to_counting(trial))
+        return false;
+    return effort->blocks_run < TRIAL_RUNS || effort->is_sampled ||
+           count_clusters(trial) - effort->blocks_done <= 2 * (uint64_t) FEWEST_SAMPLES ||
+           (trial->reads_data ? scale_to_grid(trial, effort->work) : effort->work) <= allowance(trial->run);
+}
+
+/* Leaves the trace empty if the run has given up. */
+static gboolean
+run_quick_path(Trial *trial, TraceSpan *trace, GError **error)
+{
+    HostRun *run = trial->run;
+    const GridOptions alone = { .sample_blocks = trial->sample_blocks,
+                                .seed = run->options.compiled.seed,
+                                .max_steps = run->options.compiled.max_steps };
+    GridOptions watched = alone;
+    g_autoptr(Recording) recording = recording_begin(run);
+    GridEffort effort;
+
+    counts_free(trial->counts);
+    watched.total = trial->counts = counts_new(trial->program->flow->n);
+    watched.goes_on = goes_on;
+    watched.data = trial;
+    if (!grid_interpret(trial->program, &watched, recording->stream, &effort, error))
+        return FALSE;
+    update_trial(trial, &effort);
+    run->pricing_budget_left -= MIN(run->pricing_budget_left, effort.work);
+    return effort.blocks_done < count_clusters(trial) || gives_way_to_counting(trial) ||
+           (global_run(trial->program->setup, &alone, effort, recording->stream, error) &&
+            recording_keep(recording, trace, error));
+}
+
+static gboolean
+run_sample(Trial *trial, TraceSpan *trace, GError **error)
+{
+    uint64_t work_per_block = trial->effort.work / trial->effort.blocks_run + 1;
+    g_autofree char *remark =
+        g_strdup_printf("%.80s was priced from a sample of its blocks, to save time; --compute none or all "
+                        "prices every block",
+                        trial->program->setup->listing->function->name);
+
+    trial->sample_blocks =
+        CLAMP(allowance(trial->run) / 8 / work_per_block, FEWEST_SAMPLES, count_clusters(trial) / 2);
+    trial->prefers_counting = false;
+    add_name(trial->run->remarks, remark);
+    return run_quick_path(trial, trace, error);
+}
+
+static bool
+reads_data(const Program *program)
+{
+    Slice slice = slice_find(program->flow, SPACE_GENERIC, true);
+
+    g_free(slice.needs);
+    return slice.spaces_kept & SPACE_GLOBAL;
+}
+
+gboolean
+price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
+{
+    g_autoptr(Program) program = program_decode(setup);
+    Trial trial = { run, program, .sample_blocks = run->options.compiled.sample_blocks,
+                    .reads_data = reads_data(program) };
+    bool may_count = tried != NULL && trial.sample_blocks == 0;
+
+    trial.prefers_counting = may_count && trial.reads_data && count_clusters(&trial) > TRIAL_RUNS;
+    run->memory->was_read = run->memory->host_memory_was_read = false;
+    launch->quick_trace = (TraceSpan){ 0 };
+
+    gboolean done = run_quick_path(&trial, &launch->quick_trace, error) &&
+                    (launch->quick_trace.size_bytes > 0 || gives_way_to_counting(&trial) ||
+                     run_sample(&trial, &launch->quick_trace, error));
+
+    launch->work = MAX(launch->work, trial.work_to_compute);
+    launch->rests_on_memory = run->memory->was_read;
+    launch->uses_host_memory |= run->memory->host_memory_was_read;
+    launch->needs_counting =
+        may_count && (launch->quick_trace.size_bytes == 0 || leaves_out_requests(program, trial.counts));
+    if (done && launch->needs_counting)
+        *tried = g_steal_pointer(&trial.counts);
+    counts_free(trial.counts);
+    return done;
+}
