@@ -11,6 +11,8 @@ typedef enum {
     COMPILED_FROM_BINARY, /* a cubin, fatbin, object, library or executable */
 } CompiledFrom;
 
+typedef struct TritonEntry TritonEntry;
+
 /* Zero or NULL is "not given". */
 typedef struct {
     const char *path;
@@ -24,6 +26,7 @@ typedef struct {
     Dim3 grid, block, cluster;
     uint32_t dynamic_shared_bytes;
     const char *arguments;
+    const TritonEntry *triton; /* that the file is the cubin of; else NULL */
     /* In place of `arguments`: the parameters as the kernel sees them, from the first. Every buffer's
      * contents are unknown. */
     const void *parameter_bytes;

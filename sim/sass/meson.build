@@ -81,4 +81,9 @@ sim_sources += files(
   'run/trend.c',
   'run/undefined.c',
   'run/value.c',
+  'triton/arguments.c',
+  'triton/cache_entry.c',
+  'triton/descriptor.c',
+  'triton/metadata.c',
+  'triton/signature.c',
 )

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/tools.h"
 #include "sass/binary/toolchain.h"
+#include "sass/triton/cache_entry.h"
 #include "source/kernel_choice.h"
 #include "source/nvcc_fallback.h"
 #include "trace/format/formats.h"
@@ -26,6 +27,7 @@ struct Source {
     GPtrArray *arrays; /* declared in the options */
     char *text;
     GStrv own_defines;
+    TritonEntry *triton;
     CompiledKernel *compiled;
     HostRun *run;
     NvccFallback *fallback;  /* for a layout that the language cannot read; else NULL */
@@ -96,6 +98,7 @@ compiled_options(const Source *source)
         .cluster = options->cluster,
         .dynamic_shared_bytes = options->dynamic_shared_bytes,
         .arguments = options->arguments,
+        .triton = source->triton,
         .sample_blocks = options->sample_blocks,
         .seed = options->seed,
         .max_steps = options->max_steps,
@@ -126,6 +129,8 @@ open_compiled(Source *source, GError **error)
 {
     CompiledOptions options = compiled_options(source);
 
+    if (source->triton != NULL && !triton_entry_complete_launch(source->triton, &options, error))
+        return FALSE;
     source->compiled = compiled_kernel_open(&options, error);
     return source->compiled != NULL || suggest_run(source, error);
 }
@@ -190,6 +195,22 @@ open_file(Source *source, GError **error)
             error,
             "this has __global__ and no block(...) statement, so it is read as CUDA and not as a layout\n");
     return FALSE;
+}
+
+static gboolean
+open_path(Source *source, GError **error)
+{
+    CompiledOptions launch = compiled_options(source);
+
+    launch.path = source->options.path;
+    if (!triton_entry_open(&launch, &source->triton, error))
+        return FALSE;
+    if (source->triton == NULL)
+        return open_file(source, error);
+    source->kind = SOURCE_MACHINE_CODE;
+    source->name = g_strdup(launch.path);
+    source->path = g_strdup(source->triton->cubin_path);
+    return open_compiled(source, error);
 }
 
 static gboolean
@@ -284,7 +305,7 @@ source_open(const SourceOptions *options, GError **error)
         g_ptr_array_add(source->arrays, array);
     }
     if (!apply_gpu_arch(&source->options, error) ||
-        !(options->text != NULL ? open_text : open_file)(source, error))
+        !(options->text != NULL ? open_text : open_path)(source, error))
         return NULL;
     if (options->run)
         return options->is_swept || run_program(source, error) ? g_steal_pointer(&source) : NULL;
@@ -351,6 +372,7 @@ void
 source_free(Source *source)
 {
     g_clear_pointer(&source->compiled, compiled_kernel_free);
+    g_clear_pointer(&source->triton, triton_entry_free);
     g_clear_pointer(&source->run, host_run_free);
     g_clear_pointer(&source->choice, kernel_choice_free);
     g_clear_pointer(&source->fallback, nvcc_fallback_free);
@@ -393,6 +415,12 @@ CompiledKernel *
 source_compiled_kernel(const Source *source)
 {
     return source->compiled;
+}
+
+const TritonEntry *
+source_triton_entry(const Source *source)
+{
+    return source->triton;
 }
 
 LayoutOptions

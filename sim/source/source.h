@@ -54,6 +54,8 @@ const char *source_text(const Source *source);
 LayoutOptions source_layout_options(const Source *source);
 /* The kernel of a compiled source; NULL for other kinds. */
 CompiledKernel *source_compiled_kernel(const Source *source);
+/* NULL unless it is an entry of Triton's cache. */
+const TritonEntry *source_triton_entry(const Source *source);
 
 /* A layout source like this one, for sweeps and fixes. A NULL `text` keeps the text; `more_defines`, which
  * may be NULL, come after the source's own. It must not outlive `source`. */

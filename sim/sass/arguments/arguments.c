@@ -5,6 +5,7 @@
 #include "sass/arguments/entry.h"
 #include "sass/binary/declarations.h"
 #include "sass/binary/names.h"
+#include "sass/triton/arguments.h"
 
 enum {
     MAX_SHOWN_ENTRY_BYTES = 60,
@@ -130,6 +131,9 @@ set_parameter(Target target, const char *entry, GError **error)
 gboolean
 arguments_apply(const ArgumentOptions *options, LaunchSetup *setup, GArray *notes, GError **error)
 {
+    if (options->triton)
+        return triton_arguments_apply(options, setup, notes, error);
+
     const Function *kernel = setup->listing->function;
     g_auto(GStrv) entries = entries_split(options->text ? options->text : "");
     g_auto(GStrv) types = kernel_parameter_types(kernel);
