@@ -153,8 +153,7 @@ log_launch(Context *context, Kernel *kernel, const Sanitizer_LaunchData *launch,
         .kernel = kernel->index,
         .grid = { launch->gridDim_x, launch->gridDim_y, launch->gridDim_z },
         .block = { launch->blockDim_x, launch->blockDim_y, launch->blockDim_z },
-        .has_parameters = kernel->keeps_parameters &&
-                          parameters_copy(kernel->image, launch->functionName, parameters, &parameter_bytes),
+        .has_parameters = parameters_copy(kernel->image, launch->functionName, parameters, &parameter_bytes),
     };
     log_write(context->log, CHUNK_LAUNCH, &chunk, sizeof chunk, parameters,
               chunk.has_parameters ? parameter_bytes : 0);

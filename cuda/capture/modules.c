@@ -114,8 +114,6 @@ modules_find_kernel(Modules *modules, const Sanitizer_LaunchData *launch)
         *kernel = (Kernel){ .next = module->kernels,
                             .function = launch->function,
                             .image = module->image,
-                            .keeps_parameters =
-                                module->traits.has_tensor_copy || setting_number(CAPTURE_ENV_PARAMETERS) != 0,
                             .is_patched = module->is_patched,
                             .is_taken = selection_takes_kernel(launch->functionName) };
         module->kernels = kernel;

@@ -18,7 +18,6 @@ typedef struct Kernel {
     const ElfImage *image; /* of its module; may be NULL */
     bool is_taken;         /* by the filter */
     bool is_patched;
-    bool keeps_parameters; /* on request, and to work out tensor copies from */
     bool is_logged;
     uint32_t index; /* in the log */
 } Kernel;

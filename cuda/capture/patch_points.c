@@ -10,8 +10,6 @@ enum {
     OPCODE_SHFL = 0x189,
     OPCODE_ENDCOLLECTIVE = 0x11b,
     OPCODE_SYNCS_ARRIVE_OR_WAIT = 0x1a7,
-    OPCODE_UTMALDG = 0x1b4,
-    OPCODE_UTMAREDG = 0x1b6, /* UTMASTG lies between the two */
     OPCODE_CLUSTER_BARRIER = 0x1c7,
 };
 
@@ -67,7 +65,6 @@ scan_code(const ElfSection *code, CodeTraits *traits)
         traits->has_collective_shuffle |= opcode == OPCODE_ENDCOLLECTIVE && has_shuffled;
         traits->has_mbarrier_unit |= opcode == OPCODE_SYNCS_ARRIVE_OR_WAIT;
         traits->has_cluster_barrier |= opcode == OPCODE_CLUSTER_BARRIER;
-        traits->has_tensor_copy |= opcode >= OPCODE_UTMALDG && opcode <= OPCODE_UTMAREDG;
         has_shuffled = opcode == OPCODE_SHFL || (has_shuffled && opcode != OPCODE_WARPSYNC);
     }
 }

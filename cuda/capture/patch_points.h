@@ -9,7 +9,6 @@ typedef struct {
     bool has_collective_shuffle; /* between WARPSYNC.COLLECTIVE and ENDCOLLECTIVE */
     bool has_mbarrier_unit;
     bool has_cluster_barrier;
-    bool has_tensor_copy;
 } CodeTraits;
 
 CodeTraits code_traits_of(const ElfImage *image);

@@ -292,4 +292,5 @@ main(int argc, char **)
         printf("%5d %12.1f %21.1f\n", depth, plain,
                run(true, 4096, depth, gpu.multiProcessorCount, once ? 1 : 20));
     }
+    return EXIT_SUCCESS;
 }

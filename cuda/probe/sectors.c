@@ -1,5 +1,5 @@
 /* Reads the hardware's counters of global sectors for single requests: the evidence for sim/model/sectors.c.
- * `banksim-sectors N` prints N seeded requests of each form, one a line: the form, its width, the sectors
+ * `banksim-sectors N` prints 4 N seeded requests of each form, one a line: the form, its width, the sectors
  * counted as loads and as stores, and each lane's offset in bytes. A lane of cp.async is `shared:global`,
  * with `-` for a global side that reads nothing. An inactive lane is `-`. */
 #include "counters.h"
@@ -11,7 +11,12 @@
 
 enum {
     SPAN_BYTES = 8192, /* of the global and of the shared addresses */
-    MAX_REQUESTS = 1000,
+    MAX_LAUNCHES = 1000,
+    /* Counting a launch is slow, so each has four requests, which 1, 64, 64^2 and 64^3 blocks make. A count
+     * in base 64 then has a digit for each. */
+    REQUESTS_PER_LAUNCH = 4,
+    DIGIT_BITS = 6,
+    N_BLOCKS = 1 + 64 + 4096 + 262144,
     N_DESTINATION_KINDS = 3,
 };
 
@@ -71,11 +76,14 @@ static const Form forms[] = {
 /* The lanes come as parameters and the results go to shared memory, so the request is the only global one. */
 static const char kernel_ptx[] =
     ".version 7.8\n.target sm_80\n.address_size 64\n"
-    ".visible .entry request(.param .u64 buffer, .param .align 4 .b8 lanes[384]) {\n"
+    ".visible .entry request(.param .u64 buffer, .param .align 4 .b8 lanes[1536]) {\n"
     ".shared .align 1024 .b8 tile[8192];\n"
     ".reg .u64 at, own, wide; .reg .u32 a, b, c, d, to, size, word; .reg .pred on;\n"
     "mov.u32 a, %%tid.x; mov.u32 b, a; mov.u32 c, a; mov.u32 d, a;\n"
     "mov.u64 own, lanes; mad.wide.u32 own, a, 12, own;\n"
+    "mov.u32 word, %%ctaid.x; setp.ge.u32 on, word, 1; @on add.u64 own, own, 384;\n"
+    "setp.ge.u32 on, word, 65; @on add.u64 own, own, 384;\n"
+    "setp.ge.u32 on, word, 4161; @on add.u64 own, own, 384;\n"
     "ld.param.u32 word, [own]; ld.param.u32 to, [own + 4];\n"
     "ld.param.u32 size, [own + 8]; ld.param.u64 at, [buffer];\n"
     "setp.lt.u32 on, word, 8192; cvt.u64.u32 wide, word; add.u64 at, at, wide;\n"
@@ -86,6 +94,8 @@ static const char kernel_ptx[] =
 typedef struct {
     uint32_t global, shared, size_bytes; /* `global` is SPAN_BYTES in an inactive lane */
 } Lane;
+
+typedef Lane LaunchLanes[REQUESTS_PER_LAUNCH][WARP_LANES];
 
 /* Either rows of a tile, from any start, or random elements of a range. */
 static void
@@ -131,9 +141,11 @@ draw_request(GRand *random, const Form *form, Lane lanes[WARP_LANES])
 }
 
 static void
-print_request(const Form *form, const Lane lanes[WARP_LANES], const double sectors[2])
+print_request(const Form *form, const Lane lanes[WARP_LANES], const double counts[2], unsigned digit)
 {
-    printf("%s %u %.0f %.0f", form->name, form->width_bytes, sectors[0], sectors[1]);
+    printf("%s %u", form->name, form->width_bytes);
+    for (unsigned i = 0; i < 2; i++)
+        printf(" %u", (unsigned) ((uint64_t) counts[i] >> DIGIT_BITS * digit) % (1U << DIGIT_BITS));
     for (const Lane *lane = lanes; lane < lanes + WARP_LANES; lane++) {
         putchar(' ');
         if (lane->global < SPAN_BYTES && g_str_has_prefix(form->name, "cp.async"))
@@ -147,11 +159,11 @@ print_request(const Form *form, const Lane lanes[WARP_LANES], const double secto
 }
 
 static gboolean
-measure_form(Driver *driver, Counters *counters, const Form *form, unsigned n_requests, GError **error)
+measure_form(Driver *driver, Counters *counters, const Form *form, unsigned n_launches, GError **error)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(form - forms);
     g_autofree char *ptx = g_strdup_printf(kernel_ptx, form->ptx);
-    g_autofree Lane *lanes = g_new(Lane, (size_t) n_requests * WARP_LANES);
+    g_autofree LaunchLanes *lanes = g_new(LaunchLanes, n_launches);
     CUmodule module;
     CUfunction kernel;
     unsigned n_counted;
@@ -160,11 +172,12 @@ measure_form(Driver *driver, Counters *counters, const Form *form, unsigned n_re
         !DRIVER_CALL(driver, error, cuModuleGetFunction, &kernel, module, "request") ||
         !counters_start(counters, error))
         return FALSE;
-    for (size_t i = 0; i < n_requests; i++) {
-        void *parameters[] = { &driver->tensor, &lanes[i * WARP_LANES] };
+    for (size_t i = 0; i < n_launches; i++) {
+        void *parameters[] = { &driver->tensor, lanes[i] };
 
-        draw_request(random, form, parameters[1]);
-        if (!DRIVER_CALL(driver, error, cuLaunchKernel, kernel, 1, 1, 1, WARP_LANES, 1, 1, 0, NULL,
+        for (unsigned digit = 0; digit < REQUESTS_PER_LAUNCH; digit++)
+            draw_request(random, form, lanes[i][digit]);
+        if (!DRIVER_CALL(driver, error, cuLaunchKernel, kernel, N_BLOCKS, 1, 1, WARP_LANES, 1, 1, 0, NULL,
                          parameters, NULL))
             return FALSE;
     }
@@ -175,13 +188,14 @@ measure_form(Driver *driver, Counters *counters, const Form *form, unsigned n_re
 
         if (!counters_read(counters, i, sectors, error))
             return FALSE;
-        print_request(form, &lanes[i * WARP_LANES], sectors);
+        for (unsigned digit = 0; digit < REQUESTS_PER_LAUNCH; digit++)
+            print_request(form, lanes[i][digit], sectors, digit);
     }
     return DRIVER_CALL(driver, error, cuModuleUnload, module);
 }
 
 static gboolean
-measure_all(unsigned n_requests, GError **error)
+measure_all(unsigned n_launches, GError **error)
 {
     static const char *const metrics[] = { "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
                                            "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", NULL };
@@ -190,13 +204,13 @@ measure_all(unsigned n_requests, GError **error)
     if (!driver_open(&driver, error) || !driver_enter(&driver, error))
         return FALSE;
 
-    g_autoptr(Counters) counters = counters_open(driver.context, driver.device, metrics, n_requests, error);
+    g_autoptr(Counters) counters = counters_open(driver.context, driver.device, metrics, n_launches, error);
 
     if (counters == NULL)
         return FALSE;
-    printf("# %s, CUDA %d: banksim-sectors %u\n", driver.name, driver.cuda_version, n_requests);
+    printf("# %s, CUDA %d: banksim-sectors %u\n", driver.name, driver.cuda_version, n_launches);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        if (!measure_form(&driver, counters, &forms[i], n_requests, error))
+        if (!measure_form(&driver, counters, &forms[i], n_launches, error))
             return FALSE;
     return TRUE;
 }
@@ -205,10 +219,10 @@ int
 main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    guint64 n_requests;
+    guint64 n_launches;
 
-    if (g_ascii_string_to_unsigned(argc == 2 ? argv[1] : "", 10, 1, MAX_REQUESTS, &n_requests, &error) &&
-        measure_all(n_requests, &error))
+    if (g_ascii_string_to_unsigned(argc == 2 ? argv[1] : "", 10, 1, MAX_LAUNCHES, &n_launches, &error) &&
+        measure_all(n_launches, &error))
         return EXIT_SUCCESS;
     fprintf(stderr, "banksim-sectors N: %s\n", error->message);
     return EXIT_FAILURE;

@@ -11,7 +11,6 @@ typedef struct {
     const char *kernel;                 /* a POSIX extended pattern, found in the mangled or demangled name */
     uint64_t first_launch, last_launch; /* from 1, among a process's launches of matching kernels */
     uint32_t sample_blocks;             /* trace about this many blocks of each launch */
-    bool keep_parameters;
     ProcessOptions process;
 } CaptureOptions;
 
@@ -21,7 +20,7 @@ typedef struct {
     const char *cubin_path; /* lasts as long as the capture */
     uint32_t dynamic_shared_bytes;
     Dim3 cluster;       /* 1, 1, 1 without clusters */
-    GBytes *parameters; /* as the kernel sees them; may be NULL unless kept, and is in a graph */
+    GBytes *parameters; /* as the kernel sees them; NULL where they are not known, as in a graph */
     bool finished;
     bool in_graph;
     bool uses_shared_pipe; /* else capture_read() leaves it out */

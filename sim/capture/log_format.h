@@ -13,7 +13,6 @@
 #define CAPTURE_ENV_FIRST_LAUNCH "BANKSIM_CAPTURE_FIRST_LAUNCH"
 #define CAPTURE_ENV_LAST_LAUNCH "BANKSIM_CAPTURE_LAST_LAUNCH"
 #define CAPTURE_ENV_SAMPLE_BLOCKS "BANKSIM_CAPTURE_SAMPLE_BLOCKS"
-#define CAPTURE_ENV_PARAMETERS "BANKSIM_CAPTURE_PARAMETERS"
 #define CAPTURE_ENV_COUNTERS "BANKSIM_CAPTURE_COUNTERS" /* a measuring run reads counters, not durations */
 
 #define CAPTURE_LOG_SUFFIX ".chunks"
@@ -33,7 +32,7 @@ enum {
 typedef enum {
     CHUNK_KERNEL = 1, /* KernelChunk and a mangled name; kernels are numbered from 0 within a log */
     CHUNK_FUNCTION,   /* FunctionChunk and a mangled name: code that the latest kernel can reach */
-    CHUNK_LAUNCH,     /* LaunchChunk and the parameter bytes, if they are needed */
+    CHUNK_LAUNCH,     /* LaunchChunk and the parameter bytes, if they are known */
     CHUNK_RECORDS,    /* Records, each cut to record_size() */
     CHUNK_FINISHED,   /* empty */
     CHUNK_ABORTED,    /* empty, in place of FINISHED: a kernel failed, or its records were lost */

@@ -1,5 +1,6 @@
 sim_sources += files(
   'chunks.c',
+  'derived.c',
   'disassembly.c',
   'gaps.c',
   'index.c',
@@ -8,5 +9,4 @@ sim_sources += files(
   'program.c',
   'replay.c',
   'sites.c',
-  'tensor_copies.c',
 )

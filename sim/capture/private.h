@@ -58,10 +58,12 @@ typedef struct {
     CaptureOptions options;
     off_t input_start; /* where standard input stood before the first run; -1 for a pipe or terminal */
     Scratch *folder;
-    GPtrArray *logs;            /* GBytes */
-    Disassembler *disassembler; /* owns the cubins */
-    GPtrArray *kernels;         /* LoggedKernel */
-    GHashTable *tensor_copies;  /* TensorCopies, by the first launch with those inputs */
+    GPtrArray *logs;             /* GBytes */
+    Disassembler *disassembler;  /* owns the cubins */
+    GPtrArray *kernels;          /* LoggedKernel */
+    GHashTable *tensor_copies;   /* TensorCopies, by the first launch with those inputs */
+    GHashTable *global_accesses; /* likewise, a GArray of GlobalAccess; or NULL where the run failed */
+    uint64_t global_work;        /* that the interpreter has done for those */
 } CaptureState;
 
 /* program.c: runs the program with one of our libraries injected, which writes to `folder`. It takes over
@@ -94,8 +96,12 @@ typedef struct Prefetcher Prefetcher;
 Prefetcher *prefetcher_start(CaptureState *state);
 void prefetcher_stop(Prefetcher *prefetcher);
 
-/* tensor_copies.c: after disassemble_launched(). */
+/* derived.c: after disassemble_launched(). */
+
 void derive_tensor_copies(CaptureState *state);
+/* Gives the stream the launch's global sectors, if it takes them and they can be worked out. */
+gboolean derive_global_sectors(CaptureState *state, const LoggedLaunch *launch, Stream *stream,
+                               GError **error);
 
 /* sites.c */
 

@@ -153,8 +153,7 @@ capture_environment(const CaptureOptions *options)
     settings = g_environ_setenv(settings, CAPTURE_ENV_KERNEL, options->kernel ? options->kernel : "", TRUE);
     settings = environment_with_number(settings, CAPTURE_ENV_FIRST_LAUNCH, options->first_launch);
     settings = environment_with_number(settings, CAPTURE_ENV_LAST_LAUNCH, options->last_launch);
-    settings = environment_with_number(settings, CAPTURE_ENV_SAMPLE_BLOCKS, options->sample_blocks);
-    return environment_with_number(settings, CAPTURE_ENV_PARAMETERS, options->keep_parameters);
+    return environment_with_number(settings, CAPTURE_ENV_SAMPLE_BLOCKS, options->sample_blocks);
 }
 
 static gboolean
@@ -195,6 +194,7 @@ capture_free(Capture *capture)
     CaptureState *state = (CaptureState *) capture;
 
     g_clear_pointer(&state->tensor_copies, g_hash_table_unref);
+    g_clear_pointer(&state->global_accesses, g_hash_table_unref);
     capture_index_clear(state);
     disassembler_free(state->disassembler);
     g_clear_pointer(&state->folder, scratch_free);

@@ -266,16 +266,17 @@ emit_finished_launch(const LoggedLaunch *launch, Stream *stream, GError **error)
 }
 
 gboolean
-capture_read_launch(G_GNUC_UNUSED Capture *capture, const CapturedLaunch *launch, Stream *stream,
-                    GError **error)
+capture_read_launch(Capture *capture, const CapturedLaunch *launch, Stream *stream, GError **error)
 {
+    const LoggedLaunch *logged = (const LoggedLaunch *) launch;
     Note unfinished = { NOTE_UNMODELLED, NULL, "a launch failed or was cut short, and is left out" };
 
     stream_set_arch(stream, launch->launch.arch);
     if (!stream_begin_launch(stream, &launch->launch, error) ||
         (!launch->finished && !stream_add_note(stream, &unfinished, error)) ||
         (launch->finished && launch->uses_shared_pipe &&
-         !emit_finished_launch((const LoggedLaunch *) launch, stream, error))) {
+         !(emit_finished_launch(logged, stream, error) &&
+           derive_global_sectors((CaptureState *) capture, logged, stream, error)))) {
         g_prefix_error(error, "%s: ", launch->launch.name);
         return FALSE;
     }

@@ -68,7 +68,6 @@ validate_time(CaptureOptions *options, bool as_json, const char *picture_path)
 
     if (picture_path != NULL && !plot_check_picture(picture_path, &error))
         return command_fail(error);
-    options->keep_parameters = true;
     options->process.spare_standard_output = true;
 
     g_autoptr(Capture) capture = capture_for_command(options, &error);

@@ -8,6 +8,7 @@ command_sources = files(
   'fix.c',
   'fix_output.c',
   'fix_text.c',
+  'global_table.c',
   'kernel_table.c',
   'output.c',
   'output_kind.c',

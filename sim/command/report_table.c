@@ -3,6 +3,7 @@
 #include "analysis/callers.h"
 #include "analysis/kernel_groups.h"
 #include "analysis/notes.h"
+#include "command/global_table.h"
 #include "command/kernel_table.h"
 #include "command/program_notes.h"
 #include "command/table.h"
@@ -13,6 +14,7 @@
 enum {
     SHOWN_SHAPES = 10,
     SHOWN_SITES = 12,
+    SHOWN_GLOBAL_LINES = 6,
     SHOWN_NOTES = 8,
     /* In the report of a program: */
     DETAILED_KERNELS = 5,
@@ -381,6 +383,8 @@ print_kernel(Details *details, const KernelProfile *kernel, bool brief)
     if (details->n_shapes > 1 && !brief)
         print_breakdown(&kernel->total, kernel_subtotals(kernel));
     print_sites(kernel, details->profile, options, brief);
+    if (options->gpu != NULL)
+        global_table_print(kernel, options->show_all ? G_MAXUINT : SHOWN_GLOBAL_LINES, brief);
     print_floors(kernel, options->gpu);
     print_notes(kernel, options->show_all ? G_MAXUINT : brief ? BRIEF_NOTES : SHOWN_NOTES);
 }

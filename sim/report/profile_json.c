@@ -94,6 +94,37 @@ put_notes(JsonBuilder *json, const KernelProfile *kernel)
 }
 
 static void
+put_global_line(JsonBuilder *json, const Arch *arch, const GlobalAccess *line)
+{
+    json_builder_begin_object(json);
+    json_put_text(json, "at", line->at);
+    json_put_text(json, "op", line->mnemonic);
+    json_put_count(json, "requests", line->total.requests);
+    json_put_count(json, "sectors", line->total.sectors);
+    json_put_count(json, "ideal_sectors", line->total.ideal_sectors);
+    json_put_text(json, "basis", basis_name(global_basis(arch, line->is_estimate, line->has_gap)));
+    json_put_flag(json, "complete", !line->has_gap);
+    json_builder_end_object(json);
+}
+
+static void
+put_global(JsonBuilder *json, const Arch *arch, const GlobalProfile *global)
+{
+    json_open_object(json, "global");
+    json_put_count(json, "load_sectors", global->loads.sectors);
+    json_put_count(json, "store_sectors", global->stores.sectors);
+    json_put_count(json, "ideal_load_sectors", global->loads.ideal_sectors);
+    json_put_count(json, "ideal_store_sectors", global->stores.ideal_sectors);
+    json_put_text(json, "basis", basis_name(global_basis(arch, global->is_estimate, global->has_gap)));
+    json_put_flag(json, "complete", !global->has_gap);
+    json_open_array(json, "lines");
+    for (guint i = 0; i < global->lines->len; i++)
+        put_global_line(json, arch, global->lines->pdata[i]);
+    json_builder_end_array(json);
+    json_builder_end_object(json);
+}
+
+static void
 put_launch(JsonBuilder *json, const Launch *launch)
 {
     Occupancy occupancy;
@@ -149,6 +180,8 @@ put_kernel(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu, bool 
     for (guint i = 0; i < kernel->sites->len; i++)
         put_site(json, kernel->sites->pdata[i], by_pc);
     json_builder_end_array(json);
+    if (kernel->global != NULL)
+        put_global(json, kernel->launch->arch, kernel->global);
     put_notes(json, kernel);
     json_builder_end_object(json);
 }

@@ -8,6 +8,7 @@
 #include "sass/binary/toolchain.h"
 #include "sass/compiled_setup.h"
 #include "sass/launch_shape.h"
+#include "sass/run/global_run.h"
 #include "sass/run/placement.h"
 
 enum {
@@ -382,10 +383,12 @@ compiled_kernel_read(CompiledKernel *kernel, Stream *stream, GError **error)
     GridOptions how = { .sample_blocks = options->sample_blocks,
                         .seed = options->seed,
                         .max_steps = options->max_steps };
+    GridEffort effort;
 
     stream_set_arch(stream, kernel->arch);
     if ((kernel->program || prepare_launch(kernel, error)) &&
-        grid_interpret(kernel->program, &how, stream, NULL, error) &&
+        grid_interpret(kernel->program, &how, stream, &effort, error) &&
+        global_run(kernel->setup, &how, effort, stream, error) &&
         placement_check(kernel->program, &how, stream, error) && add_arrays(kernel, stream, error) &&
         add_notes(kernel, stream, error))
         return TRUE;

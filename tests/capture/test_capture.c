@@ -200,17 +200,13 @@ test_sanitizer_is_found_beside_its_tool(G_GNUC_UNUSED void **state)
 }
 
 static void
-test_parameters_are_kept_only_on_request(G_GNUC_UNUSED void **state)
+test_parameters_are_kept(G_GNUC_UNUSED void **state)
 {
     static const unsigned char expected[4] = { 10 };
     CaptureOptions options = { .program = (char **) STRINGS("sh", "-c", FAKE("argument graph")) };
-    g_autoptr(Capture) without = capture_run(&options, NULL);
-
-    options.keep_parameters = true;
-
     g_autoptr(Capture) with = capture_run(&options, NULL);
     const CapturedLaunch *launch = with->launches->pdata[0], *node = with->launches->pdata[1];
-    assert_null(((const CapturedLaunch *) without->launches->pdata[0])->parameters);
+
     assert_null(node->parameters);
     assert_int_equal(g_bytes_get_size(launch->parameters), sizeof expected);
     assert_memory_equal(g_bytes_get_data(launch->parameters, NULL), expected, sizeof expected);
@@ -231,7 +227,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
         cmocka_unit_test(test_refusals),
         cmocka_unit_test(test_usage),
         cmocka_unit_test(test_sanitizer_is_found_beside_its_tool),
-        cmocka_unit_test(test_parameters_are_kept_only_on_request),
+        cmocka_unit_test(test_parameters_are_kept),
     };
 
     harness_start(argv);

@@ -13,6 +13,7 @@ static const struct {
 } stored[] = {
     { "tests/trace/formats/v1.trace", "tests/trace/formats/v1.bst" },
     { "tests/trace/formats/v1-tiles.trace", "tests/trace/formats/v1-tiles.bst" },
+    { "tests/trace/formats/v2.trace", "tests/trace/formats/v2.bst" },
 };
 
 static int

@@ -1,9 +1,10 @@
-/* Compute Sanitizer shows no tensor copy (TMA). The interpreter finds them instead, from the launch's shape
- * and parameters, unless they depend on what global memory held. */
+/* A capture has no tensor copy (TMA), which Compute Sanitizer does not show, and no global access, which
+ * would make it far slower. The interpreter finds them instead, from the launch's shape and parameters,
+ * unless they depend on what global memory held. */
 #include "capture/private.h"
 
 #include "sass/launch_shape.h"
-#include "sass/run/grid.h"
+#include "sass/run/global_run.h"
 
 /* Warp instructions. The first two keep one launch to a fraction of a second, and the last a whole capture to
  * a few seconds. */
@@ -17,6 +18,11 @@ typedef struct {
     Sink sink;
     TensorCopies *found;
 } Collector;
+
+typedef struct {
+    Sink sink;
+    GArray *accesses; /* GlobalAccess; NULL until the first call */
+} GlobalCollector;
 
 static void
 tensor_copies_free(void *data)
@@ -49,26 +55,35 @@ collect_note(Sink *sink, const Note *note, G_GNUC_UNUSED GError **error)
     return TRUE;
 }
 
-static TensorCopies *
-interpret(const LoggedLaunch *logged, const Listing *listing, uint64_t *n_steps)
+/* NULL if the shape is one that the interpreter refuses. */
+static LaunchSetup *
+launch_setup_of(const CapturedLaunch *launch, const Listing *listing)
 {
-    const CapturedLaunch *launch = &logged->public;
     const LaunchShape shape = { .grid = launch->launch.grid,
                                 .block = launch->launch.block,
                                 .cluster = dim3_volume(launch->cluster) > 1 ? launch->cluster : (Dim3){ 0 },
                                 .dynamic_shared_bytes = launch->dynamic_shared_bytes };
+    LaunchSetup *setup =
+        launch_shape_check(listing, &shape, NULL) ? launch_shape_setup(listing, &shape) : NULL;
+
+    if (setup != NULL)
+        setup_set_parameter_bytes(setup, 0, g_bytes_get_data(launch->parameters, NULL),
+                                  g_bytes_get_size(launch->parameters));
+    return setup;
+}
+
+static TensorCopies *
+interpret(const LoggedLaunch *logged, const Listing *listing, uint64_t *n_steps)
+{
+    const CapturedLaunch *launch = &logged->public;
     const GridOptions options = { .max_steps = MAX_BLOCK_STEPS, .max_grid_steps = MAX_LAUNCH_STEPS };
+    g_autoptr(LaunchSetup) setup = launch_setup_of(launch, listing);
     TensorCopies *found = g_new(TensorCopies, 1);
 
-    *found = (TensorCopies){ .copies = g_array_new(FALSE, FALSE, sizeof(TensorCopy)),
-                             .is_exact = launch_shape_check(listing, &shape, NULL) };
-    if (!found->is_exact)
+    *found =
+        (TensorCopies){ .copies = g_array_new(FALSE, FALSE, sizeof(TensorCopy)), .is_exact = setup != NULL };
+    if (setup == NULL)
         return found;
-
-    g_autoptr(LaunchSetup) setup = launch_shape_setup(listing, &shape);
-
-    setup_set_parameter_bytes(setup, 0, g_bytes_get_data(launch->parameters, NULL),
-                              g_bytes_get_size(launch->parameters));
 
     g_autoptr(Program) program = program_decode(setup);
     Collector collector = { { .tile = collect_tile, .note = collect_note }, found };
@@ -135,4 +150,63 @@ derive_tensor_copies(CaptureState *state)
         }
         launch->tensor_copies = found;
     }
+}
+
+static gboolean
+collect_global(Sink *sink, const GlobalAccess *access, G_GNUC_UNUSED GError **error)
+{
+    GlobalCollector *collector = (GlobalCollector *) sink;
+
+    if (collector->accesses == NULL)
+        collector->accesses = g_array_new(FALSE, FALSE, sizeof(GlobalAccess));
+    if (access != NULL) {
+        GlobalAccess copy = *access;
+
+        copy.mnemonic = g_intern_string(access->mnemonic);
+        copy.at = g_intern_string(access->at);
+        g_array_append_val(collector->accesses, copy);
+    }
+    return TRUE;
+}
+
+/* NULL if the run fails. */
+static GArray *
+interpret_global(CaptureState *state, const LoggedLaunch *logged)
+{
+    const Listing *listing = g_hash_table_lookup(logged->kernel->cubin->listings, logged->public.symbol);
+    const GridOptions options = { .max_steps = MAX_LAUNCH_STEPS, .max_grid_steps = MAX_LAUNCH_STEPS };
+    g_autoptr(LaunchSetup) setup = listing != NULL ? launch_setup_of(&logged->public, listing) : NULL;
+    GlobalCollector collector = { .sink.global = collect_global };
+    g_autoptr(Stream) stream = stream_new(&collector.sink, logged->public.launch.arch);
+    GridEffort effort = { 0 };
+
+    if (setup != NULL)
+        global_run(setup, &options, effort, stream, NULL);
+    state->global_work += effort.work + (listing != NULL ? listing->n_instructions : 0);
+    return collector.accesses;
+}
+
+static void
+accesses_free(void *accesses)
+{
+    if (accesses != NULL)
+        g_array_unref(accesses);
+}
+
+gboolean
+derive_global_sectors(CaptureState *state, const LoggedLaunch *launch, Stream *stream, GError **error)
+{
+    if (!stream_takes_global(stream) || launch->public.parameters == NULL)
+        return TRUE;
+    if (state->global_accesses == NULL)
+        state->global_accesses = g_hash_table_new_full(hash_inputs, have_same_inputs, NULL, accesses_free);
+    if (!g_hash_table_contains(state->global_accesses, launch) && state->global_work < MAX_CAPTURE_STEPS)
+        g_hash_table_insert(state->global_accesses, (void *) launch, interpret_global(state, launch));
+
+    const GArray *accesses = g_hash_table_lookup(state->global_accesses, launch);
+
+    for (guint i = 0; accesses != NULL && i < accesses->len; i++)
+        if (!stream_add_global(stream, &g_array_index(accesses, GlobalAccess, i), error))
+            return FALSE;
+    return accesses == NULL || stream_add_global(stream, NULL, error);
 }
