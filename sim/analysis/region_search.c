@@ -106,6 +106,42 @@ is_buffer_of_operands(const Array *array, const GArray *uses)
     return false;
 }
 
+static bool
+some_request_spans(const KernelProfile *kernel, const Region *first, const Region *second)
+{
+    for (unsigned i = 0; i < kernel->sites->len; i++) {
+        const GPtrArray *requests = ((const SiteProfile *) kernel->sites->pdata[i])->distinct;
+
+        for (unsigned r = 0; requests != NULL && r < requests->len; r++) {
+            const Lanes *lanes = &((const Request *) requests->pdata[r])->lanes;
+
+            if (lanes_inside(first, lanes) != 0 && lanes_inside(second, lanes) != 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A pointer into dynamic shared memory may mark a column of a tile, and not the start of another. */
+static void
+join_interleaved_pieces(GPtrArray *regions, const KernelProfile *kernel)
+{
+    for (unsigned i = regions->len; i-- > 1;) {
+        Region *first = regions->pdata[i - 1], *second = regions->pdata[i];
+        Array whole = *first->array;
+
+        if (whole.storage != STORAGE_POINTER || second->array->storage != STORAGE_POINTER ||
+            whole.rank != 1 || whole.size_bytes > second->array->size_bytes / 2 ||
+            region_end_byte(first) != second->array->base_bytes || !some_request_spans(kernel, first, second))
+            continue;
+        whole.size_bytes += second->array->size_bytes;
+        whole.rank = 0;
+        regions->pdata[i - 1] = region_new(&whole, true);
+        region_free(first);
+        g_ptr_array_remove_index(regions, i);
+    }
+}
+
 static void
 add_known_regions(GPtrArray *regions, const KernelProfile *kernel, const GPtrArray *tiles)
 {
@@ -122,6 +158,7 @@ add_known_regions(GPtrArray *regions, const KernelProfile *kernel, const GPtrArr
         if (agrees)
             add_region(regions, &array, true);
     }
+    join_interleaved_pieces(regions, kernel);
     for (unsigned i = 0; i < tiles->len; i++) {
         Array tile = *(const Array *) tiles->pdata[i];
         g_autofree char *name = name_by_addresses(tile.base_bytes, tile.base_bytes + tile.size_bytes);
@@ -365,19 +402,25 @@ regions_find_without_tiles(const KernelProfile *kernel)
 }
 
 Region *
-region_in_rows(const Region *flat)
+region_in_rows(const Region *flat, uint32_t limit_byte)
 {
     Array array = *flat->array;
-    uint32_t row_bytes = region_row_bytes(flat);
+    uint32_t row_bytes = region_row_bytes(flat), end_byte = array.base_bytes;
 
-    if (array.rank != 1 || array.element_bytes != 1 || row_bytes == 0 || array.size_bytes % row_bytes != 0)
+    if (array.rank != 1 || array.mapping != NULL || row_bytes == 0 || row_bytes % array.element_bytes != 0)
         return NULL;
-    array.element_type = NULL;
+    for (unsigned i = 0; i < flat->sites->len; i++)
+        end_byte = MAX(end_byte,
+                       MIN(((const SiteProfile *) flat->sites->pdata[i])->end_byte, region_end_byte(flat)));
+    if (array.size_bytes % row_bytes != 0)
+        array.size_bytes = round_up(end_byte - array.base_bytes, row_bytes);
+    if (array.size_bytes == 0 || array.base_bytes + array.size_bytes > limit_byte)
+        return NULL;
     array.rank = 2;
     array.shape[0] = array.size_bytes / row_bytes;
-    array.shape[1] = row_bytes;
+    array.shape[1] = row_bytes / array.element_bytes;
 
-    Region *region = region_new(&array, false);
+    Region *region = region_new(&array, flat->named && array.element_type != NULL);
 
     g_ptr_array_extend(region->sites, flat->sites, NULL, NULL);
     return region;

@@ -158,28 +158,60 @@ row_step(const Region *region, const Lanes *lanes)
     return (int32_t) step >= SHORTEST_ROW_BYTES ? step : 0;
 }
 
-/* Each instruction votes with its worst request, and twice if that has conflicts. */
 static uint32_t
-commonest_row_step(const Region *region)
+span_bytes(const Region *region, const Lanes *lanes)
 {
-    g_autoptr(GHashTable) votes = g_hash_table_new(NULL, NULL);
+    uint32_t low = UINT32_MAX, high = 0;
+
+    for (uint32_t rest = lanes_inside(region, lanes); rest != 0; rest &= rest - 1) {
+        low = MIN(low, lanes->shared[first_lane(rest)]);
+        high = MAX(high, lanes->shared[first_lane(rest)]);
+    }
+    return high - MIN(low, high);
+}
+
+/* Each instruction votes with its worst request, and twice if that has conflicts. Only requests that reach
+ * further than `least_span_bytes` take part. `widest_span_bytes` gets the furthest reach among the winner's
+ * voters. */
+static uint32_t
+vote_on_row_step(const Region *region, uint32_t least_span_bytes, uint32_t *widest_span_bytes)
+{
+    g_autoptr(GHashTable) votes = g_hash_table_new(NULL, NULL), spans = g_hash_table_new(NULL, NULL);
     uint32_t best = 0;
     unsigned most_votes = 0;
 
     for (unsigned i = 0; i < region->sites->len; i++) {
         const SiteProfile *site = region->sites->pdata[i];
-        uint32_t step =
-            site->random || lanes_look_scattered(&site->worst) ? 0 : row_step(region, &site->worst);
-        unsigned n = GPOINTER_TO_UINT(g_hash_table_lookup(votes, GUINT_TO_POINTER(step))) + 1 +
+        uint32_t span = span_bytes(region, &site->worst);
+        uint32_t step = site->random || lanes_look_scattered(&site->worst) || span <= least_span_bytes
+                            ? 0
+                            : row_step(region, &site->worst);
+        void *key = GUINT_TO_POINTER(step);
+        unsigned n = GPOINTER_TO_UINT(g_hash_table_lookup(votes, key)) + 1 +
                      (site->total.conflicts + site->examples.conflicts > 0);
 
-        g_hash_table_insert(votes, GUINT_TO_POINTER(step), GUINT_TO_POINTER(n));
+        g_hash_table_insert(votes, key, GUINT_TO_POINTER(n));
+        if (span > GPOINTER_TO_UINT(g_hash_table_lookup(spans, key)))
+            g_hash_table_insert(spans, key, GUINT_TO_POINTER(span));
         if (step != 0 && n > most_votes) {
             most_votes = n;
             best = step;
         }
     }
+    *widest_span_bytes = GPOINTER_TO_UINT(g_hash_table_lookup(spans, GUINT_TO_POINTER(best)));
     return best;
+}
+
+/* The commonest step may be a stride within a row. That shows where other requests take steps which are
+ * longer than those requests reach, and are no multiple of it. */
+static uint32_t
+commonest_row_step(const Region *region)
+{
+    uint32_t span, longer_span;
+    uint32_t step = vote_on_row_step(region, 0, &span);
+    uint32_t longer = step != 0 ? vote_on_row_step(region, span, &longer_span) : 0;
+
+    return step != 0 && longer > span && longer % step != 0 ? longer : step;
 }
 
 uint32_t

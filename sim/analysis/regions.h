@@ -49,8 +49,8 @@ bool region_element_at(const Region *region, uint32_t address_bytes, uint32_t in
  * unless there are several. */
 GPtrArray *region_split(const Region *buffer);
 
-/* A flat region of bytes as unnamed rows of region_row_bytes(); NULL if they do not fill it. */
-Region *region_in_rows(const Region *flat);
+/* A flat region as rows of region_row_bytes(); NULL if it has none, or if they would pass `limit_byte`. */
+Region *region_in_rows(const Region *flat, uint32_t limit_byte);
 
 unsigned region_widest_access_bytes(const Region *region);
 

@@ -86,8 +86,10 @@ workload_for(const Fixer *fixer, const Region *region)
     const KernelProfile *profile = fixer->kernel->profile;
     const GPtrArray *arrays = fixer->hidden != NULL ? fixer->hidden : profile->arrays;
     Workload *workload = workload_new(fixer->arch, profile, arrays, region, fixer->options.no_descriptor);
-    Region *in_rows = workload->hardware.is_unknown && region_row_bytes(region) > BANK_ROW_BYTES
-                          ? region_in_rows(region)
+    Region *in_rows = workload->hardware.is_unknown && region->array->element_bytes == 1 &&
+                              region_row_bytes(region) > BANK_ROW_BYTES &&
+                              region->array->size_bytes % region_row_bytes(region) == 0
+                          ? region_in_rows(region, region_end_byte(region))
                           : NULL;
 
     if (in_rows == NULL)
@@ -213,6 +215,37 @@ search_each(Fixer *fixer, Region *const *regions, unsigned n_regions, double *cy
     return searches;
 }
 
+/* Rows that are padded already may hide a layout which the flat addresses do not have. A layout file's own
+ * flat arrays keep their shape. */
+static Region *
+with_padded_rows(const Fixer *fixer, const Region *region)
+{
+    const GPtrArray *regions = fixer->kernel->regions;
+    unsigned next = regions_below(regions, region_end_byte(region));
+
+    if (is_layout(fixer) || is_power_of_two(region_row_bytes(region)))
+        return NULL;
+    return region_in_rows(region, region->named ? region_end_byte(region)
+                                  : next < regions->len
+                                      ? ((const Region *) regions->pdata[next])->array->base_bytes
+                                      : SHARED_LIMIT_BYTES);
+}
+
+/* Returns whether that saves more. An array that is declared flat is better fixed as it is declared. */
+static bool
+fix_in_padded_rows(Fixer *fixer, const Region *region, double saved_flat)
+{
+    Region *in_rows = region->named && saved_flat > 0 ? NULL : with_padded_rows(fixer, region);
+    double saved;
+    g_autoptr(GPtrArray) searches = search_each(fixer, &in_rows, in_rows != NULL, &saved);
+
+    if (in_rows != NULL)
+        g_ptr_array_add(fixer->kernel->tiles, in_rows);
+    if (saved > saved_flat)
+        add_to_trial(fixer, searches->pdata[0]);
+    return saved > saved_flat;
+}
+
 /* A buffer is fixed tile by tile when the user picks a tile, or when that gains more than one fix for all. */
 static void
 fix_region(Fixer *fixer, Region *region)
@@ -227,6 +260,8 @@ fix_region(Fixer *fixer, Region *region)
         search_each(fixer, (Region **) tiles->pdata, has_tiles ? tiles->len : 0, &saved_by_tiles);
     const GPtrArray *searches = tile_is_picked || saved_by_tiles > saved_as_one ? by_tiles : as_one;
 
+    if (searches == as_one && fix_in_padded_rows(fixer, region, MAX(saved_as_one, 0)))
+        return;
     for (unsigned i = 0; i < searches->len; i++)
         add_to_trial(fixer, searches->pdata[i]);
     if (searches == by_tiles)

@@ -38,6 +38,31 @@ test_hint_fits_the_accesses(G_GNUC_UNUSED void **state)
     }
 }
 
+/* Rows of 76 words hold 72. The stores stride within a row, and only ldmatrix shows the rows' length. */
+static void
+test_infers_padded_rows(G_GNUC_UNUSED void **state)
+{
+    static const char *const n_rows[] = { "32", "36" };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(n_rows); i++) {
+        g_autofree char *layout = g_strdup_printf(
+            "#define ROWS %s\n__shared__ __align__(16) int x[ROWS * 76];\n"
+            "for (int r = 0; r < ROWS; r++) {\n"
+            "store(x[r * 76 + lane / 4 * 8 + lane %% 4]);\nstore(x[r * 76 + lane / 4 * 8 + lane %% 4 + 4]); "
+            "}\n"
+            "for (int r = 0; r < ROWS; r += 4) store(x[(r + lane / 8) * 76 + 64 + lane %% 8]);\n"
+            "for (int c = 0; c < 64; c += 8) ldmatrix_x4(x[lane %% 16 * 76 + c + lane / 16 * 4]);",
+            n_rows[i]);
+        g_autofree char *trace = trace_without_arrays(layout);
+        const char *fixed = scratch_path("rows.trace");
+        g_autoptr(JsonNode) json = json_of(banksim_piped(trace, "fix", "-", "--json", "-o", fixed));
+
+        assert_int_equal(json_int_at(json, FIRST_ARRAY "shape.1"), 76 * 4);
+        assert_int_equal(json_int_at(json, "after.conflicts"), 0);
+        assert_replays_as_shown(json, fixed);
+    }
+}
+
 static void
 test_warns_of_an_array_in_the_wrong_place(G_GNUC_UNUSED void **state)
 {
@@ -180,6 +205,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_hint_fits_the_accesses),
+        cmocka_unit_test(test_infers_padded_rows),
         cmocka_unit_test(test_warns_of_an_array_in_the_wrong_place),
         cmocka_unit_test(test_shorter_rows_state_their_condition),
         cmocka_unit_test(test_replaces_a_wrong_swizzle),
