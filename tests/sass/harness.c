@@ -90,6 +90,9 @@ run_decoded(const Binary *binary, const char *launch, Program *(*decode)(const L
     require(arguments_apply(&(ArgumentOptions){ .text = arguments->str }, setup, notes, &error), &error);
 
     g_autoptr(Program) program = decode(setup);
+
+    program->folds_loops &= !options || !options->every_block;
+
     bool done = grid_interpret(program, options ? options : &(GridOptions){ 0 }, stream, &effort, &error) &&
                 stream_finish(stream, &error);
 
@@ -108,6 +111,31 @@ GridEffort
 binary_run_plainly(const Binary *binary, const char *launch, Sink *sink)
 {
     return run_decoded(binary, launch, program_decode_plainly, &(GridOptions){ .every_block = true }, sink);
+}
+
+static Program *
+decode_for_sectors(const LaunchSetup *setup)
+{
+    return program_decode_for(setup, SPACE_GLOBAL);
+}
+
+SectorTotals
+binary_count_sectors(const Binary *binary, const char *launch, bool plainly)
+{
+    g_autofree char *kernel = kernel_of(launch);
+    uint32_t n_instructions = binary_listing(binary, kernel)->n_instructions;
+    g_autoptr(RunCounts) counts = counts_new(n_instructions);
+    SectorTotals sum = { 0 };
+
+    counts->sectors = sector_counts_new(n_instructions);
+    run_decoded(binary, launch, decode_for_sectors, &(GridOptions){ .every_block = plainly, .total = counts },
+                &(Sink){ 0 });
+    for (uint32_t i = 0; i < n_instructions; i++) {
+        SectorTotals more = sector_counts_of(counts->sectors, i);
+
+        sector_totals_add(&sum, &more, 1);
+    }
+    return sum;
 }
 
 char **

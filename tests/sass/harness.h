@@ -40,10 +40,13 @@ void multiset_read_capture(Multiset *multiset, const char *path);
 /* A line whose counts differ, or NULL. */
 char *multiset_difference(const Multiset *a, const Multiset *b);
 
-/* `launch` is a line as in launches.txt. Fails the test on an error. */
+/* `launch` is a line as in launches.txt. Fails the test on an error. With `every_block`, no loop is folded
+ * either. */
 GridEffort binary_run(const Binary *binary, const char *launch, const GridOptions *options, Sink *sink);
 /* Every instruction of every block, with no fast path. */
 GridEffort binary_run_plainly(const Binary *binary, const char *launch, Sink *sink);
+/* The global sectors of the whole launch; `plainly` runs every trip of every block. */
+SectorTotals binary_count_sectors(const Binary *binary, const char *launch, bool plainly);
 /* The lines of a file such as launches.txt, and the kernel that one names. */
 char **read_launches(const char *path);
 char *kernel_of(const char *launch);

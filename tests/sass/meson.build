@@ -6,6 +6,7 @@ sass_test = {
 if nvcc.found()
   test('sass-gpu-records', executable('test_gpu_records', 'test_gpu_records.c', kwargs: sass_test), kwargs: from_root)
   test('sass-boxes', executable('test_boxes', 'test_boxes.c', kwargs: sass_test), kwargs: from_root)
+  test('sass-loops', executable('test_loops', 'test_loops.c', kwargs: sass_test), kwargs: from_root)
   test('sass-known-bits', executable('test_known_bits', 'test_known_bits.c', kwargs: sass_test), kwargs: from_root)
   test('sass-asynchronous', executable('test_asynchronous', 'test_asynchronous.c', kwargs: sass_test), kwargs: from_root)
   test('sass-unknowns', executable('test_unknowns', 'test_unknowns.c', kwargs: sass_test), kwargs: from_root)

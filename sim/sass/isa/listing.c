@@ -4,6 +4,7 @@
 #include "sass/binary/disassembly.h"
 #include "sass/isa/frames.h"
 #include "sass/isa/operand.h"
+#include "sass/isa/spills.h"
 
 #include <string.h>
 
@@ -232,6 +233,7 @@ fill_listing(ListingStore *store, GHashTable *sections, GError **error)
         if (!add_instructions(store, functions->pdata[i], g_hash_table_lookup(sections, functions->pdata[i]),
                               frames, error))
             return FALSE;
+    find_spills((Instruction *) store->instructions->data, store->instructions->len);
     store->listing.n_instructions = store->instructions->len;
     store->listing.instructions = (const Instruction *) store->instructions->data;
     return TRUE;

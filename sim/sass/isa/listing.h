@@ -62,6 +62,7 @@ typedef struct {
     const char *frames; /* as in Site; NULL when nothing was inlined */
     const Function *function;
     const uint8_t *encoding; /* its INSTRUCTION_BYTES; NULL if the cubin lacks them */
+    uint16_t spill_id; /* of a spill or a reload: the register id of its first word on the stack; else 0 */
 } Instruction;
 
 /* The function comes first, at pc 0. Callees with their own sections follow it, so that an instruction's pc
@@ -95,13 +96,14 @@ bool instruction_has_modifier(const Instruction *instruction, const char *modifi
 /* The pc that a direct branch, call or BSSY names, or NO_PC. */
 uint64_t instruction_target(const Instruction *instruction);
 
-/* Registers of all four files, numbered in one range. */
+/* Registers of all four files, and the words that they are spilled to, numbered in one range. */
 enum {
     FIRST_REGISTER = 0,
-    FIRST_UNIFORM = 256,
-    FIRST_PREDICATE = 512,
-    FIRST_UNIFORM_PREDICATE = 520,
-    N_REGISTER_IDS = 528,
+    FIRST_SPILL = 256,
+    FIRST_UNIFORM = 512,
+    FIRST_PREDICATE = 768,
+    FIRST_UNIFORM_PREDICATE = 776,
+    N_REGISTER_IDS = 784,
 };
 
 typedef struct {

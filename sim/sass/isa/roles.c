@@ -303,6 +303,9 @@ instruction_registers(const Instruction *instruction, RegisterList *read, Regist
 
     read->n = written->n = 0;
     add_registers(read, operand_register_id(&instruction->guard), 1);
+    if (instruction->spill_id)
+        add_registers(n_results > 0 ? read : written, instruction->spill_id,
+                      instruction_transfer_words(instruction));
     if (instruction_does(instruction, ACTION_MAKE_UNIFORM) && n_results > 0 &&
         instruction_has_modifier(instruction, "OR"))
         add_registers(read, operand_register_id(&instruction->operands[0]), 1);

@@ -112,6 +112,7 @@ run_arithmetic(const Issue *issue)
     Trend trends[N_OUTPUTS] = { { .taint = 0 } };
 
     computation.step = step;
+    computation.loop = NULL;
     computation.box = &issue->cluster->box;
     memcpy(computation.in, step->arithmetic.fixed, sizeof computation.in);
     FOR_EACH_LANE (i, step->arithmetic.inputs_to_read) {
@@ -325,6 +326,7 @@ arithmetic_decode(Program *program, Step *step)
     for (unsigned i = 1; parts[i]; i++)
         read_modifier(parts[i], &step->arithmetic.mode);
     step->arithmetic.definition = definition;
+    step->is_arithmetic = true;
     step->run = run_arithmetic;
     if ((definition->prepare && !definition->prepare(program, step)) ||
         step->arithmetic.mode.n_values != definition->n_values)

@@ -1,5 +1,7 @@
 #include "sass/run/cluster.h"
 
+#include "sass/run/loop_folding.h"
+#include "sass/run/loop_proof.h"
 #include "sass/run/stall.h"
 #include "trace/thread_order.h"
 
@@ -73,6 +75,7 @@ cluster_new(const Program *program, const Arch *arch, uint64_t max_steps)
 
     cluster->program = program;
     cluster->arch = arch;
+    cluster->cancel = cancel_current();
     cluster->max_steps = max_steps;
     cluster->n_blocks = setup_cluster_blocks(program->setup);
     cluster->n_warps = (dim3_volume(program->setup->block) + WARP_LANES - 1) / WARP_LANES * cluster->n_blocks;
@@ -87,6 +90,7 @@ cluster_new(const Program *program, const Arch *arch, uint64_t max_steps)
 void
 cluster_free(Cluster *cluster)
 {
+    g_clear_pointer(&cluster->folder, loop_folder_free);
     for (uint32_t i = 0; i < cluster->program->flow->n; i++)
         skipped_code_free(cluster->skips[i]);
     for (unsigned i = 0; i < cluster->n_warps; i++)
@@ -118,6 +122,8 @@ run_group(Cluster *cluster, Warp *warp, LaneGroup group)
         cluster->n_steps++;
         if (step->guard >= 0)
             issue_apply_guard(&issue, step->guard);
+        if (cluster->loop_proof && !loop_proof_watch(cluster->loop_proof, &issue))
+            cluster->loop_proof = NULL;
         if (step->is_control) {
             counts_add_run(cluster->counts, group.next, step->index);
             step->run(&issue);
@@ -160,6 +166,8 @@ run_turn(Cluster *cluster, Warp *warp)
     cluster->turn_end = start + TURN_STEPS;
     while (cluster->n_steps < cluster->turn_end && !must_stop(cluster) &&
            divergence_take_group(&warp->divergence, &group)) {
+        if (cluster->folder && loop_folder_visit(cluster->folder, warp, group))
+            cluster->turn_end = cluster->n_steps + TURN_STEPS;
         if (group.next < flow->n &&
             (flow->endless[group.next] || cluster->n_steps / cluster->n_blocks > cluster->max_steps))
             fail_endless(cluster, warp, group.next);
@@ -224,6 +232,8 @@ cluster_is_running(const Cluster *cluster)
 void
 cluster_start(Cluster *cluster)
 {
+    if (cluster->folder)
+        loop_folder_reset(cluster->folder);
     cluster->n_steps = cluster->steps_at_last_phase = 0;
     cluster->has_skipped = cluster->has_lost_mbarriers = false;
     cluster->n_timeouts = 0;
@@ -239,6 +249,8 @@ cluster_run_round(Cluster *cluster)
 
     for (unsigned i = 0; i < cluster->n_warps; i++)
         moved |= run_turn(cluster, &cluster->warps[i]);
+    if (is_cancelled(cluster->cancel) && !cluster->error)
+        cancel_check(cluster->cancel, &cluster->error);
     if (!moved && !must_stop(cluster))
         end_stall(cluster);
     if (cluster->n_steps - cluster->steps_at_last_phase > PATIENCE_STEPS) {
@@ -260,6 +272,8 @@ run_to_end(Cluster *cluster)
 gboolean
 cluster_run(Cluster *cluster, BlockSet *box, GError **error)
 {
+    if (!cluster->folder && cluster->program->folds_loops)
+        cluster->folder = loop_folder_new(cluster);
     cluster->box = *box;
     run_to_end(cluster);
     if (cluster->counts->needs_tile_data && !cluster->copies_tile_data && !must_stop(cluster)) {

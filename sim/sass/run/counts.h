@@ -72,6 +72,14 @@ void counts_set_source_trend(RequestKey *key, Trend trend);
 
 void counts_add_gap(RunCounts *counts, GapKind kind, uint32_t instruction, Cause cause);
 
+/* What is pending at one moment of a block's run. */
+typedef struct CountsMark CountsMark;
+
+CountsMark *counts_mark(const RunCounts *counts);
+void counts_mark_free(CountsMark *mark);
+/* Adds what has been counted since the mark this many more times. Nothing may have been committed between. */
+void counts_repeat(RunCounts *counts, const CountsMark *mark, uint64_t times);
+
 /* Counts what is pending `repeats` times for each block of the box; 0 drops it. */
 BlockCost counts_commit(RunCounts *counts, const BlockSet *box, uint64_t repeats);
 /* The same for the requests alone, while the block goes on. */

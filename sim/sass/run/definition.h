@@ -71,6 +71,13 @@ typedef struct {
     bool has_room;
 } TableAxes;
 
+/* A fourth axis, for loop_proof.c: the periods of a loop. The rules of follow.c then leave the blocks as they
+ * are, and lower the number of periods. */
+typedef struct {
+    int32_t strides[N_INPUTS], result_stride;
+    uint64_t n_periods;
+} LoopAxis;
+
 /* An instruction that has just been computed. */
 typedef struct {
     WarpOut out;
@@ -79,6 +86,7 @@ typedef struct {
     const Value *unknown[N_INPUTS]; /* its lanes are the unknown bits of each operand */
     BlockSet *box;
     TableAxes *table_axes;
+    LoopAxis *loop; /* usually NULL */
     uint32_t lanes;
     Trend trends[N_INPUTS];
 } Computation;
@@ -191,9 +199,8 @@ void follow_tables(Computation *computation, Trend trends[N_OUTPUTS]);
  */
 void tabulate(const Computation *computation, Compute *compute, Mode mode, unsigned outputs,
               Trend trends[N_OUTPUTS]);
-/* What box_limit() is to a box. */
-void table_axes_limit(TableAxes *axes, BlockList *list, const int64_t slope[N_BLOCK_AXES],
-                      uint64_t room_below, uint64_t room_above);
+/* Turns the trends into slopes along their tables; false if there are more tables than axes. */
+bool take_tables_as_axes(Trend trends[N_INPUTS], TableAxes *axes, Taint *block_axes);
 
 /* For `follow`. */
 bool follow_sum(const Computation *computation, Trend *trend);

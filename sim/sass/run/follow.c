@@ -5,10 +5,12 @@
 
 enum {
     MAX_CARRIED_BITS = 8, /* of a shift whose upper word is kept constant; addresses scale by less */
+    LOOP_AXIS = N_BLOCK_AXES,
+    N_AXES,
 };
 
 typedef struct {
-    int64_t along[N_BLOCK_AXES];
+    int64_t along[N_AXES];
 } Slope;
 
 static Slope
@@ -16,14 +18,15 @@ slope_of(const Computation *computation, InputName name)
 {
     const int32_t *slope = computation->trends[name].slope;
 
-    return (Slope){ { slope[0], slope[1], slope[2] } };
+    return (
+        Slope){ { slope[0], slope[1], slope[2], computation->loop ? computation->loop->strides[name] : 0 } };
 }
 
 /* It wraps, as the words that it describes do; fits() tells when that matters. */
 static Slope
 plus_times(Slope sum, Slope term, int64_t factor)
 {
-    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
+    for (unsigned axis = 0; axis < N_AXES; axis++)
         sum.along[axis] =
             (int64_t) ((uint64_t) sum.along[axis] + (uint64_t) term.along[axis] * (uint64_t) factor);
     return sum;
@@ -38,15 +41,17 @@ times(Slope slope, int64_t factor)
 static bool
 fits(Slope slope)
 {
-    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
+    for (unsigned axis = 0; axis < N_AXES; axis++)
         if (slope.along[axis] != (int32_t) slope.along[axis])
             return false;
     return true;
 }
 
 static bool
-result(Slope slope, Trend *trend)
+result(const Computation *computation, Slope slope, Trend *trend)
 {
+    if (computation->loop)
+        computation->loop->result_stride = (int32_t) slope.along[LOOP_AXIS];
     for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
         trend->slope[axis] = (int32_t) slope.along[axis];
     return true;
@@ -55,7 +60,8 @@ result(Slope slope, Trend *trend)
 static bool
 moves(const Computation *computation, InputName name)
 {
-    return trend_taint(computation->trends[name]) != 0;
+    return trend_taint(computation->trends[name]) != 0 ||
+           (computation->loop && computation->loop->strides[name] != 0);
 }
 
 /* Whether all operands outside the set, a mask of InputName bits, are the same in every block. */
@@ -75,12 +81,33 @@ same_in_all_lanes(const Computation *computation, InputName name, uint32_t *numb
     return !moves(computation, name) && value_is_uniform(computation->in[name], computation->lanes);
 }
 
+/* For blocks that must all stay in the set. The periods of a loop get the room that they leave. */
+static void
+check_room(const Computation *computation, Slope slope, uint64_t room_below, uint64_t room_above)
+{
+    const BlockSet *set = computation->box;
+    __extension__ __int128 below = room_below, above = room_above, stride = slope.along[LOOP_AXIS];
+
+    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++) {
+        __extension__ __int128 factor = slope.along[axis];
+        int32_t least = 0, greatest = (int32_t) set->ranges[axis].count - 1;
+
+        if (factor != 0 && set->list)
+            table_range(set->list, computation->table_axes->tables[axis], &least, &greatest);
+        below += factor * (factor > 0 ? least : greatest);
+        above -= factor * (factor > 0 ? greatest : least);
+    }
+    computation->table_axes->has_room &= below >= 0 && above >= 0;
+    if (stride != 0 && computation->table_axes->has_room)
+        computation->loop->n_periods =
+            MIN(computation->loop->n_periods, 1 + (stride > 0 ? above / stride : below / -stride));
+}
+
 static void
 limit(const Computation *computation, Slope slope, uint64_t room_below, uint64_t room_above, bool recurs)
 {
-    if (computation->box->list)
-        table_axes_limit(computation->table_axes, computation->box->list, slope.along, room_below,
-                         room_above);
+    if (computation->box->list || computation->loop)
+        check_room(computation, slope, room_below, room_above);
     else if (recurs)
         box_limit_to_period(computation->box, slope.along, room_below, room_above);
     else
@@ -157,7 +184,7 @@ follow_sum(const Computation *computation, Trend *trend)
     for (InputName name = IN_A; name <= IN_C && has_carry(computation); name++)
         if (moves(computation, name))
             keep_term(computation, computation->in[name]->lanes, slope_of(computation, name), name);
-    return (!has_carry(computation) || keep_carry(computation, sum)) && result(sum, trend);
+    return (!has_carry(computation) || keep_carry(computation, sum)) && result(computation, sum, trend);
 }
 
 /* Of a * b + c, where at most one factor moves. */
@@ -180,7 +207,7 @@ follow_product(const Computation *computation, Trend *trend)
 {
     Slope sum;
 
-    return product_slope(computation, &sum) && result(sum, trend);
+    return product_slope(computation, &sum) && result(computation, sum, trend);
 }
 
 bool
@@ -193,7 +220,7 @@ follow_wide_product(const Computation *computation, Trend *trend)
     keep_from_wrapping(computation, IN_A, sign_bias(computation));
     keep_from_wrapping(computation, IN_B, sign_bias(computation));
     keep_from_wrapping(computation, IN_C, 0);
-    return keep_carry(computation, sum) && result(sum, trend);
+    return keep_carry(computation, sum) && result(computation, sum, trend);
 }
 
 bool
@@ -207,12 +234,12 @@ follow_scaled_sum(const Computation *computation, Trend *trend)
     if (!only_these_move(computation, 1 << IN_A | 1 << IN_B))
         return false;
     if (!has_carry(computation))
-        return result(sum, trend);
+        return result(computation, sum, trend);
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         shifted[lane] = computation->in[IN_A]->lanes[lane] << count;
     keep_term(computation, shifted, scaled, IN_A);
     keep_term(computation, computation->in[IN_B]->lanes, slope_of(computation, IN_B), IN_B);
-    return keep_carry(computation, sum) && result(sum, trend);
+    return keep_carry(computation, sum) && result(computation, sum, trend);
 }
 
 /* Keeps the bits that a shift of a carries into the upper word as they are. */
@@ -232,7 +259,7 @@ follow_scaled_sum_high(const Computation *computation, Trend *trend)
 {
     return only_these_move(computation, 1 << IN_A | 1 << IN_B) && !has_carry(computation) &&
            keep_carried_bits(computation, computation->step->arithmetic.mode.variant) &&
-           result(slope_of(computation, IN_B), trend);
+           result(computation, slope_of(computation, IN_B), trend);
 }
 
 bool
@@ -244,13 +271,14 @@ follow_shift_left(const Computation *computation, Trend *trend)
         return false;
     if (computation->step->arithmetic.mode.flags & FLAG_HI)
         return keep_carried_bits(computation, count);
-    return result(times(slope_of(computation, IN_A), INT64_C(1) << count), trend);
+    return result(computation, times(slope_of(computation, IN_A), INT64_C(1) << count), trend);
 }
 
 static unsigned
 steady_low_bits(Slope slope)
 {
-    return __builtin_ctzll(slope.along[0] | slope.along[1] | slope.along[2] | INT64_C(1) << 32);
+    return __builtin_ctzll(slope.along[0] | slope.along[1] | slope.along[2] | slope.along[LOOP_AXIS] |
+                           INT64_C(1) << 32);
 }
 
 /* c >> count is linear if the bits that drop out do not move, and c >> 31 is just the sign. */
@@ -270,9 +298,9 @@ follow_shift_right(const Computation *computation, Trend *trend)
     if (count > steady_low_bits(slope))
         return false;
     keep_from_wrapping(computation, IN_C, sign_bias(computation));
-    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
+    for (unsigned axis = 0; axis < N_AXES; axis++)
         slope.along[axis] >>= count;
-    return result(slope, trend);
+    return result(computation, slope, trend);
 }
 
 /* Only the bits from the slope's lowest one up move. The result is linear if it copies them all or none. */
@@ -298,7 +326,8 @@ follow_logic(const Computation *computation, Trend *trend)
     }
     if ((affected & moving_bits) == 0)
         return true;
-    return (copied & moving_bits) == moving_bits && !has_carry(computation) && result(slope, trend);
+    return (copied & moving_bits) == moving_bits && !has_carry(computation) &&
+           result(computation, slope, trend);
 }
 
 /* Keeps a - b, in every lane, among the neighbouring relations that give the same answer. */
@@ -347,7 +376,7 @@ chosen_slope(const Computation *computation, uint32_t lanes_taking_a, Trend *tre
     lanes_taking_a &= computation->lanes;
     if (lanes_taking_a != 0 && lanes_taking_a != computation->lanes && memcmp(&a, &b, sizeof a) != 0)
         return false;
-    return result(lanes_taking_a ? a : b, trend);
+    return result(computation, lanes_taking_a ? a : b, trend);
 }
 
 bool

@@ -2,6 +2,7 @@
  * clusters has clusters of one block. */
 #pragma once
 
+#include "base/cancel.h"
 #include "model/divergence.h"
 #include "sass/run/counts.h"
 #include "sass/run/memory.h"
@@ -15,6 +16,8 @@ enum {
 typedef struct Block Block;
 typedef struct Cluster Cluster;
 typedef struct Resident Resident;
+typedef struct LoopFolder LoopFolder;
+typedef struct LoopProof LoopProof;
 
 typedef struct {
     Value registers[N_REGISTER_IDS];
@@ -67,6 +70,9 @@ struct Cluster {
     void *spill_data;
     guint max_entries;
     bool ignores_requests;
+    const Cancel *cancel;
+    LoopFolder *folder;    /* NULL to run every trip of every loop */
+    LoopProof *loop_proof; /* while one watches the steps */
     /* Only when the program computes. The function is true if it defines the one that is called. */
     Resident *resident;
     bool (*call_outside)(const Issue *issue, uint32_t lanes, const char *name);

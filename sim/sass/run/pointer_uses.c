@@ -108,6 +108,8 @@ holding_written(const Tracker *tracker, const Instruction *instruction, Holding 
 {
     const Opcode *opcode = instruction->opcode;
 
+    if (instruction->spill_id)
+        return read;
     if (opcode->reads & SPACE_GENERIC)
         return opcode->reads & tracker->spaces ? HOLDS_DERIVED : HOLDS_OTHER;
     if (read == HOLDS_OTHER || (read <= HOLDS_SUM && is_alignment_test(instruction)) ||

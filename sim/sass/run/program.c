@@ -267,8 +267,8 @@ static Step *
 step_new(Program *program, uint32_t index, bool used[N_REGISTER_IDS])
 {
     Family *const families[] = {
-        program->first_family, control_decode, mbarrier_decode_step, bulk_copy_decode,
-        tensor_core_decode,    access_decode,  collective_decode,    arithmetic_decode,
+        spill_decode,       program->first_family, control_decode,    mbarrier_decode_step, bulk_copy_decode,
+        tensor_core_decode, access_decode,         collective_decode, arithmetic_decode,
     };
     const Instruction *instruction = &program->setup->listing->instructions[index];
     RegisterList read, written;
@@ -327,6 +327,7 @@ program_new(const LaunchSetup *setup, unsigned wanted_spaces, bool is_plain, Fam
     program->wanted_spaces = wanted_spaces;
     program->is_plain = is_plain;
     program->computes = computing_family != NULL;
+    program->folds_loops = !is_plain && !program->computes;
     program->first_family = computing_family;
     program->flow = flow_new(setup->listing);
     program->slice = is_plain || program->computes

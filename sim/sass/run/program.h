@@ -102,7 +102,8 @@ struct Step {
     const Instruction *instruction;
     uint32_t index;
     bool is_control; /* `run` sends the lanes on */
-    int16_t guard;   /* a register id, or -1 */
+    bool is_arithmetic;
+    int16_t guard; /* a register id, or -1 */
     bool guard_inverted;
     uint16_t n_written;
     uint16_t *written;
@@ -161,6 +162,9 @@ struct Step {
             bool is_multicast, gathers, reduces;
         } copy;
         struct {
+            int16_t source; /* the first register id, or -1 for RZ */
+        } spill;
+        struct {
             bool is_reported, signals;
         } undefined;
     };
@@ -176,6 +180,7 @@ struct Program {
     bool is_plain;          /* every instruction runs, and none in a quick way */
     bool computes;          /* every instruction runs, for its result, and nothing is counted */
     unsigned wanted_spaces; /* whose addresses are worked out */
+    bool folds_loops;
     Family *first_family;
     Flow *flow;
     Slice slice;
@@ -214,6 +219,7 @@ bool decode_address(Program *program, const Step *step, unsigned operand, Addres
 bool modifiers_are_among(const Instruction *instruction, const char *known);
 
 /* Each is a Family. */
+bool spill_decode(Program *program, Step *step);
 bool control_decode(Program *program, Step *step);
 bool mbarrier_decode_step(Program *program, Step *step);
 bool bulk_copy_decode(Program *program, Step *step);

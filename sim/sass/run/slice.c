@@ -1,6 +1,7 @@
 #include "sass/run/slice.h"
 
 #include "sass/isa/roles.h"
+#include "sass/isa/spills.h"
 #include "sass/run/value.h"
 
 #include <string.h>
@@ -18,7 +19,8 @@ typedef struct {
 
     int guard;
     bool always_runs, calls, returns;
-    bool starts_run; /* of instructions that lanes can only pass one after the other */
+    bool is_plain_branch; /* its guard alone decides which lanes jump */
+    bool starts_run;      /* of instructions that lanes can only pass one after the other */
 } Node;
 
 typedef struct {
@@ -102,13 +104,15 @@ describe(Node *node, const Instruction *instruction, unsigned wanted_spaces)
     int guard_id = operand_register_id(&instruction->guard);
 
     instruction_registers(instruction, &read, &written);
-    node->guard = guard_id < FIRST_PREDICATE || opcode_is_control(instruction->opcode)
-                      ? NO_GUARD
-                      : 2 * (guard_id - FIRST_PREDICATE) + instruction->guard.inverted;
+    node->is_plain_branch = strcmp(instruction->mnemonic, "BRA") == 0 && instruction->n_operands == 1;
+    node->guard =
+        guard_id < FIRST_PREDICATE || (opcode_is_control(instruction->opcode) && !node->is_plain_branch)
+            ? NO_GUARD
+            : 2 * (guard_id - FIRST_PREDICATE) + instruction->guard.inverted;
     node->read = set_of(&read);
     node->written = set_of(&written);
-    node->spaces_read = instruction->opcode->reads;
-    node->spaces_written = instruction->opcode->writes;
+    node->spaces_read = instruction->spill_id ? 0 : instruction->opcode->reads;
+    node->spaces_written = instruction->spill_id ? 0 : instruction->opcode->writes;
     node->always_runs = instruction->guard.index == PT && !instruction->guard.inverted;
     node->calls = is_call(instruction);
     node->returns = instruction_does(instruction, ACTION_RETURN);
@@ -138,9 +142,14 @@ live_after(Slicer *slicer, uint32_t index)
     const Node *node = &slicer->nodes[index];
     RegisterSet live = { { 0 } };
 
-    for (uint32_t edge = flow->first_successor[index]; edge < flow->first_successor[index + 1]; edge++)
-        if (flow->successors[edge] != flow->n)
-            set_join(&live, &slicer->nodes[flow->successors[edge]].live);
+    /* Only the lanes that jump need what the target needs, as in `@P0 MOV R2, R3; @P0 BRA loop`. */
+    for (uint32_t edge = flow->first_successor[index]; edge < flow->first_successor[index + 1]; edge++) {
+        uint32_t next = flow->successors[edge];
+        bool is_guarded = node->is_plain_branch && node->guard != NO_GUARD && next != index + 1;
+
+        if (next != flow->n)
+            set_join(is_guarded ? &slicer->live_under[node->guard] : &live, &slicer->nodes[next].live);
+    }
     if (node->returns)
         set_join(&live, &slicer->after_calls);
     if (node->calls) {
@@ -194,6 +203,23 @@ add_reads(Slicer *slicer, const Node *node, const RegisterSet *read, RegisterSet
     slicer->guards_in_use |= lane_bit(node->guard);
 }
 
+/* A wide spill or reload often carries a word that is not needed, along with one that is. */
+static RegisterSet
+read_for_spill(const Slicer *slicer, const Instruction *instruction, RegisterSet live)
+{
+    int source = spill_source(instruction);
+    RegisterSet needed = { { 0 } };
+    RegisterList read, written;
+
+    instruction_registers(instruction, &read, &written);
+    FOR_EACH_LANE (guard, slicer->guards_in_use)
+        set_join(&live, &slicer->live_under[guard]);
+    for (unsigned i = 0; source >= 0 && i < written.n; i++)
+        if (set_has(&live, written.ids[i]))
+            set_add(&needed, source + i);
+    return needed;
+}
+
 /* Nodes must come from last to first. */
 static void
 update(Slicer *slicer, uint32_t index)
@@ -202,6 +228,8 @@ update(Slicer *slicer, uint32_t index)
     RegisterSet live = live_after(slicer, index);
     Need need = node->least_need;
 
+    if (slicer->flow->listing->instructions[index].spill_id)
+        node->read = read_for_spill(slicer, &slicer->flow->listing->instructions[index], live);
     if (pass_writes(slicer, node, &live) || (node->spaces_written & slicer->slice.spaces_kept)) {
         unsigned spaces = node->spaces_read & slicer->spaces_possible;
 

@@ -180,8 +180,7 @@ tabulate(const Computation *computation, Compute *compute, Mode mode, unsigned o
     }
 }
 
-/* Turns the trends into slopes along their tables; false if there are more tables than axes. */
-static bool
+bool
 take_tables_as_axes(Trend trends[N_INPUTS], TableAxes *axes, Taint *block_axes)
 {
     for (Trend *trend = trends; trend < trends + N_INPUTS; trend++) {
@@ -241,23 +240,4 @@ follow_tables(Computation *computation, Trend trends[N_OUTPUTS])
     for (OutputName name = OUT_LOW; name < N_OUTPUTS; name++)
         outputs |= (step->out[name] >= 0) << name;
     tabulate(computation, step->arithmetic.definition->compute, step->arithmetic.mode, outputs, trends);
-}
-
-void
-table_axes_limit(TableAxes *axes, BlockList *list, const int64_t slope[N_BLOCK_AXES], uint64_t room_below,
-                 uint64_t room_above)
-{
-    __extension__ __int128 fall = 0, rise = 0;
-
-    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++) {
-        __extension__ __int128 factor = slope[axis];
-        int32_t least, greatest;
-
-        if (factor == 0)
-            continue;
-        table_range(list, axes->tables[axis], &least, &greatest);
-        fall -= factor * (factor > 0 ? least : greatest);
-        rise += factor * (factor > 0 ? greatest : least);
-    }
-    axes->has_room &= fall <= room_below && rise <= room_above;
 }
