@@ -174,15 +174,18 @@ static GArray *
 interpret_global(CaptureState *state, const LoggedLaunch *logged)
 {
     const Listing *listing = g_hash_table_lookup(logged->kernel->cubin->listings, logged->public.symbol);
-    const GridOptions options = { .max_steps = MAX_LAUNCH_STEPS, .max_grid_steps = MAX_LAUNCH_STEPS };
     g_autoptr(LaunchSetup) setup = listing != NULL ? launch_setup_of(&logged->public, listing) : NULL;
     GlobalCollector collector = { .sink.global = collect_global };
     g_autoptr(Stream) stream = stream_new(&collector.sink, logged->public.launch.arch);
-    GridEffort effort = { 0 };
+    const GridOptions options = { .max_steps = MAX_LAUNCH_STEPS,
+                                  .max_grid_steps = MAX_LAUNCH_STEPS,
+                                  .work = &state->global_work };
 
-    if (setup != NULL)
-        global_run(setup, &options, effort, stream, NULL);
-    state->global_work += effort.work + (listing != NULL ? listing->n_instructions : 0);
+    if (setup == NULL)
+        return NULL;
+    global_run(setup, &options, (GridEffort){ 0 }, stream, NULL);
+    /* A block that gives up may have used all its steps, and is not in the count. */
+    state->global_work += listing->n_instructions + (collector.accesses == NULL ? MAX_LAUNCH_STEPS : 0);
     return collector.accesses;
 }
 

@@ -167,7 +167,7 @@ find_examples(const Issue *issue, uint32_t lanes)
     Cluster *cluster = issue->cluster;
     uint32_t branch = issue->step->index, *tried = &cluster->counts->tried_warps[branch];
 
-    if (cluster->ignores_requests || lane_is_in(*tried, issue->warp->number))
+    if (cluster->ignores_requests || cluster->counts->sectors || lane_is_in(*tried, issue->warp->number))
         return;
     *tried |= lane_bit(issue->warp->number);
 

@@ -40,17 +40,17 @@ static RunCounts *
 run_within_budget(const Program *program, GridOptions options, GridEffort priced, const Arch *arch,
                   GridEffort *effort)
 {
-    uint64_t steps_per_block = priced.steps / MAX(priced.blocks_run, 1) + 1;
-
     if (options.max_grid_steps == 0)
         options.max_grid_steps = SPARE_STEPS + 2 * priced.work;
 
     RunCounts *counts = run(program, options, arch, effort);
 
-    if (counts != NULL)
+    if (counts != NULL || effort->blocks_run == 0)
         return counts;
-    options.sample_blocks = CLAMP(SPARE_STEPS / 2 / steps_per_block, FEWEST_SAMPLES, MOST_SAMPLES);
-    options.max_grid_steps *= 2;
+
+    uint64_t work_per_block = effort->work / MAX(effort->blocks_run, 1) + 1;
+
+    options.sample_blocks = CLAMP(options.max_grid_steps / 4 / work_per_block, FEWEST_SAMPLES, MOST_SAMPLES);
     return run(program, options, arch, effort);
 }
 

@@ -427,6 +427,8 @@ grid_interpret(const Program *program, const GridOptions *options, Stream *strea
     for (unsigned i = 0; i < N_JOBS; i++)
         job_clear(&grid.jobs[i]);
     tasks_free(grid.tasks);
+    if (options->work)
+        *options->work += grid.progress.work;
     if (effort)
         *effort = grid.progress;
     return done;

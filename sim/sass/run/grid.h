@@ -24,6 +24,7 @@ typedef struct {
     bool every_block;        /* the plain way: no block stands for another */
     uint64_t max_grid_steps; /* a grid that would take more is refused */
     RunCounts *total;        /* takes the counts; if it takes sectors too, the stream gets no notes */
+    uint64_t *work;          /* is increased by GridEffort.work */
     /* Asked between rounds of blocks. If it says no, the run ends, and the stream has only part of the
      * launch. */
     bool (*goes_on)(const GridEffort *so_far, void *data);
