@@ -12,6 +12,6 @@ from_root = {
 }
 
 foreach folder : ['model', 'array', 'trace', 'layout', 'sass', 'capture', 'host', 'analysis', 'source', 'examples', 'timing',
-    'fix', 'validate', 'report', 'plots', 'api', 'cli', 'fuzz']
+    'fix', 'validate', 'report', 'plots', 'api', 'cli', 'python', 'fuzz']
   subdir(folder)
 endforeach

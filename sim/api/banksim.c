@@ -1,7 +1,8 @@
-/* banksim.h: the version, errors, and the pricing of requests. */
+/* banksim.h: the version, errors, GPUs, and the pricing of requests. */
 #include "api/banksim_private.h"
 
 #include "base/error.h"
+#include "model/sm.h"
 #include "model/vector.h"
 
 #include <string.h>
@@ -25,18 +26,37 @@ banksim_version(void)
     return BANKSIM_VERSION;
 }
 
+static bool
+fail_with_code(BanksimErrorCode code, const char *message, BanksimError **error)
+{
+    if (error != NULL)
+        *error = g_memdup2(&(BanksimError){ code, g_strdup(message) }, sizeof **error);
+    return false;
+}
+
 bool
 public_fail(const GError *cause, BanksimError **error)
 {
     bool missing = g_error_matches(cause, SIM_ERROR, SIM_ERROR_MISSING);
 
     g_assert(cause != NULL);
-    if (error != NULL) {
-        *error = g_new0(BanksimError, 1);
-        (*error)->code = missing ? BANKSIM_TOOL_MISSING : BANKSIM_BAD_INPUT;
-        (*error)->message = g_strdup(cause->message);
-    }
-    return false;
+    return fail_with_code(missing ? BANKSIM_TOOL_MISSING : BANKSIM_BAD_INPUT, cause->message, error);
+}
+
+/* The host may write numbers with a decimal comma, which gnuplot and nvcc would misread. */
+PublicCall
+public_call_begin(const BanksimSource *source)
+{
+    return (PublicCall){ cancel_set_current(source->cancel), uselocale(newlocale(LC_ALL_MASK, "C", NULL)) };
+}
+
+bool
+public_call_end(PublicCall call, const GError *cause, BanksimError **error)
+{
+    freelocale(uselocale(call.outer_locale));
+    if (is_cancelled(cancel_set_current(call.outer_cancel)))
+        return fail_with_code(BANKSIM_CANCELLED, "the call was cancelled", error);
+    return cause == NULL || public_fail(cause, error);
 }
 
 void
@@ -45,6 +65,38 @@ banksim_error_free(BanksimError *error)
     if (error != NULL)
         g_free((char *) error->message);
     g_free(error);
+}
+
+BanksimGpu *
+banksim_gpu_new(const char *name, BanksimError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    const Gpu *gpu = gpu_find(name != NULL ? name : "", &cause);
+
+    if (gpu == NULL) {
+        public_fail(cause, error);
+        return NULL;
+    }
+
+    const Sm *sm = sm_of(arch_find(gpu->arch_name, NULL));
+    const BanksimGpu public = { .name = gpu->name,
+                                .arch = gpu->arch_name,
+                                .n_sms = gpu->n_sms,
+                                .boost_clock_mhz = gpu->boost_clock_mhz,
+                                .memory_bus_bits = gpu->memory_bus_bits,
+                                .memory_gb_per_s = gpu->memory_gb_per_s,
+                                .shared_bytes_per_sm = sm->shared_kib * 1024,
+                                .shared_bytes_per_block = block_shared_limit_bytes(sm),
+                                .threads_per_sm = sm->max_threads,
+                                .registers_per_sm = SM_REGISTERS };
+
+    return g_memdup2(&public, sizeof public);
+}
+
+void
+banksim_gpu_free(BanksimGpu *gpu)
+{
+    g_free(gpu);
 }
 
 BanksimInstruction *

@@ -10,6 +10,7 @@
 #ifndef BANKSIM_H
 #define BANKSIM_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -31,7 +32,8 @@ const char *banksim_version(void);
 /* The program's exit statuses. */
 typedef enum {
     BANKSIM_BAD_INPUT = 2,
-    BANKSIM_TOOL_MISSING = 3
+    BANKSIM_TOOL_MISSING = 3,
+    BANKSIM_CANCELLED = 130
 } BanksimErrorCode;
 
 typedef struct {
@@ -88,6 +90,9 @@ typedef struct BanksimSource BanksimSource;
 
 BanksimSource *banksim_source_file(const char *path);
 BanksimSource *banksim_source_layout(const char *text);
+/* The launches of several sources, one after the other. The sources must outlive it. Each takes "arch",
+ * "gpu", "seed", "sample-blocks" and "max-steps" from the list, unless it has its own. */
+BanksimSource *banksim_source_list(const BanksimSource *const *sources, size_t n_sources);
 void banksim_source_free(BanksimSource *source);
 
 /* Sets an option, named and written as the program's flag:
@@ -96,6 +101,23 @@ void banksim_source_free(BanksimSource *source);
  * These add to a list, in which a macro's later definition replaces its earlier one:
  *     "define", "array", "include", "nvcc-flag", "at" (for banksim_fix) */
 bool banksim_source_set(BanksimSource *source, const char *name, const char *value, BanksimError **error);
+
+/* Lets "args" name these bytes wherever it can name a file, as in "@name" and "=name". They are not copied,
+ * and must stay valid while the source is used. */
+void banksim_source_set_buffer(BanksimSource *source, const char *name, const void *bytes, size_t size);
+
+/* Once `*flag` is not 0, every use of the source soon fails with BANKSIM_CANCELLED, and ends the compiler or
+ * program that it started. Another thread or a signal handler sets the flag. */
+void banksim_source_set_cancel(BanksimSource *source, const volatile sig_atomic_t *flag);
+
+/* Keeps compiled code in memory, so that a file is compiled once for any number of launches and commands. It
+ * is compiled again when the file or a compiler's option changes, but not when a header does. Sources on any
+ * number of threads may share a cache, which must outlive them. */
+typedef struct BanksimCache BanksimCache;
+
+BanksimCache *banksim_cache_new(void);
+void banksim_cache_free(BanksimCache *cache);
+void banksim_source_set_cache(BanksimSource *source, BanksimCache *cache);
 
 typedef struct {
     const char *kernel;
@@ -166,6 +188,45 @@ typedef struct {
 
 BanksimFixes *banksim_fix(const BanksimSource *source, BanksimError **error);
 void banksim_fixes_free(BanksimFixes *fixes);
+
+/* ---- Commands: all that the program reports, such as floors, occupancy, time, sweeps and patches. ---- */
+
+typedef struct {
+    bool passed;      /* false when a check failed, such as --max-conflicts or --baseline */
+    const char *text; /* what the program would print; empty with "--json", which saves making it */
+    size_t text_bytes;
+    const char *warnings; /* what it would print on standard error */
+    const char *json;     /* what it would print with --json; NULL for "plot" */
+} BanksimResult;
+
+/* Runs "predict", "explain", "fix" or "plot" in this process. `flags` are the program's, ended by NULL, and
+ * may be NULL. They add to the source's options, of which "by", "top", "at" and "no-descriptor" do not apply
+ * here. banksim_run(source, "predict", (const char *[]){ "--gpu=h100", NULL }, &error) banksim_run(source,
+ * "predict", (const char *[]){ "--sweep=PAD=0..8", NULL }, &error) banksim_run(source, "plot", (const char
+ * *[]){ "-o", "report.html", NULL }, &error) */
+BanksimResult *banksim_run(const BanksimSource *source, const char *command, const char *const *flags,
+                           BanksimError **error);
+void banksim_result_free(BanksimResult *result);
+
+/* A value of the JSON by its path, such as "kernels[0].time_us", "kernels[0].occupancy" or
+ * "kernels[0].floor_us". A flag gives 1 or 0, and an array its length. NaN or NULL when there is no such
+ * value. */
+double banksim_result_number(const BanksimResult *result, const char *path);
+const char *banksim_result_string(const BanksimResult *result, const char *path);
+
+/* ---- The GPUs that "gpu" names. ---- */
+
+typedef struct {
+    const char *name;
+    const char *arch;
+    uint32_t n_sms, boost_clock_mhz;
+    uint32_t memory_bus_bits, memory_gb_per_s;
+    uint32_t shared_bytes_per_sm, shared_bytes_per_block;
+    uint32_t threads_per_sm, registers_per_sm;
+} BanksimGpu;
+
+BanksimGpu *banksim_gpu_new(const char *name, BanksimError **error);
+void banksim_gpu_free(BanksimGpu *gpu);
 
 #pragma GCC visibility pop
 

@@ -54,15 +54,13 @@ public_fixes(FixReport *report)
 BanksimFixes *
 banksim_fix(const BanksimSource *source, BanksimError **error)
 {
+    PublicCall call = public_call_begin(source);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Source) opened = public_source_open(source, &cause);
+    g_autoptr(Source) opened = source_open(&source->options, &cause);
     FixOptions options = { public_source_list(source, LIST_SITES), source->max_fixes, source->no_descriptor };
-    FixReport *report = opened != NULL ? fix_search(opened, &options, &cause) : NULL;
+    g_autoptr(FixReport) report = opened != NULL ? fix_search(opened, &options, &cause) : NULL;
 
-    if (report != NULL)
-        return public_fixes(report);
-    public_fail(cause, error);
-    return NULL;
+    return public_call_end(call, cause, error) ? public_fixes(g_steal_pointer(&report)) : NULL;
 }
 
 void

@@ -112,15 +112,13 @@ public_report(Profile *profile)
 BanksimReport *
 banksim_predict(const BanksimSource *source, BanksimError **error)
 {
+    PublicCall call = public_call_begin(source);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Source) opened = public_source_open(source, &cause);
+    g_autoptr(Source) opened = source_open(&source->options, &cause);
     ProfileOptions options = { .by_pc = source->by_pc };
-    Profile *profile = opened != NULL ? source_profile(opened, &options, &cause) : NULL;
+    g_autoptr(Profile) profile = opened != NULL ? source_profile(opened, &options, &cause) : NULL;
 
-    if (profile != NULL)
-        return public_report(profile);
-    public_fail(cause, error);
-    return NULL;
+    return public_call_end(call, cause, error) ? public_report(g_steal_pointer(&profile)) : NULL;
 }
 
 void
@@ -163,12 +161,14 @@ visit_request(Sink *sink, const Site *site, const Request *request, GError **err
 bool
 banksim_read(const BanksimSource *source, BanksimVisitor visit, void *data, BanksimError **error)
 {
+    PublicCall call = public_call_begin(source);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Source) opened = public_source_open(source, &cause);
+    g_autoptr(Source) opened = source_open(&source->options, &cause);
     VisitSink sink = { .sink = { .begin_launch = visit_launch, .request = visit_request },
                        .visit = visit,
                        .data = data };
 
-    return (opened != NULL && source_read(opened, &sink.sink, &cause)) || sink.stopped ||
-           public_fail(cause, error);
+    if (opened != NULL)
+        source_read(opened, &sink.sink, &cause);
+    return public_call_end(call, sink.stopped ? NULL : cause, error);
 }

@@ -2,9 +2,12 @@
 #include "api/banksim_private.h"
 
 #include "base/error.h"
+#include "sass/binary/build_cache.h"
 #include "source/options.h"
 
 #include <string.h>
+
+G_STATIC_ASSERT(sizeof(Cancel) == sizeof(sig_atomic_t));
 
 static const char *const list_names[N_LISTS] = {
     [LIST_DEFINES] = "define",           [LIST_ARRAYS] = "array", [LIST_INCLUDE_DIRS] = "include",
@@ -17,6 +20,9 @@ source_new(const char *path, const char *text)
     BanksimSource *source = g_new0(BanksimSource, 1);
 
     source->strings = g_string_chunk_new(256);
+    source->values = g_hash_table_new(g_str_hash, g_str_equal);
+    source->options.buffers =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref);
     source->options.path = path != NULL ? g_string_chunk_insert(source->strings, path) : NULL;
     source->options.text = text != NULL ? g_string_chunk_insert(source->strings, text) : NULL;
     for (OptionList list = 0; list < N_LISTS; list++) {
@@ -38,6 +44,17 @@ banksim_source_layout(const char *text)
     return source_new(NULL, text);
 }
 
+BanksimSource *
+banksim_source_list(const BanksimSource *const *sources, size_t n_sources)
+{
+    BanksimSource *list = source_new(NULL, NULL);
+
+    list->options.parts = g_ptr_array_new();
+    for (size_t i = 0; i < n_sources; i++)
+        g_ptr_array_add(list->options.parts, (void *) &sources[i]->options);
+    return list;
+}
+
 void
 banksim_source_free(BanksimSource *source)
 {
@@ -45,6 +62,9 @@ banksim_source_free(BanksimSource *source)
         return;
     for (OptionList list = 0; list < N_LISTS; list++)
         g_ptr_array_unref(source->lists[list]);
+    g_clear_pointer(&source->options.parts, g_ptr_array_unref);
+    g_hash_table_unref(source->options.buffers);
+    g_hash_table_unref(source->values);
     g_string_chunk_free(source->strings);
     g_free(source);
 }
@@ -73,6 +93,10 @@ set_option(BanksimSource *source, const char *name, const char *value, GError **
         if (list == LIST_DEFINES)
             drop_definition(source->lists[list], value);
         g_ptr_array_insert(source->lists[list], (int) source->lists[list]->len - 1, g_strdup(value));
+        source->options.defines = public_source_list(source, LIST_DEFINES);
+        source->options.arrays = public_source_list(source, LIST_ARRAYS);
+        source->options.include_dirs = public_source_list(source, LIST_INCLUDE_DIRS);
+        source->options.compiler_flags = public_source_list(source, LIST_COMPILER_FLAGS);
         return TRUE;
     }
     if (g_str_equal(name, "top"))
@@ -83,8 +107,13 @@ set_option(BanksimSource *source, const char *name, const char *value, GError **
         source->by_pc = g_str_equal(value, "pc");
         return source->by_pc || g_str_equal(value, "line") || fail_input(error, "it must be 'line' or 'pc'");
     }
-    return source_option_set(&source->options, name, g_string_chunk_insert_const(source->strings, value),
-                             error);
+
+    char *kept = g_string_chunk_insert_const(source->strings, value);
+
+    if (!source_option_set(&source->options, name, kept, error))
+        return FALSE;
+    g_hash_table_insert(source->values, g_string_chunk_insert_const(source->strings, name), kept);
+    return TRUE;
 }
 
 bool
@@ -110,14 +139,47 @@ public_source_list(const BanksimSource *source, OptionList list)
     return source->lists[list]->len > 1 ? (char **) source->lists[list]->pdata : NULL;
 }
 
-Source *
-public_source_open(const BanksimSource *source, GError **error)
+void
+public_source_add_flags(const BanksimSource *source, GPtrArray *words)
 {
-    SourceOptions options = source->options;
+    GHashTableIter values;
+    void *name, *value;
 
-    options.defines = public_source_list(source, LIST_DEFINES);
-    options.arrays = public_source_list(source, LIST_ARRAYS);
-    options.include_dirs = public_source_list(source, LIST_INCLUDE_DIRS);
-    options.compiler_flags = public_source_list(source, LIST_COMPILER_FLAGS);
-    return source_open(&options, error);
+    for (g_hash_table_iter_init(&values, source->values); g_hash_table_iter_next(&values, &name, &value);)
+        g_ptr_array_add(words, g_strconcat("--", name, "=", value, NULL));
+    for (OptionList list = 0; list < LIST_SITES; list++) {
+        for (void **item = source->lists[list]->pdata; *item != NULL; item++)
+            g_ptr_array_add(words, g_strconcat("--", list_names[list], "=", *item, NULL));
+    }
+}
+
+void
+banksim_source_set_buffer(BanksimSource *source, const char *name, const void *bytes, size_t size)
+{
+    g_hash_table_insert(source->options.buffers, g_strdup(name), g_bytes_new_static(bytes, size));
+}
+
+void
+banksim_source_set_cancel(BanksimSource *source, const volatile sig_atomic_t *flag)
+{
+    source->cancel = (const Cancel *) flag;
+}
+
+BanksimCache *
+banksim_cache_new(void)
+{
+    return (BanksimCache *) build_cache_new();
+}
+
+void
+banksim_cache_free(BanksimCache *cache)
+{
+    if (cache != NULL)
+        build_cache_free((BuildCache *) cache);
+}
+
+void
+banksim_source_set_cache(BanksimSource *source, BanksimCache *cache)
+{
+    source->options.cache = (BuildCache *) cache;
 }

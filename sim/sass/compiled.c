@@ -287,6 +287,8 @@ new_setup(CompiledKernel *kernel, DeviceMemory *device, GArray *notes, GError **
     g_autoptr(LaunchSetup) setup = launch_shape_setup(kernel->listing, &shape);
     ArgumentOptions arguments = {
         .text = options->arguments,
+        .buffers = options->buffers,
+        .triton = options->triton,
         .seed = options->seed,
         .source_is_current = options->from == COMPILED_FROM_CUDA,
         .find_debug_build = find_debug_build,

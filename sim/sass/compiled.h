@@ -13,6 +13,8 @@ typedef enum {
 
 typedef struct TritonEntry TritonEntry;
 
+typedef struct BuildCache BuildCache;
+
 /* Zero or NULL is "not given". */
 typedef struct {
     const char *path;
@@ -22,10 +24,12 @@ typedef struct {
     const Gpu *gpu; /* of that architecture; the code must be able to run on it */
     char **defines, **include_dirs, **compiler_flags;
     bool with_debug_info; /* as nvcc -G */
-    const char *kernel;   /* see kernel_names.h */
+    BuildCache *cache;
+    const char *kernel; /* see kernel_names.h */
     Dim3 grid, block, cluster;
     uint32_t dynamic_shared_bytes;
     const char *arguments;
+    GHashTable *buffers;       /* see ArgumentOptions */
     const TritonEntry *triton; /* that the file is the cubin of; else NULL */
     /* In place of `arguments`: the parameters as the kernel sees them, from the first. Every buffer's
      * contents are unknown. */

@@ -5,6 +5,7 @@ sim_sources += files(
   'arguments/struct_entry.c',
   'arguments/tensor_map_entry.c',
   'binary/attributes.c',
+  'binary/build_cache.c',
   'binary/choose.c',
   'binary/cubin.c',
   'binary/debug_info.c',

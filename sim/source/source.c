@@ -98,6 +98,8 @@ compiled_options(const Source *source)
         .cluster = options->cluster,
         .dynamic_shared_bytes = options->dynamic_shared_bytes,
         .arguments = options->arguments,
+        .buffers = options->buffers,
+        .cache = options->cache,
         .triton = source->triton,
         .sample_blocks = options->sample_blocks,
         .seed = options->seed,
@@ -284,6 +286,21 @@ check_options_apply(const Source *source, GError **error)
     return TRUE;
 }
 
+/* To the commands it is a trace: requests, with no text or code of their own. */
+static gboolean
+open_list(Source *source, GError **error)
+{
+    const SourceOptions *options = &source->options;
+
+    source->kind = SOURCE_TEXT_TRACE;
+    source->name = g_strdup("<launches>");
+    if (options->kernel != NULL || options->grid.x != 0 || options->block.x != 0 || options->cluster.x != 0 ||
+        options->dynamic_shared_bytes != 0 || options->arguments != NULL || options->defines != NULL ||
+        options->include_dirs != NULL || options->compiler_flags != NULL || options->run)
+        return fail_input(error, "each source of a list has its own kernel, launch and compiler's options");
+    return apply_gpu_arch(&source->options, error);
+}
+
 Source *
 source_open(const SourceOptions *options, GError **error)
 {
@@ -292,7 +309,7 @@ source_open(const SourceOptions *options, GError **error)
     source->options = *options;
     source->directory = g_path_get_dirname(options->path != NULL ? options->path : "");
     source->arrays = g_ptr_array_new_with_free_func((GDestroyNotify) array_free);
-    if ((options->path == NULL) == (options->text == NULL)) {
+    if ((options->path != NULL) + (options->text != NULL) + (options->parts != NULL) != 1) {
         g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT,
                     "give one source: a file, - for standard input, or -e 'layout text'");
         return NULL;
@@ -304,6 +321,8 @@ source_open(const SourceOptions *options, GError **error)
             return NULL;
         g_ptr_array_add(source->arrays, array);
     }
+    if (options->parts != NULL)
+        return open_list(source, error) ? g_steal_pointer(&source) : NULL;
     if (!apply_gpu_arch(&source->options, error) ||
         !(options->text != NULL ? open_text : open_path)(source, error))
         return NULL;
@@ -508,11 +527,39 @@ prepare_kernel_choice(Source *source, GError **error)
     return kernel_choice_check(source->choice, source->name, error);
 }
 
+/* Each part is open only while it is read, since there may be thousands. */
+static gboolean
+read_list(Source *list, Sink *sink, GError **error)
+{
+    const SourceOptions *common = &list->options;
+
+    list->arch = common->arch != NULL ? common->arch : arch_default();
+    for (guint i = 0; i < common->parts->len; i++) {
+        SourceOptions own = *(const SourceOptions *) common->parts->pdata[i];
+
+        own.arch = own.arch ?: common->arch;
+        own.gpu = own.gpu ?: common->gpu;
+        own.arrays = own.arrays ?: common->arrays;
+        own.seed = own.seed ?: common->seed;
+        own.sample_blocks = own.sample_blocks ?: common->sample_blocks;
+        own.max_steps = own.max_steps ?: common->max_steps;
+
+        g_autoptr(Source) part = source_open(&own, error);
+
+        if (part == NULL || !source_read(part, sink, error))
+            return FALSE;
+        list->arch = part->arch;
+    }
+    return TRUE;
+}
+
 gboolean
 source_read(Source *source, Sink *sink, GError **error)
 {
     const SourceOptions *options = &source->options;
 
+    if (options->parts != NULL)
+        return read_list(source, sink, error);
     if ((is_trace(source->kind) || source->run != NULL) && options->kernel != NULL &&
         source->choice == NULL && !prepare_kernel_choice(source, error))
         return FALSE;

@@ -12,6 +12,7 @@
 typedef struct {
     const char *path; /* "-" is standard input */
     const char *text; /* a layout, in place of a path */
+    GPtrArray *parts; /* SourceOptions of sources that are read in turn, in place of a path */
     const Arch *arch; /* overrides the source's own; a `gpu` implies it */
     const Gpu *gpu;
     char **defines; /* "NAME=VALUE" */
@@ -25,6 +26,8 @@ typedef struct {
     Dim3 cluster;
     uint64_t max_steps;
     const char *arguments;
+    GHashTable *buffers; /* see ArgumentOptions */
+    BuildCache *cache;
     char **include_dirs;
     char **compiler_flags;
     /* Whole programs only. */

@@ -81,11 +81,11 @@ is_variable(const char *text)
 }
 
 static gboolean
-set_variable(LaunchSetup *setup, const char *text, GError **error)
+set_variable(const ArgumentOptions *options, LaunchSetup *setup, const char *text, GError **error)
 {
     const char *equals = strstr(text, "=@");
     g_autofree char *name = g_strndup(text, equals - text);
-    g_autoptr(GBytes) contents = entry_read_file(equals + strlen("=@"), error);
+    g_autoptr(GBytes) contents = entry_read_file(options, equals + strlen("=@"), error);
 
     if (contents && setup_set_variable(setup, name, contents, error))
         return TRUE;
@@ -152,7 +152,7 @@ arguments_apply(const ArgumentOptions *options, LaunchSetup *setup, GArray *note
         return fail_count(setup->listing, n_given, error);
     for (char **entry = entries; *entry; entry++) {
         if (is_variable(*entry)) {
-            if (!set_variable(setup, *entry, error))
+            if (!set_variable(options, setup, *entry, error))
                 return FALSE;
             continue;
         }

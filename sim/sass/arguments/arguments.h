@@ -6,6 +6,7 @@
 typedef struct {
     const char *text;                 /* NULL for a kernel without parameters */
     const struct TritonEntry *triton; /* then the text has the arguments of a launch in Python */
+    GHashTable *buffers;              /* name -> GBytes: found before a file of that name; may be NULL */
     uint64_t seed;
     bool source_is_current; /* it was compiled just now, so its declarations can be trusted */
     /* Asked only when a struct is typed. Returns the kernel as built with -G and sets its cubin, or returns

@@ -62,11 +62,14 @@ set_bytes(const Target *target, const void *bytes)
 }
 
 GBytes *
-entry_read_file(const char *path, GError **error)
+entry_read_file(const ArgumentOptions *options, const char *path, GError **error)
 {
+    GBytes *buffer = options->buffers ? g_hash_table_lookup(options->buffers, path) : NULL;
     char *contents;
     gsize size;
 
+    if (buffer)
+        return g_bytes_ref(buffer);
     if (*path == '\0') {
         g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "a file name must follow");
         return NULL;
@@ -107,7 +110,7 @@ set_buffer(const Target *target, const char *entry, GError **error)
         return fail_input(
             error, "it is not a pointer; give a number, ? for an unknown value, or {...} for a struct");
     if (entry[0] == '@') {
-        contents = entry_read_file(entry + 1, error);
+        contents = entry_read_file(target->options, entry + 1, error);
     } else if (entry[0] != '_') {
         g_autofree char *inside = g_strdup(entry + strlen(RANDOM));
 
@@ -134,7 +137,7 @@ GBytes *
 entry_raw_bytes(const Target *target, const char *entry, GError **error)
 {
     return entry_is_tensor_map(entry) ? entry_tensor_map_bytes(target, entry, error)
-                                      : entry_read_file(entry + 1, error);
+                                      : entry_read_file(target->options, entry + 1, error);
 }
 
 /* A pointer gets a buffer that holds the map. A larger parameter, such as CuTe's TMA atom, starts with it. */

@@ -32,6 +32,7 @@ bool entry_is_buffer(const char *entry);
 /* Whether the entry gives raw bytes, which may cover several fields. */
 bool entry_is_raw(const char *entry);
 GBytes *entry_raw_bytes(const Target *target, const char *entry, GError **error);
-GBytes *entry_read_file(const char *path, GError **error);
+/* The buffer of that name in memory, else the file. */
+GBytes *entry_read_file(const ArgumentOptions *options, const char *path, GError **error);
 
 void target_add_note(const Target *target, NoteKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -144,7 +144,7 @@ add_tensor(const Target *target, const char *data, TensorMap *map, GError **erro
 
     if (data && data[0] != '@')
         return fail_input(error, "data= takes @FILE");
-    if (data && !(contents = entry_read_file(data + 1, error)))
+    if (data && !(contents = entry_read_file(target->options, data + 1, error)))
         return FALSE;
     map->address =
         setup_add_buffer(target->setup, g_strconcat("the tensor of ", target->label, NULL), contents);

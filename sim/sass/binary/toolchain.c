@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/input.h"
+#include "sass/binary/build_cache.h"
 
 #include <errno.h>
 #include <string.h>
@@ -51,6 +52,14 @@ build_file(GPtrArray *command, const Scratch *scratch, const char *name, GError 
     g_autofree char *output = run(command, NULL, error);
 
     return output ? g_steal_pointer(&cubin) : NULL;
+}
+
+static gboolean
+add_built(GPtrArray *paths, char *path)
+{
+    if (path)
+        g_ptr_array_add(paths, path);
+    return path != NULL;
 }
 
 static bool
@@ -210,16 +219,26 @@ toolchain_program(const CompiledOptions *options, const char *library, const GPt
     return build_file(command, scratch, "program", error);
 }
 
-char *
-toolchain_instantiate(const CompiledOptions *options, const Scratch *scratch, GError **error)
+static GPtrArray *
+build_instance(const CompiledOptions *options, const Scratch *scratch, GError **error)
 {
     g_autofree char *wrapper = g_build_filename(scratch->path, "instance.cu", NULL);
     g_autofree char *text =
         g_strdup_printf("#line 1 \"--kernel\"\nauto banksim_instance = &%s;\n", options->kernel);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
-    return g_file_set_contents(wrapper, text, -1, error)
-               ? compile_cuda_for_arch(options, wrapper, scratch, error)
+    return g_file_set_contents(wrapper, text, -1, error) &&
+                   add_built(paths, compile_cuda_for_arch(options, wrapper, scratch, error))
+               ? g_steal_pointer(&paths)
                : NULL;
+}
+
+char *
+toolchain_instantiate(const CompiledOptions *options, const Scratch *scratch, GError **error)
+{
+    g_autoptr(GPtrArray) paths = build_cached(build_instance, options->kernel, options, scratch, error);
+
+    return paths ? g_ptr_array_steal_index(paths, 0) : NULL;
 }
 
 /* "PAD=1" as "PAD=0X00000001": a spelling that tells our definition from any in the source. */
@@ -442,14 +461,6 @@ extract(const CompiledOptions *options, const Scratch *scratch, bool ptx, GPtrAr
     return folder != NULL;
 }
 
-static gboolean
-add_built(GPtrArray *paths, char *path)
-{
-    if (path)
-        g_ptr_array_add(paths, path);
-    return path != NULL;
-}
-
 /* nvcc 12 builds for sm_52 unless told otherwise, and a newer GPU then compiles the PTX that comes with it.
  * Linking adds a cubin with no kernel, also to a program that has only PTX. */
 static bool
@@ -496,8 +507,8 @@ add_from_binary(const CompiledOptions *options, const Scratch *scratch, GPtrArra
     return paths->len > 0 || fail_input(error, "it holds no GPU code");
 }
 
-GPtrArray *
-toolchain_cubins(const CompiledOptions *options, const Scratch *scratch, GError **error)
+static GPtrArray *
+build_cubins(const CompiledOptions *options, const Scratch *scratch, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     gboolean done;
@@ -510,4 +521,10 @@ toolchain_cubins(const CompiledOptions *options, const Scratch *scratch, GError 
     else
         done = add_from_binary(options, scratch, paths, error);
     return done ? g_steal_pointer(&paths) : NULL;
+}
+
+GPtrArray *
+toolchain_cubins(const CompiledOptions *options, const Scratch *scratch, GError **error)
+{
+    return build_cached(build_cubins, "", options, scratch, error);
 }

@@ -2,26 +2,14 @@
 
 #include "base/error.h"
 #include "base/installation.h"
+#include "trace/import/archive_calls.h"
 
-#include <archive.h>
 #include <dlfcn.h>
 #include <string.h>
 
 /* libarchive is loaded when a compressed file turns up, not linked: it brings libxml2, ICU and libstdc++
  * with it, which doubles the start-up time of every command. */
 #define LIBARCHIVE "libarchive.so.13"
-
-#define ARCHIVE_CALLS(X)                                                                                     \
-    X(read_new)                                                                                              \
-    X(read_support_filter_xz)                                                                                \
-    X(read_support_filter_gzip)                                                                              \
-    X(read_support_filter_zstd)                                                                              \
-    X(read_support_format_raw)                                                                               \
-    X(read_open)                                                                                             \
-    X(read_next_header)                                                                                      \
-    X(read_data)                                                                                             \
-    X(read_free)                                                                                             \
-    X(error_string)
 
 typedef struct {
 #define DECLARE(name) __typeof__(archive_##name) *(name);
