@@ -52,7 +52,35 @@ guess_columns(const KernelProfile *kernel)
     return columns;
 }
 
-static char *
+/* The global sectors of a compiled kernel with its threads in that order; UINT64_MAX if they are not known.
+ */
+static uint64_t
+count_sectors(Source *source, unsigned columns)
+{
+    g_autoptr(Profile) profile =
+        source_profile_by_columns(source, columns, &(ProfileOptions){ .with_global = true }, NULL);
+    const GlobalProfile *global =
+        profile != NULL ? ((const KernelProfile *) profile->kernels->pdata[0])->global : NULL;
+
+    return global == NULL || global->has_gap ? UINT64_MAX : global->loads.sectors + global->stores.sectors;
+}
+
+/* False if the global accesses would be coalesced worse. */
+static bool
+describe_global_accesses(GString *text, Source *source, unsigned columns)
+{
+    uint64_t before = source_kind(source) == SOURCE_LAYOUT ? UINT64_MAX : count_sectors(source, 0);
+    uint64_t after = before == UINT64_MAX ? UINT64_MAX : count_sectors(source, columns);
+
+    if (before == UINT64_MAX)
+        g_string_append(text, " Check that the global accesses stay coalesced.");
+    else if (after < before)
+        g_string_append_printf(text, " Its global accesses then take %s instead of %s.",
+                               counted(after, "sector").text, grouped(before).text);
+    return after <= before;
+}
+
+static GString *
 describe(const AccessChange *change, const KernelProfile *kernel)
 {
     Dim3 block = kernel->launch->block;
@@ -70,7 +98,7 @@ describe(const AccessChange *change, const KernelProfile *kernel)
     g_string_append_printf(
         text, " throughout the kernel: with its arrays as they are, it then has %s and %s.",
         counted(change->after.conflicts, "conflict").text, counted(change->after.cycles, "cycle").text);
-    return g_string_free(text, FALSE);
+    return text;
 }
 
 AccessChange *
@@ -89,14 +117,17 @@ find_column_order(Source *source, const KernelFixes *fixes)
     if (columns < LEAST_COLUMNS || n_threads % columns != 0 || n_threads / columns < LEAST_COLUMNS)
         return NULL;
 
-    g_autoptr(Profile) profile = source_profile_by_columns(source, columns, NULL);
+    g_autoptr(Profile) profile = source_profile_by_columns(source, columns, NULL, NULL);
 
     if (profile == NULL || !profile->complete || profile->total.cycles > fixes->after->total.cycles ||
         profile->total.conflicts >= kernel->total.conflicts || profile->total.cycles >= kernel->total.cycles)
         return NULL;
 
     AccessChange change = { .kind = CHANGE_THREAD_ORDER, .columns = columns, .after = profile->total };
+    g_autoptr(GString) text = describe(&change, kernel);
 
-    change.text = describe(&change, kernel);
+    if (!describe_global_accesses(text, source, columns))
+        return NULL;
+    change.text = g_strdup(text->str);
     return g_memdup2(&change, sizeof change);
 }

@@ -610,11 +610,11 @@ set_thread_columns(Source *source, unsigned columns)
 }
 
 Profile *
-source_profile_by_columns(Source *source, unsigned columns, GError **error)
+source_profile_by_columns(Source *source, unsigned columns, const ProfileOptions *options, GError **error)
 {
     set_thread_columns(source, columns);
 
-    Profile *profile = source_profile(source, NULL, error);
+    Profile *profile = source_profile(source, options, error);
 
     set_thread_columns(source, 0);
     return profile;

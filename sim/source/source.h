@@ -75,4 +75,5 @@ gboolean source_read(Source *source, Sink *sink, GError **error);
 Profile *source_profile(Source *source, const ProfileOptions *options, GError **error);
 /* The totals of a layout or a compiled kernel that has been read before, with its threads in the order of
  * thread_in_column_order(). */
-Profile *source_profile_by_columns(Source *source, unsigned columns, GError **error);
+Profile *source_profile_by_columns(Source *source, unsigned columns, const ProfileOptions *options,
+                                   GError **error);

@@ -120,26 +120,38 @@ test_no_advice_that_cannot_be_followed(G_GNUC_UNUSED void **state)
     }
 }
 
+static Fixture *
+fix_column_major_kernel(const char *global_index)
+{
+    g_autofree char *text = g_strdup_printf("__global__ void flip(const float *in, float *out) {\n"
+                                            "    __shared__ float t[32][32];\n"
+                                            "    t[threadIdx.x][threadIdx.y] = in[%s];\n"
+                                            "    __syncthreads();\n"
+                                            "    out[%s] = t[31 - threadIdx.x][threadIdx.y];\n"
+                                            "}\n",
+                                            global_index, global_index);
+
+    return fix_source(&(SourceOptions){ .path = scratch_file("columns.cu", text),
+                                        .grid = { 1, 1, 1 },
+                                        .block = { 32, 32, 1 },
+                                        .arguments = "_,_" },
+                      NULL);
+}
+
 static void
-test_thread_order_of_a_compiled_kernel(G_GNUC_UNUSED void **state)
+test_thread_order_keeps_global_accesses_coalesced(G_GNUC_UNUSED void **state)
 {
     skip_without_toolkit();
 
-    const char *path = scratch_file("columns.cu", "__global__ void sum(const float *in, float *out) {\n"
-                                                  "    __shared__ float t[32][32];\n"
-                                                  "    int i = threadIdx.x * 32 + threadIdx.y;\n"
-                                                  "    t[threadIdx.x][threadIdx.y] = in[i];\n"
-                                                  "    __syncthreads();\n"
-                                                  "    out[i] = t[31 - threadIdx.x][threadIdx.y];\n"
-                                                  "}\n");
-    g_autoptr(Fixture) fixture = fix_source(
-        &(SourceOptions){ .path = path, .grid = { 1, 1, 1 }, .block = { 32, 32, 1 }, .arguments = "_,_" },
-        NULL);
-    const AccessChange *change = change_of_kind(fixture, CHANGE_THREAD_ORDER);
+    g_autoptr(Fixture) strided = fix_column_major_kernel("threadIdx.x * 32 + threadIdx.y");
+    g_autoptr(Fixture) coalesced = fix_column_major_kernel("threadIdx.y * 32 + threadIdx.x");
+    const AccessChange *change = change_of_kind(strided, CHANGE_THREAD_ORDER);
 
     assert_non_null(change);
     assert_contains(change->text, "Swap threadIdx.x and threadIdx.y");
+    assert_contains(change->text, "256 sectors instead of 2,048");
     assert_int_equal(change->after.wavefronts, 2 * 32);
+    assert_null(change_of_kind(coalesced, CHANGE_THREAD_ORDER));
 }
 
 static char *
@@ -184,7 +196,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_figures_hold_when_followed),
         cmocka_unit_test(test_no_advice_that_cannot_be_followed),
-        cmocka_unit_test(test_thread_order_of_a_compiled_kernel),
+        cmocka_unit_test(test_thread_order_keeps_global_accesses_coalesced),
         cmocka_unit_test(test_gives_back_padding_on_request),
         cmocka_unit_test(test_hints_when_padding_costs_a_block),
     };
