@@ -5,6 +5,7 @@
 
 enum {
     MAX_PENDING_LAUNCHES = 16, /* <<<...>>> nests when a kernel's argument launches another */
+    PORTABLE_CLUSTER_BLOCKS = 8,
 };
 
 static _Thread_local cudaLaunchConfig_t pending[MAX_PENDING_LAUNCHES];
@@ -203,6 +204,8 @@ cudaFuncSetAttribute(const void *function, enum cudaFuncAttribute attribute, int
         kernel->carveout = value;
         return cudaSuccess;
     case cudaFuncAttributeNonPortableClusterSizeAllowed:
+        kernel->allows_large_clusters = value != 0;
+        return cudaSuccess;
     case cudaFuncAttributeClusterSchedulingPolicyPreference:
         return cudaSuccess;
     default:
@@ -211,21 +214,14 @@ cudaFuncSetAttribute(const void *function, enum cudaFuncAttribute attribute, int
 }
 
 static cudaError_t
-count_blocks_per_sm(const void *function, const cudaLaunchConfig_t *config, int *n_blocks,
-                    int *cluster_blocks)
+count_resident(HostQuestion question, const void *function, const cudaLaunchConfig_t *config, int *count)
 {
-    HostMessage message = { .code = HOST_COUNT_BLOCKS };
+    HostMessage message = { .code = question };
     KernelHandle *kernel;
     cudaError_t status = describe_launch(function, config, &kernel, &message.launch);
 
-    if (status != cudaSuccess)
-        return remember(status);
-
-    const uint32_t *cluster = message.launch.cluster[0] > 0 ? message.launch.cluster : kernel->facts.cluster;
-
-    *cluster_blocks = cluster[0] * cluster[1] * cluster[2];
-    status = ask(&message);
-    *n_blocks = config->dynamicSmemBytes <= kernel->max_dynamic_shared_bytes ? message.id : 0;
+    if (status == cudaSuccess && (status = ask(&message)) == cudaSuccess)
+        *count = config->dynamicSmemBytes <= kernel->max_dynamic_shared_bytes ? message.id : 0;
     return remember(status);
 }
 
@@ -235,7 +231,7 @@ cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *n_blocks, const void *functio
 {
     cudaLaunchConfig_t config = { .blockDim = { threads, 1, 1 }, .dynamicSmemBytes = shared_bytes };
 
-    return count_blocks_per_sm(function, &config, n_blocks, &(int){ 0 });
+    return count_resident(HOST_COUNT_BLOCKS, function, &config, n_blocks);
 }
 
 cudaError_t
@@ -245,20 +241,25 @@ cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *n_blocks, const void
     return cudaOccupancyMaxActiveBlocksPerMultiprocessor(n_blocks, function, threads, shared_bytes);
 }
 
-/* SMs come in pairs. How many larger clusters fit depends on which SMs a chip has lost, which we do not know.
- */
 cudaError_t
 cudaOccupancyMaxActiveClusters(int *n_clusters, const void *function, const cudaLaunchConfig_t *config)
 {
-    int n_blocks = 0, cluster_blocks = 0;
-    cudaError_t status = count_blocks_per_sm(function, config, &n_blocks, &cluster_blocks);
+    return count_resident(HOST_COUNT_CLUSTERS, function, config, n_clusters);
+}
+
+cudaError_t
+cudaOccupancyMaxPotentialClusterSize(int *n_blocks, const void *function,
+                                     UNUSED const cudaLaunchConfig_t *config)
+{
+    KernelHandle *kernel;
+    cudaError_t status = find_kernel(function, &kernel);
 
     if (status != cudaSuccess)
-        return status;
-    if (cluster_blocks == 0)
-        return remember(cudaErrorInvalidClusterSize);
-    if (cluster_blocks > 2)
-        return remember(report_missing("cudaOccupancyMaxActiveClusters, for more than two blocks"));
-    *n_clusters = n_blocks * device.n_sms / cluster_blocks;
-    return cudaSuccess;
+        return remember(status);
+
+    const uint32_t *fixed = kernel->facts.cluster;
+
+    *n_blocks = fixed[0] > 0 ? (int) (fixed[0] * fixed[1] * fixed[2])
+                             : PORTABLE_CLUSTER_BLOCKS * (kernel->allows_large_clusters ? 2 : 1);
+    return device.sm >= 90 ? cudaSuccess : remember(cudaErrorNotSupported);
 }

@@ -70,6 +70,7 @@ typedef struct KernelHandle {
     size_t n_parameters;
     size_t max_dynamic_shared_bytes;
     int carveout;
+    bool allows_large_clusters;
     struct KernelHandle *next;
 } KernelHandle;
 

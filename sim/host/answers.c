@@ -218,6 +218,7 @@ host_answer(HostRun *run, Exchange *exchange, GError **error)
         [HOST_SHARE_VARIABLE] = answer_share_variable,
         [HOST_FIND_KERNEL] = answer_find_kernel,
         [HOST_COUNT_BLOCKS] = answer_count_blocks,
+        [HOST_COUNT_CLUSTERS] = answer_count_clusters,
         [HOST_LAUNCH] = answer_launch,
         [HOST_ENCODE_MAP] = answer_encode_map,
         [HOST_NOTE_MISSING] = answer_note_missing,

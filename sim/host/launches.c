@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "model/occupancy.h"
+#include "model/tile.h"
 #include "sass/launch_shape.h"
 
 static Dim3
@@ -12,7 +13,7 @@ dim3_of(const uint32_t size[3])
 }
 
 LoadedKernel *
-kernel_of(const HostRun *run, const HostLaunch *launch)
+loaded_kernel_of(const HostRun *run, const HostLaunch *launch)
 {
     return launch->kernel < run->kernels->len ? &g_array_index(run->kernels, LoadedKernel, launch->kernel)
                                               : NULL;
@@ -34,12 +35,31 @@ blocks_per_sm(const HostRun *run, const Function *function, const HostLaunch *la
 gboolean
 answer_count_blocks(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
 {
-    const LoadedKernel *kernel = kernel_of(run, &exchange->message.launch);
+    const LoadedKernel *kernel = loaded_kernel_of(run, &exchange->message.launch);
 
     if (kernel == NULL)
         exchange->status = HOST_INVALID_VALUE;
     else
         exchange->message.id = blocks_per_sm(run, kernel->function, &exchange->message.launch);
+    return TRUE;
+}
+
+gboolean
+answer_count_clusters(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
+{
+    const HostLaunch launch = exchange->message.launch;
+    const LoadedKernel *kernel = loaded_kernel_of(run, &launch);
+    uint64_t cluster_blocks = kernel != NULL ? dim3_volume(launch.cluster[0] > 0 ? dim3_of(launch.cluster)
+                                                                                 : kernel->function->cluster)
+                                             : 0;
+
+    if (cluster_blocks == 0 || cluster_blocks > MAX_CLUSTER_BLOCKS) {
+        exchange->status = HOST_INVALID_CLUSTER_SIZE;
+    } else if (!gpu_count_clusters(run->gpu, blocks_per_sm(run, kernel->function, &launch), cluster_blocks,
+                                   &exchange->message.id)) {
+        add_name(run->missing, "cudaOccupancyMaxActiveClusters, for more than two blocks on this GPU");
+        exchange->status = HOST_NOT_SUPPORTED;
+    }
     return TRUE;
 }
 
@@ -85,10 +105,10 @@ check_launch(HostRun *run, const LoadedKernel *kernel, const HostLaunch *launch)
     return status;
 }
 
-static LaunchSetup *
+LaunchSetup *
 setup_of_launch(const HostRun *run, const Command *launch)
 {
-    const LoadedKernel *kernel = kernel_of(run, &launch->message.launch);
+    const LoadedKernel *kernel = loaded_kernel_of(run, &launch->message.launch);
     LaunchShape shape = shape_of(kernel->function, &launch->message.launch);
     LaunchSetup *setup = launch_shape_setup(kernel->listing, &shape);
 
@@ -111,7 +131,7 @@ static bool
 keeps_its_price(const HostRun *run, const Command *launch)
 {
     return launch->quick_trace.size_bytes > 0 && !launch->rests_on_memory &&
-           !kernel_of(run, &launch->message.launch)->loaded->has_constants &&
+           !loaded_kernel_of(run, &launch->message.launch)->loaded->has_constants &&
            !(launch->needs_counting && can_compute(run, launch->work));
 }
 
@@ -138,20 +158,18 @@ perform_launch(HostRun *run, Command *launch, Performance *performance, GError *
         !price_quickly(run, launch, setup, NULL, error))
         return FALSE;
     performance->trace = launch->quick_trace;
-    forget_kernel_outputs(run, kernel_of(run, &launch->message.launch), launch->parameters);
+    forget_kernel_outputs(run, loaded_kernel_of(run, &launch->message.launch), launch->parameters);
     return TRUE;
 }
 
 gboolean
 answer_launch(HostRun *run, Exchange *exchange, GError **error)
 {
-    LoadedKernel *kernel = kernel_of(run, &exchange->message.launch);
+    LoadedKernel *kernel = loaded_kernel_of(run, &exchange->message.launch);
 
     if (kernel == NULL || exchange->message.text_bytes != parameter_bytes(kernel->function))
         return fail_input(error, "the program sent a damaged launch");
-    if (kernel->listing == NULL)
-        kernel->listing = listing_read(kernel->loaded->cubin, kernel->function->symbol, error);
-    if (kernel->listing == NULL)
+    if (!read_listing(kernel, error))
         return FALSE;
     exchange->status = check_launch(run, kernel, &exchange->message.launch);
     if (exchange->status != HOST_SUCCESS)
@@ -164,6 +182,6 @@ answer_launch(HostRun *run, Exchange *exchange, GError **error)
         g_prefix_error(error, "launch %u, of %s: ", run->launches->len + 1, kernel->function->name);
         return FALSE;
     }
-    g_array_append_val(run->launches, performance.trace);
+    g_array_append_val(run->launches, ((PricedLaunch){ launch, performance.trace }));
     return TRUE;
 }

@@ -1,5 +1,6 @@
 sim_sources += files(
   'answers.c',
+  'arrays.c',
   'build.c',
   'copies.c',
   'functions.c',

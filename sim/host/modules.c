@@ -5,6 +5,10 @@
 #include "model/occupancy.h"
 #include "sass/binary/toolchain.h"
 
+enum {
+    BATCH_CODE_BYTES = 256 << 10, /* nvdisasm reads this much in about the time that it takes to start */
+};
+
 typedef struct {
     Scratch *scratch;
     GArray *cubins; /* LoadedCubin, the one that the GPU prefers first */
@@ -16,6 +20,7 @@ module_free(void *data)
     Module *module = data;
 
     for (guint i = 0; i < module->cubins->len; i++) {
+        g_hash_table_unref(g_array_index(module->cubins, LoadedCubin, i).listings);
         cubin_free(g_array_index(module->cubins, LoadedCubin, i).cubin);
         g_free(g_array_index(module->cubins, LoadedCubin, i).addresses);
     }
@@ -37,25 +42,6 @@ variable_is_read_only(const ElfImage *image, const ElfSymbol *symbol)
     return is_constant(image, symbol) || g_str_has_prefix(symbol->name, "$str");
 }
 
-/* A variable whose initial value holds an address gets no place: each launch works that value out for itself.
- */
-static bool
-needs_place(const ElfImage *image, const ElfSymbol *symbol)
-{
-    const ElfSection *section = &image->sections[symbol->section];
-
-    if (symbol->type == STT_SECTION || symbol->size_bytes == 0 || symbol->value > section->size_bytes ||
-        symbol->size_bytes > section->size_bytes - symbol->value ||
-        (!is_constant(image, symbol) && !g_str_has_prefix(section->name, ".nv.global")))
-        return false;
-    for (size_t i = 0; i < image->n_relocations; i++) {
-        if (image->relocations[i].section == symbol->section &&
-            image->relocations[i].offset_bytes - symbol->value < symbol->size_bytes)
-            return false;
-    }
-    return true;
-}
-
 static gboolean
 place_variables(HostRun *run, LoadedCubin *loaded, GError **error)
 {
@@ -65,7 +51,7 @@ place_variables(HostRun *run, LoadedCubin *loaded, GError **error)
         const ElfSymbol *symbol = &image->symbols[i];
         const uint8_t *initial = image->sections[symbol->section].bytes;
 
-        if (!needs_place(image, symbol))
+        if (!variable_needs_place(image, symbol))
             continue;
 
         const Allocation *allocation =
@@ -119,6 +105,7 @@ answer_load_module(HostRun *run, Exchange *exchange, GError **error)
         if (loaded.cubin == NULL)
             return FALSE;
         loaded.addresses = g_new0(uint64_t, cubin_image(loaded.cubin)->n_symbols);
+        loaded.listings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify) listing_free);
         g_array_append_val(module->cubins, loaded);
         if (!place_variables(run, &g_array_index(module->cubins, LoadedCubin, i), error))
             return FALSE;
@@ -156,6 +143,52 @@ answer_find_variable(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **er
         }
     }
     return TRUE;
+}
+
+/* A program is likely to launch the kernel's neighbours too, so one run of nvdisasm reads them as well. */
+static void
+read_with_neighbours(const LoadedKernel *kernel)
+{
+    const GPtrArray *functions = cubin_functions(kernel->loaded->cubin);
+    g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+    guint first = 0;
+    uint64_t code_bytes = 0;
+
+    while (functions->pdata[first] != kernel->function)
+        first++;
+    for (guint i = 0; i < functions->len && code_bytes < BATCH_CODE_BYTES; i++) {
+        const Function *function = functions->pdata[(first + i) % functions->len];
+
+        if (function->is_kernel && !g_hash_table_contains(kernel->loaded->listings, function)) {
+            g_ptr_array_add(symbols, (char *) function->symbol);
+            code_bytes += function->code_bytes;
+        }
+    }
+    g_ptr_array_add(symbols, NULL);
+
+    g_autoptr(GPtrArray) listings =
+        listing_read_many(kernel->loaded->cubin, (const char *const *) symbols->pdata, NULL);
+
+    while (listings != NULL && listings->len > 0) {
+        Listing *listing = g_ptr_array_steal_index_fast(listings, 0);
+
+        g_hash_table_insert(kernel->loaded->listings, (void *) listing->function, listing);
+    }
+}
+
+gboolean
+read_listing(LoadedKernel *kernel, GError **error)
+{
+    GHashTable *listings = kernel->loaded->listings;
+
+    if (!g_hash_table_contains(listings, kernel->function))
+        read_with_neighbours(kernel);
+    /* The fault may have been a neighbour's. */
+    if (!g_hash_table_contains(listings, kernel->function))
+        g_hash_table_insert(listings, (void *) kernel->function,
+                            listing_read(kernel->loaded->cubin, kernel->function->symbol, error));
+    kernel->listing = g_hash_table_lookup(listings, kernel->function);
+    return kernel->listing != NULL;
 }
 
 static unsigned

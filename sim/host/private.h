@@ -13,14 +13,15 @@
 /* A cubin, and the addresses of its variables. */
 typedef struct {
     Cubin *cubin;
-    uint64_t *addresses; /* by symbol index; 0 for a symbol that has no place in device memory */
-    bool has_constants;  /* __constant__ variables, whose reading leaves no mark */
+    uint64_t *addresses;  /* by symbol index; 0 for a symbol that has no place in device memory */
+    bool has_constants;   /* __constant__ variables, whose reading leaves no mark */
+    GHashTable *listings; /* Function -> Listing */
 } LoadedCubin;
 
 typedef struct {
     const LoadedCubin *loaded;
     const Function *function;
-    Listing *listing; /* read at its first launch */
+    const Listing *listing; /* read at its first launch */
 } LoadedKernel;
 
 typedef struct Repeats Repeats;
@@ -35,7 +36,7 @@ struct HostRun {
     GArray *kernels;    /* LoadedKernel, by id */
 
     FILE *traces;     /* a binary trace for each launch that was priced */
-    GArray *launches; /* TraceSpan, for every launch */
+    GArray *launches; /* PricedLaunch, for every launch */
     Repeats *repeats;
     GPtrArray *distinct_launches; /* Command, in the order first seen */
     GPtrArray *missing;           /* the calls that the runtime lacked */
@@ -45,6 +46,9 @@ struct HostRun {
     uint64_t n_uncomputed; /* launches */
     uint64_t budget_left, pricing_budget_left;
     uint64_t grid_workspace; /* its address, once a launch has needed it */
+    GHashTable *arrays;      /* a kernel and its shape -> its Arrays */
+    bool wants_array_types;
+    Cubin *debug_cubin; /* the source built again with -G, for those */
     GPid pid;
     bool read_uncomputed; /* the program has seen results that were not computed */
     int exit_status;
@@ -88,6 +92,7 @@ const char *library_of_function(const char *name);
 void module_free(void *data);
 /* Whether kernels can only read it. */
 bool variable_is_read_only(const ElfImage *image, const ElfSymbol *symbol);
+gboolean read_listing(LoadedKernel *kernel, GError **error);
 gboolean answer_load_module(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_find_variable(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_find_kernel(HostRun *run, Exchange *exchange, GError **error);
@@ -138,10 +143,21 @@ gboolean answer_copy(HostRun *run, Exchange *exchange, GError **error);
 
 /* launches.c */
 
-LoadedKernel *kernel_of(const HostRun *run, const HostLaunch *launch);
+typedef struct {
+    const Command *command;
+    TraceSpan trace;
+} PricedLaunch;
+
+LaunchSetup *setup_of_launch(const HostRun *run, const Command *launch);
+LoadedKernel *loaded_kernel_of(const HostRun *run, const HostLaunch *launch);
 unsigned blocks_per_sm(const HostRun *run, const Function *function, const HostLaunch *launch);
+gboolean answer_count_clusters(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_count_blocks(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_launch(HostRun *run, Exchange *exchange, GError **error);
+
+/* arrays.c */
+
+gboolean add_launch_arrays(const HostRun *run, const Command *launch, Stream *stream, GError **error);
 
 /* pricing.c */
 

@@ -33,6 +33,7 @@ typedef enum {
     HOST_OUT_OF_RESOURCES = 701,
     HOST_COOPERATIVE_TOO_LARGE = 720,
     HOST_NOT_SUPPORTED = 801,
+    HOST_INVALID_CLUSTER_SIZE = 912,
 } HostStatus;
 
 /* The comments give the question's fields, then the answer's. */
@@ -54,6 +55,7 @@ typedef enum {
     HOST_NOTE_MISSING,    /* text: a call that the runtime lacks */
     HOST_NOTE_SKIPPED,    /* arguments, text: the library that was called */
     HOST_NOTE_STRIPPED,   /* NVIDIA's runtime is running, since its functions could not be found */
+    HOST_COUNT_CLUSTERS,  /* launch -> id: how many clusters the GPU holds */
     N_HOST_QUESTIONS,
 } HostQuestion;
 

@@ -109,8 +109,8 @@ find_state(HostRun *run, bool with_host_memory)
     FOR_EACH_ALLOCATION (allocation, run->memory) {
         if (allocation->digest == 0 || (allocation->host_has_access && with_host_memory))
             allocation->digest = find_digest(run, allocation);
-        state = mix(mix(mix(state + allocation->digest) + allocation->address) + 2 * allocation->size_bytes +
-                    allocation->lacks_results);
+        state = mix(mix(mix(state + allocation->digest) + allocation->address) + 4 * allocation->size_bytes +
+                    2 * allocation->is_approximate + allocation->lacks_results);
     }
     return state;
 }

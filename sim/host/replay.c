@@ -87,12 +87,14 @@ host_run_read(const HostRun *run, Stream *stream, GError **error)
         return FALSE;
     stream_set_arch(stream, run->arch);
     for (guint i = 0; i < run->launches->len; i++) {
-        const TraceSpan *span = &g_array_index(run->launches, TraceSpan, i);
+        const PricedLaunch *launch = &g_array_index(run->launches, PricedLaunch, i);
+        const TraceSpan *span = &launch->trace;
         g_autoptr(Input) input =
             input_new_for_bytes(run->options.compiled.name,
                                 g_mapped_file_get_contents(traces) + span->offset_bytes, span->size_bytes);
 
-        if (!binary_trace_read(input, stream, error))
+        if (!binary_trace_read(input, stream, error) ||
+            !add_launch_arrays(run, launch->command, stream, error))
             return FALSE;
     }
     return add_program_notes(run, stream, error);

@@ -42,16 +42,21 @@ can_compute(const HostRun *run, uint64_t work)
 
 /* Returns whether the launch has read none of what it wrote. */
 static bool
-note_uses(HostRun *run, Command *launch, bool is_computed)
+note_uses(HostRun *run, Command *launch, const Computed *computed)
 {
-    bool is_idempotent = true;
+    bool is_idempotent = true, approximates = computed->approximates;
 
     FOR_EACH_ALLOCATION (allocation, run->memory) {
         launch->uses_host_memory |= allocation->uses && allocation->host_has_access;
         is_idempotent &= allocation->uses != (USE_READ | USE_WRITE);
-        if (allocation->uses & USE_WRITE)
-            device_note_write(allocation);
-        if (allocation->uses & USE_WRITE && !is_computed)
+        approximates |= allocation->uses & USE_READ && allocation->is_approximate;
+    }
+    FOR_EACH_ALLOCATION (allocation, run->memory) {
+        if (!(allocation->uses & USE_WRITE))
+            continue;
+        device_note_write(allocation);
+        allocation->is_approximate |= approximates && allocation->address != run->grid_workspace;
+        if (computed->end != COMPUTE_DONE)
             forget_allocation(run, allocation);
     }
     return is_idempotent;
@@ -84,7 +89,7 @@ compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *trie
 
     if (run->options.progress != NULL)
         run->options.progress(1, run->options.progress_data);
-    performance->is_idempotent = note_uses(run, launch, is_computed) && is_computed;
+    performance->is_idempotent = note_uses(run, launch, computed) && is_computed;
     launch->work = is_computed ? computed->work : MAX(launch->work, computed->work);
     run->budget_left -=
         MIN(run->budget_left, computed->work + setup->listing->n_instructions * DECODING_WORK);

@@ -12,12 +12,6 @@
 
 #define RUNTIME_LIBRARY "libbanksim-runtime.so"
 
-static void
-kernel_clear(void *data)
-{
-    listing_free(((LoadedKernel *) data)->listing);
-}
-
 HostRun *
 host_run_new(const HostOptions *options, GError **error)
 {
@@ -28,7 +22,8 @@ host_run_new(const HostOptions *options, GError **error)
         .arch = options->compiled.arch != NULL ? options->compiled.arch : arch_default(),
         .modules = g_ptr_array_new_with_free_func(module_free),
         .kernels = g_array_new(FALSE, FALSE, sizeof(LoadedKernel)),
-        .launches = g_array_new(FALSE, FALSE, sizeof(TraceSpan)),
+        .launches = g_array_new(FALSE, FALSE, sizeof(PricedLaunch)),
+        .arrays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_ptr_array_unref),
         .repeats = repeats_new(),
         .distinct_launches = g_ptr_array_new(),
         .missing = g_ptr_array_new_with_free_func(g_free),
@@ -38,7 +33,6 @@ host_run_new(const HostOptions *options, GError **error)
         .budget_left = options->compute.is_given ? options->compute.instructions : DEFAULT_COMPUTE_BUDGET,
         .pricing_budget_left = DEFAULT_PRICING_BUDGET,
     };
-    g_array_set_clear_func(run->kernels, kernel_clear);
     run->gpu = options->compiled.gpu != NULL ? options->compiled.gpu : gpu_of_arch(run->arch, error);
     if (run->gpu == NULL || (run->scratch = scratch_new(error)) == NULL ||
         (run->memory = device_memory_new(error)) == NULL)
@@ -59,6 +53,8 @@ host_run_free(HostRun *run)
     g_array_unref(run->kernels);
     g_ptr_array_unref(run->modules);
     g_array_unref(run->launches);
+    g_hash_table_unref(run->arrays);
+    g_clear_pointer(&run->debug_cubin, cubin_free);
     repeats_free(run->repeats);
     g_ptr_array_unref(run->distinct_launches);
     g_ptr_array_unref(run->missing);

@@ -90,14 +90,15 @@ divergence_rotate(Divergence *warp)
     warp->groups[0] = group;
 }
 
-/* A WARPSYNC's mask may be the union of several, so masks need only overlap. */
+/* A WARPSYNC's mask may be the union of several, so masks need not be equal. But each group must be named by
+ * the other: lanes that wait for the whole warp stay put while the rest meet among themselves. */
 static bool
 waits_alike(const LaneGroup *a, const LaneGroup *b)
 {
     if (a->wait != b->wait)
         return false;
     return a->wait == WAIT_WARP || a->awaited == b->awaited ||
-           (a->wait == WAIT_LANES && (a->awaited & b->awaited));
+           (a->wait == WAIT_LANES && (a->lanes & b->awaited) && (b->lanes & a->awaited));
 }
 
 static uint32_t

@@ -10,7 +10,12 @@ typedef struct {
     unsigned boost_clock_mhz;
     unsigned memory_gib, memory_bus_bits, memory_gb_per_s;
     unsigned l2_kib;
+    const uint8_t *cluster_sms; /* of each GPC, those that large clusters use; ends in 0; NULL if not known */
 } Gpu;
+
+/* How many clusters the GPU holds at once. False if that is not known. */
+bool gpu_count_clusters(const Gpu *gpu, unsigned blocks_per_sm, unsigned cluster_blocks,
+                        unsigned *n_clusters);
 
 const Gpu *gpu_find(const char *name, GError **error);
 /* The first in the table that has this architecture. */

@@ -38,6 +38,7 @@ typedef struct {
     const Instruction *undefined; /* for COMPUTE_UNDEFINED; NULL if no one instruction is to blame */
     uint64_t steps;               /* warp instructions */
     uint64_t work;                /* those, and what tensor cores and counting add */
+    bool approximates;            /* it has run a special function */
 } Computed;
 
 /* What it takes to run each instruction this often, in plain warp instructions. */

@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "sass/isa/roles.h"
+#include "sass/run/approximate.h"
 #include "sass/run/cluster.h"
 #include "sass/run/global_run.h"
 #include "sass/run/results.h"
@@ -385,14 +386,19 @@ join_printed(GArray *printed, GString *text)
 
 /* So far an mma has been charged as one step. */
 static void
-charge_tensor_cores(const Grid *grid)
+sum_up(const Grid *grid)
 {
-    const Listing *listing = grid->program->setup->listing;
+    const Program *program = grid->program;
+    const uint64_t *executed = grid->total->executed;
     Computed *computed = grid->computed;
 
-    for (size_t i = 0; i < listing->n_instructions; i++)
-        computed->steps += grid->total->executed[i];
-    computed->work += MAX(work_to_compute(listing, grid->total->executed), computed->steps) - computed->steps;
+    for (uint32_t i = 0; i < program->flow->n; i++) {
+        computed->steps += executed[i];
+        computed->approximates = computed->approximates || (executed[i] && program->steps[i] &&
+                                                            step_approximates(program, program->steps[i]));
+    }
+    computed->work +=
+        MAX(work_to_compute(program->setup->listing, executed), computed->steps) - computed->steps;
 }
 
 static gboolean
@@ -442,7 +448,7 @@ compute_launch(const LaunchSetup *setup, const ComputeOptions *options, Computed
         return FALSE;
     run_threads(&grid);
     join_printed(printed, options->printed);
-    charge_tensor_cores(&grid);
+    sum_up(&grid);
     if (grid.error) {
         g_propagate_error(error, grid.error);
         return FALSE;

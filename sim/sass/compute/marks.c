@@ -66,6 +66,10 @@ describe_difference(const Listing *listing, Cause cause)
                    ? NULL
                    : g_strdup_printf("the %s at %s, whose result may differ on a GPU", instruction->mnemonic,
                                      place);
+    case CAUSE_APPROXIMATE:
+        return g_strdup_printf(
+            "the load at %s, which reads results of special functions, whose last bits may differ on a GPU",
+            place);
     case CAUSE_UNSET:
         return g_strdup("a register that was never written");
     case CAUSE_ABSENT_LANE:

@@ -1,6 +1,8 @@
 /* MUFU only approximates, and its last bits are not reproduced. For pricing it is defined where that cannot
  * matter: the result is exact, or the compiler's code goes on to correct it. A launch that computes gets the
  * true value, rounded. */
+#include "sass/run/approximate.h"
+
 #include "model/narrow_reals.h"
 #include "sass/isa/roles.h"
 #include "sass/run/real.h"
@@ -132,18 +134,26 @@ is_corrected_after(const Flow *flow, uint32_t index, int id, bool of_root, int r
     return false;
 }
 
+bool
+step_approximates(const Program *program, const Step *step)
+{
+    const Instruction *instruction = step->instruction;
+    /* A debug build keeps the square root in a function of its own, and its constants in registers. */
+    const char *function = instruction->function->symbol;
+
+    if (strcmp(instruction->opcode->name, "MUFU") != 0 ||
+        instruction_has_any_modifier(instruction, "RCP64H RSQ64H"))
+        return false;
+    return !instruction_has_any_modifier(instruction, "RCP RSQ") ||
+           !(strcmp(function, "sqrtf") == 0 || g_str_has_prefix(function, "__cuda_sm20_sqrt_rn") ||
+             is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
+                                instruction_has_modifier(instruction, "RSQ"), CORRECTION_REACH));
+}
+
 static bool
 prepare_approximation(Program *program, Step *step)
 {
-    /* A debug build keeps the square root in a function of its own, and its constants in registers. */
-    const char *function = step->instruction->function->symbol;
-
-    bool is_corrected =
-        strcmp(function, "sqrtf") == 0 || g_str_has_prefix(function, "__cuda_sm20_sqrt_rn") ||
-        is_corrected_after(program->flow, step->index, step->out[OUT_LOW],
-                           instruction_has_modifier(step->instruction, "RSQ"), CORRECTION_REACH);
-
-    step->arithmetic.mode.is_partial = !is_corrected && !program->computes;
+    step->arithmetic.mode.is_partial = !program->computes && step_approximates(program, step);
     return true;
 }
 

@@ -146,6 +146,7 @@ device_mark(DeviceMemory *memory, uint64_t address, uint64_t size_bytes, bool is
     device_note_write(allocation);
     if (!is_known || size_bytes == allocation->size_bytes)
         allocation->lacks_results = !is_known;
+    allocation->is_approximate &= size_bytes < allocation->size_bytes;
     while (address < end && address % 4 != 0)
         mark_byte(memory, address++, is_known);
     while (address < end && end % 4 != 0)
@@ -160,8 +161,10 @@ void
 device_copy_marks(DeviceMemory *memory, uint64_t to, uint64_t from, uint64_t size_bytes)
 {
     Allocation *target = device_find(memory, to, size_bytes);
-    bool lacks_results = device_find(memory, from, size_bytes)->lacks_results ||
-                         (target->lacks_results && size_bytes < target->size_bytes);
+    const Allocation *source = device_find(memory, from, size_bytes);
+    bool keeps_some = size_bytes < target->size_bytes;
+    bool lacks_results = source->lacks_results || (target->lacks_results && keeps_some);
+    bool is_approximate = source->is_approximate || (target->is_approximate && keeps_some);
 
     if ((to | from | size_bytes) % 4 != 0)
         device_mark(memory, to, size_bytes, device_is_known(memory, from, size_bytes));
@@ -169,6 +172,7 @@ device_copy_marks(DeviceMemory *memory, uint64_t to, uint64_t from, uint64_t siz
         memmove(device_known_bytes(memory, to), device_known_bytes(memory, from), size_bytes / 4);
     device_note_write(target);
     target->lacks_results = lacks_results;
+    target->is_approximate = is_approximate;
 }
 
 bool

@@ -23,9 +23,10 @@ typedef struct {
     unsigned kind;        /* the caller's */
     bool host_has_access; /* pinned or managed: the program writes it without telling us */
     Contents contents;
-    bool lacks_results; /* its unknown bytes may be results that were not computed, and not just unwritten */
-    unsigned uses;      /* a mask of Use, which a launch that computes adds to */
-    uint64_t digest;    /* stands for its contents; any write sets it back to 0 */
+    bool lacks_results;  /* its unknown bytes may be results that were not computed, and not just unwritten */
+    bool is_approximate; /* it may hold results of special functions, whose last bits differ on a GPU */
+    unsigned uses;       /* a mask of Use, which a launch that computes adds to */
+    uint64_t digest;     /* stands for its contents; any write sets it back to 0 */
 } Allocation;
 
 typedef struct {

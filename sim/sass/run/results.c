@@ -166,6 +166,8 @@ describe_cause(const Results *results, Cause cause)
         return g_strdup_printf(
             "shared memory after the %s at %s, whose mbarrier is not known to be initialised",
             instruction->opcode->name, place);
+    case CAUSE_APPROXIMATE:
+        return g_strdup_printf("the load at %s, which reads results of special functions", place);
     case CAUSE_ABSENT_LANE:
         return g_strdup_printf("the %s at %s, which reads a lane that takes no part",
                                instruction->opcode->name, place);

@@ -578,6 +578,8 @@ device_cell(DeviceMemory *device, uint64_t address, uint32_t load)
         return cell;
     if (allocation->host_has_access)
         g_atomic_int_set(&device->host_memory_was_read, TRUE);
+    if (allocation->is_approximate)
+        return unknown_cell((Cause){ load, 0, CAUSE_APPROXIMATE });
     memcpy(&cell.number, device_bytes(device, address), sizeof cell.number);
     for (unsigned byte = 0; byte < sizeof cell.number; byte++)
         if (*device_known_bytes(device, address) >> byte & 1)

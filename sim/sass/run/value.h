@@ -29,6 +29,7 @@ typedef enum {
     CAUSE_NOT_COPIED,   /* a tile whose data is given, and was left out to save time */
     CAUSE_NO_MBARRIER,  /* shared memory, once an mbarrier was used that is not known */
     CAUSE_ABSENT_LANE,  /* a shuffle from a lane that takes no part */
+    CAUSE_APPROXIMATE,  /* a load of what an earlier launch has worked out with special functions */
 } CauseKind;
 
 typedef struct {
