@@ -118,8 +118,8 @@ read_outputs(struct pollfd pipes[2], GString *texts[2], const Cancel *cancel)
 
 /* GSubprocess would wait on a thread of GLib's, which a forked Python worker lacks. A tool that may be
  * cancelled gets a process group, so that the compilers that nvcc starts end with it. */
-GBytes *
-tool_run(const char *const *argv, const char *directory, GError **error)
+static GString *
+run_tool(const char *const *argv, const char *directory, bool wants_messages, GError **error)
 {
     const Cancel *cancel = cancel_current();
     g_autofree char *path = g_path_is_absolute(argv[0]) ? g_strdup(argv[0]) : tool_find(argv[0], error);
@@ -144,11 +144,27 @@ tool_run(const char *const *argv, const char *directory, GError **error)
     if (!cancel_check(cancel, error))
         return NULL;
     if (status == 0)
-        return g_string_free_to_bytes(g_steal_pointer(&out));
+        return wants_messages ? g_steal_pointer(&err) : g_steal_pointer(&out);
 
     const GString *printed = err->len > 0 ? err : out;
     g_autofree char *message = g_strstrip(g_utf8_make_valid(printed->str, MIN(printed->len, 1 << 16)));
 
     (void) fail_input(error, "%s failed%s%s", argv[0], *message != '\0' ? ":\n" : "", message);
     return NULL;
+}
+
+GBytes *
+tool_run(const char *const *argv, const char *directory, GError **error)
+{
+    GString *output = run_tool(argv, directory, false, error);
+
+    return output != NULL ? g_string_free_to_bytes(output) : NULL;
+}
+
+char *
+tool_messages(const char *const *argv, GError **error)
+{
+    GString *messages = run_tool(argv, NULL, true, error);
+
+    return messages != NULL ? g_string_free(messages, FALSE) : NULL;
 }

@@ -14,6 +14,8 @@ char *gpu_part_find(const char *file_name, GError **error);
 /* Runs tool argv[0] in `directory` (NULL for the current one) and returns its standard output, followed by
  * a NUL that the size leaves out. If it fails, the error holds what it printed. */
 GBytes *tool_run(const char *const *argv, const char *directory, GError **error);
+/* The same, but returns its standard error. */
+char *tool_messages(const char *const *argv, GError **error);
 
 /* A private temporary folder, removed with all it holds when freed. */
 typedef struct {

@@ -102,6 +102,10 @@ Fix *candidate_to_fix(const Workload *workload, const Candidate *candidate, GHas
 /* In code.c. `array` is the array afterwards. */
 FixCode candidate_code(const Workload *workload, const Candidate *candidate, const Array *array);
 
+/* In code.c. The C for the new index of unit `i`, which is a name or stands in parentheses. */
+void append_index_map(GString *code, const IndexMap *map, const char *i);
+void append_xor_term(GString *code, XorTerm term, const char *i);
+
 /* In code.c. The fields of the matrix descriptors after the fix; NULL if none reads the region. */
 char *descriptor_code(const Workload *workload, const Fix *fix);
 

@@ -176,7 +176,8 @@ write_title(const FixTerms *terms)
     }
     if (pad != 0)
         g_string_append_printf(title, "%s%s each row by %s", title->len > 0 ? " and " : "",
-                               pad > 0 ? "pad" : "shorten", counted(ABS(pad), "element").text);
+                               pad > 0 ? "pad" : "shorten",
+                               counted(ABS(pad), before->element_type != NULL ? "element" : "byte").text);
     if (pad < 0 && terms->map.kind != INDEX_MAP_PLAIN)
         g_string_append(title, " of padding, then ");
     append_map_title(title, terms);
@@ -191,9 +192,18 @@ append_scaled(GString *code, const char *operation, uint32_t factor)
         g_string_append_printf(code, " %s %u%s", operation, factor, *operation == '*' ? "" : "u");
 }
 
-/* The new index of unit `i`, which is a name in parentheses. */
-static void
-append_map(GString *code, const IndexMap *map, const char *i)
+void
+append_xor_term(GString *code, XorTerm term, const char *i)
+{
+    if (term.shift == 0)
+        g_string_append_printf(code, " ^ (%s & 0x%x)", i, term.mask);
+    else
+        g_string_append_printf(code, " ^ ((%s %s %d) & 0x%x)", i, term.shift > 0 ? ">>" : "<<",
+                               ABS(term.shift), term.mask);
+}
+
+void
+append_index_map(GString *code, const IndexMap *map, const char *i)
 {
     if (map->kind == INDEX_MAP_INTERLEAVE || map->kind == INDEX_MAP_COPIES) {
         g_string_append_printf(code, "(%s", i);
@@ -215,11 +225,8 @@ append_map(GString *code, const IndexMap *map, const char *i)
         if (map->kind == INDEX_MAP_SKEW) {
             g_string_append_printf(code, " + %s / %uu", i, map->skew[t].every);
             append_scaled(code, "*", map->skew[t].by);
-        } else if (term.shift == 0) {
-            g_string_append_printf(code, " ^ (%s & 0x%x)", i, term.mask);
         } else {
-            g_string_append_printf(code, " ^ ((%s %s %d) & 0x%x)", i, term.shift > 0 ? ">>" : "<<",
-                                   ABS(term.shift), term.mask);
+            append_xor_term(code, term, i);
         }
     }
 }
@@ -345,7 +352,7 @@ append_row_skew(GString *code, const FixTerms *terms)
 
     append_macro_up_to_column(code, terms);
     g_string_append_c(code, '[');
-    append_map(code, &terms->map, column);
+    append_index_map(code, &terms->map, column);
     g_string_append(code, "]\n");
 }
 
@@ -397,7 +404,7 @@ static void
 append_index_macro(GString *code, const FixTerms *terms, const char *more_parameters)
 {
     g_string_append_printf(code, "#define %s_index(i%s) (", terms->name, more_parameters);
-    append_map(code, &terms->map, "(i)");
+    append_index_map(code, &terms->map, "(i)");
     g_string_append(code, ")\n");
 }
 
@@ -460,10 +467,10 @@ append_byte_macro(GString *code, const FixTerms *terms)
     g_string_append_printf(code, "#define %s_offset(byte%s) (", terms->name,
                            terms->map.kind == INDEX_MAP_COPIES ? ", copy" : "");
     if (terms->unit_bytes == 1) {
-        append_map(code, &terms->map, "(byte)");
+        append_index_map(code, &terms->map, "(byte)");
     } else {
         g_string_append_c(code, '(');
-        append_map(code, &terms->map, unit);
+        append_index_map(code, &terms->map, unit);
         g_string_append_printf(code, ") * %u + (byte) %% %uu", terms->unit_bytes, terms->unit_bytes);
     }
     g_string_append(code, ")\n");

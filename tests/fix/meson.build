@@ -3,4 +3,6 @@ foreach name : ['solver', 'properties', 'search', 'code', 'advice', 'accesses', 
     kwargs: from_root)
 endforeach
 
+test('fix-edit', executable('test_edit', 'test_edit.c', 'edit_fixture.c', dependencies: support), kwargs: from_root)
+
 benchmark('fix', executable('bench_fix', 'bench_fix.c', dependencies: support), kwargs: from_root)

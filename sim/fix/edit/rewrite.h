@@ -1,0 +1,89 @@
+/* The change of one array, while it is being written. */
+#pragma once
+
+#include "fix/edit/text_edits.h"
+#include "fix/edit/uses.h"
+
+/* What an array's size must become, whatever it is in a launch. */
+typedef struct {
+    Ratio ratio;
+    uint32_t multiple_bytes;
+    bool needs_alignment; /* to `multiple_bytes` */
+} SizeChange;
+
+static const SizeChange same_size = { { 1, 1 }, 1 };
+
+/* What the changes of a kernel's arrays do to its dynamic shared memory. */
+typedef struct {
+    SizeChange last_piece;
+    uint32_t added_bytes; /* by the other pieces */
+    GHashTable *moves;    /* bytes, by the declaration of a piece */
+} BufferChange;
+
+typedef struct {
+    const ArrayChange *change;
+    const char *name;
+    const KernelSyntax *syntax;
+    const SyntaxNode *declaration;
+    const ArrayUses *uses;
+    uint32_t element_bytes;
+    uint32_t row_bytes;     /* as declared; 0 for a flat array */
+    bool is_dynamic;        /* it is extern, or a piece of an extern array */
+    bool in_dynamic_struct; /* it is a member of a struct that lies there */
+    SizeChange size;        /* of a dynamic array; a static one's declaration is edited at once */
+    TextEdits *edits;
+    GPtrArray *edited; /* SyntaxNode */
+    GPtrArray *notes;
+    GError **error;
+} Rewrite;
+
+/* How far a rewrite has got. */
+typedef struct {
+    unsigned n_edits, n_edited, n_notes;
+    SizeChange size;
+} RewriteMark;
+
+/* In rewrite.c. */
+
+RewriteMark rewrite_mark(const Rewrite *rewrite);
+/* Goes back to a mark, and forgets the error. */
+void rewrite_undo(Rewrite *rewrite, RewriteMark mark);
+/* Call it before editing an expression. Refuses code that other memory flows through too. */
+bool rewrite_claim(Rewrite *rewrite, const SyntaxNode *node);
+/* Refuses an edit to a macro's argument that the macro also uses for something else. */
+bool rewrite_check_macros(const Rewrite *rewrite);
+/* Refuses the use of an array that none of its kind can follow. */
+bool rewrite_refuse_use(const Rewrite *rewrite, const ArrayUse *use);
+/* The "[" of one of a declaration's dimensions. NULL if it is not written.
+ */
+const SourceToken *declared_dimension(const SyntaxNode *declaration, unsigned axis);
+/* The "[" of the row length in the type of a declaration or cast. Refuses one that is needed and not written.
+ */
+bool find_row_length(Rewrite *rewrite, const ArrayUse *use, uint32_t row_bytes, const SourceToken **bracket);
+/* The last "]" of `name[..][..]`, if an unseen use is only that and keeps within `run_bytes`; else NULL. */
+const SourceToken *unseen_element(const Rewrite *rewrite, const ArrayUse *use, uint32_t run_bytes);
+/* Keeps the edited code from compiling with other sizes, for which the edit would be wrong. */
+void add_assertion(Rewrite *rewrite, const SyntaxNode *declaration, const char *condition);
+/* One on the size of the array after `n_subscripts` subscripts. It is left out where that size is literal. */
+void assert_size(Rewrite *rewrite, unsigned n_subscripts, const char *relation, uint32_t size_bytes);
+void add_note(GPtrArray *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* In padding.c. Changes the length of the rows in the declaration, and the pitch in the code that has it. */
+bool rewrite_row_length(Rewrite *rewrite, uint32_t row_bytes, int32_t added_bytes);
+
+/* In accessor.c. Both add a function, and take the map on units of `unit_bytes`. */
+bool rewrite_subscripts(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes);
+bool rewrite_addresses(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes);
+
+/* In dynamic_buffer.c. */
+
+/* The declarations of the pointers to the buffer's pieces, other than the array itself. */
+GPtrArray *find_other_pieces(const Rewrite *rewrite);
+/* Refuses a piece whose bytes the code may reach without its pointer. */
+bool check_piece_is_apart(const Rewrite *rewrite, UseQuery query);
+bool make_room_in_buffer(Rewrite *rewrite, BufferChange *buffer);
+/* Moves the pieces, and changes the size in the kernel's launches. */
+bool rewrite_buffer(const Rewrite *rewrite, const BufferChange *buffer, int32_t *bytes_added);
+/* Whether the source launches any kernel. */
+bool launches_anything(const UserSource *source);
+GPtrArray *find_extern_arrays(const KernelSyntax *syntax);
