@@ -10,5 +10,6 @@ report_sources = files(
   'profile_json.c',
   'sweep_json.c',
   'timings_json.c',
+  'triton_fix_json.c',
   'validation_json.c',
 )

@@ -4,8 +4,11 @@
 #include "array/cute.h"
 #include "array/element_type.h"
 #include "array/mapping.h"
+#include "fix/triton/ttgir.h"
 #include "layout/layout.h"
 #include "report/baseline_totals.h"
+#include "sass/triton/metadata.h"
+#include "sass/triton/signature.h"
 #include "trace/format/binary_format.h"
 #include "trace/format/formats.h"
 #include "trace/import/accelsim.h"
@@ -253,8 +256,38 @@ run_baseline(const char *bytes, size_t size)
     return report != NULL;
 }
 
+/* The first line is a cache entry's JSON, and the rest its TTGIR. */
+static bool
+run_triton(const char *bytes, size_t size)
+{
+    g_autofree char *text = g_strndup(size > 0 ? bytes : "", size);
+    size_t json_bytes = strcspn(text, "\n");
+    g_autoptr(Input) input = input_new_for_bytes("input", text, json_bytes);
+    g_autoptr(TritonMetadata) metadata = triton_metadata_read(input, NULL);
+    g_autoptr(TritonSignature) signature = triton_signature_read(text + json_bytes, NULL);
+    g_autoptr(Ttgir) ttgir = ttgir_read(text + json_bytes);
+    g_autofree TritonSwizzle *swizzles = g_new0(TritonSwizzle, ttgir_tiles(ttgir)->len);
+    unsigned n_parameters = 0;
+
+    g_free(ttgir_with_swizzles(ttgir, swizzles));
+    for (unsigned i = 0; signature != NULL && i < signature->arguments->len; i++)
+        n_parameters += g_array_index(signature->arguments, TritonArgument, i).n_parameters;
+    g_assert_true(signature == NULL || n_parameters == signature->parameters->len);
+    return metadata != NULL && signature != NULL;
+}
+
 const FuzzTarget fuzz_targets[] = {
-    { "trace", run_trace },      { "bst", run_bst },   { "accelsim", run_accelsim }, { "layout", run_layout },
-    { "table", run_table },      { "cute", run_cute }, { "sass", fuzz_sass },        { "cubin", fuzz_cubin },
-    { "runtime", fuzz_runtime }, { "ncu", run_ncu },   { "baseline", run_baseline }, { NULL },
+    { "trace", run_trace },
+    { "bst", run_bst },
+    { "accelsim", run_accelsim },
+    { "layout", run_layout },
+    { "table", run_table },
+    { "cute", run_cute },
+    { "sass", fuzz_sass },
+    { "cubin", fuzz_cubin },
+    { "runtime", fuzz_runtime },
+    { "ncu", run_ncu },
+    { "baseline", run_baseline },
+    { "triton", run_triton },
+    { NULL },
 };

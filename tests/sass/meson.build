@@ -14,5 +14,6 @@ if nvcc.found()
   test('sass-launch', executable('test_launch', 'test_launch.c', kwargs: sass_test), kwargs: from_root)
   test('sass-shared-arrays', executable('test_shared_arrays', 'test_shared_arrays.c', kwargs: sass_test),
     kwargs: from_root)
+  test('sass-triton', executable('test_triton', 'test_triton.c', kwargs: sass_test), kwargs: from_root)
   benchmark('sass', executable('bench_interpreter', 'bench_interpreter.c', kwargs: sass_test), kwargs: from_root)
 endif
