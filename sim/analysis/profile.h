@@ -32,8 +32,8 @@ typedef struct SiteProfile {
      * and `distinct`. */
     Totals examples;
     unsigned most_example_wavefronts;
+    Lanes worst; /* most conflicts, then most wavefronts; needs ProfileOptions.with_worst or max_distinct */
     /* The rest is kept only with ProfileOptions.max_distinct. */
-    Lanes worst;                 /* most conflicts, then most wavefronts */
     uint32_t low_byte, end_byte; /* the range of addresses touched */
     GPtrArray *distinct;         /* Request, each with its whole count, in the order first seen */
     bool distinct_is_sample;     /* then it is a uniform sample of the distinct requests */
@@ -79,6 +79,7 @@ typedef struct {
 typedef struct {
     bool by_pc;
     bool by_caller;   /* see SiteProfile.calls */
+    bool with_worst;  /* see SiteProfile.worst */
     bool with_global; /* see KernelProfile.global */
     /* About how many distinct requests to keep over all sites; 0 keeps none, which is fastest. */
     size_t max_distinct;

@@ -400,6 +400,14 @@ keep_if_worst(Row *row, const Lanes *lanes, Cost cost)
 }
 
 static void
+keep_request_if_worst(Profiler *profiler, uint32_t site_id, const Lanes *lanes, Cost cost)
+{
+    keep_if_worst(profiler->launch_rows->pdata[site_id], lanes, cost);
+    if (profiler->launch_calls->pdata[site_id] != NULL)
+        keep_if_worst(profiler->launch_calls->pdata[site_id], lanes, cost);
+}
+
+static void
 sample_request(Profiler *profiler, Row *row, const Request *request)
 {
     SiteProfile *site = &row->profile;
@@ -436,18 +444,15 @@ add_request(Sink *sink, const Site *site, const Request *request, GError **error
 {
     Profiler *profiler = (Profiler *) sink;
     Row *row = profiler->launch_rows->pdata[site->id];
-    Row *call = profiler->launch_calls->pdata[site->id];
     Cost cost = cost_of(profiler->profile->arch, &site->op, &request->lanes);
     SiteSum sum = sum_for(site, cost, request->count);
 
     if (!add_sum(profiler, &sum, error))
         return FALSE;
-    if (row->sample != NULL) {
-        keep_if_worst(row, &request->lanes, cost);
-        if (call != NULL)
-            keep_if_worst(call, &request->lanes, cost);
+    if (row->sample != NULL || profiler->options.with_worst)
+        keep_request_if_worst(profiler, site->id, &request->lanes, cost);
+    if (row->sample != NULL)
         sample_request(profiler, row, request);
-    }
     if (profiler->options.observe != NULL)
         profiler->options.observe(&profiler->kernel->profile, &row->profile, request,
                                   profiler->options.observe_data);
@@ -519,6 +524,28 @@ add_tile(Sink *sink, const Site *site, const TileRequest *request, GError **erro
     return add_sum(profiler, &sum, error);
 }
 
+/* Only a batch that beats a site's record is taken apart. */
+static void
+find_worst_in_batch(Profiler *profiler, const Batch *batch, const SiteSum *sums, size_t n_sums)
+{
+    bool has_worse = false;
+
+    for (size_t i = 0; i < n_sums; i++) {
+        const Row *call = profiler->launch_calls->pdata[sums[i].site_id];
+        const Row *row = call != NULL ? call : profiler->launch_rows->pdata[sums[i].site_id];
+
+        has_worse |= (unsigned) sums[i].most_wavefronts > row->profile.most_wavefronts;
+    }
+    for (uint32_t i = 0; has_worse && i < batch->n_requests; i++) {
+        const Site *site = batch->sites->pdata[batch_site_id(batch, i)];
+        Request request;
+
+        batch_get_request(batch, i, &request);
+        keep_request_if_worst(profiler, site->id, &request.lanes,
+                              cost_of(profiler->profile->arch, &site->op, &request.lanes));
+    }
+}
+
 static gboolean
 add_batch(Sink *sink, const Batch *batch, GError **error)
 {
@@ -527,6 +554,8 @@ add_batch(Sink *sink, const Batch *batch, GError **error)
     size_t n_sums = batch_sum_by_site(batch, profiler->profile->arch, sums), n_added = 0;
 
     g_mutex_lock(&profiler->lock);
+    if (profiler->options.with_worst)
+        find_worst_in_batch(profiler, batch, sums, n_sums);
     while (n_added < n_sums && add_sum(profiler, &sums[n_added], error))
         n_added++;
     g_mutex_unlock(&profiler->lock);

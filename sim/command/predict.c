@@ -133,6 +133,7 @@ predict(Source *source, const Flags *flags)
     const ProfileOptions options = {
         .by_pc = flags->by_pc,
         .by_caller = true,
+        .with_worst = source_options(source)->run || source_compiled_kernel(source) != NULL,
         .with_global = wants_json(flags->json) || source_options(source)->gpu != NULL,
         .observe = flags->max_lost_cycles_text != NULL ? add_lost_cycles : NULL,
         .observe_data = &lost_cycles,

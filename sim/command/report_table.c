@@ -134,6 +134,7 @@ print_launch(const KernelProfile *kernel)
 typedef struct {
     bool pc, cycles, spread, basis;
     const GPtrArray *layout_lines; /* NULL for other sources */
+    const GPtrArray *arrays;       /* Array */
 } Extras;
 
 /* A layout's sites are all in the file that heads the report, at "file:line:column". */
@@ -164,6 +165,21 @@ access_text(const GPtrArray *lines, const char *at)
     for (int depth = 0; *end != '\0' && (depth > 0 || strchr(" \t;,=)]+-", *end) == NULL); end++)
         depth += (strchr("([", *end) != NULL) - (strchr(")]", *end) != NULL);
     return g_strndup(start, end - start);
+}
+
+/* That of its worst request. */
+static const char *
+array_name(const SiteProfile *row, const Extras *extras)
+{
+    bool is_known = row->worst.active != 0 && op_addresses_arrays(&row->site->op);
+
+    for (guint i = 0; is_known && i < extras->arrays->len; i++) {
+        const Array *array = extras->arrays->pdata[i];
+
+        if (row->worst.shared[first_lane(row->worst.active)] - array->base_bytes < array->size_bytes)
+            return array->name;
+    }
+    return "";
 }
 
 static char *
@@ -218,6 +234,7 @@ add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const
 
     table_add(table, STYLE_PLAIN, "%s", *access != '\0' ? line_and_column(site->at) : site->at);
     table_add(table, STYLE_PLAIN, "%s", access);
+    table_add(table, STYLE_PLAIN, "%s", array_name(row, extras));
     table_add(table, STYLE_PLAIN, "%s", caller);
     table_add(table, STYLE_PLAIN, extras->pc && site->pc != NO_PC ? "0x%" G_GINT64_MODIFIER "x" : "",
               site->pc);
@@ -260,10 +277,11 @@ choose_rows(const GPtrArray *rows, const ReportOptions *options, bool brief)
 static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options, bool brief)
 {
-    static const char *const headings[] = { "<site",        "?<access",  "<called from", "pc",
-                                            "<instruction", "requests",  "each / ideal", "spread",
-                                            "worst",        "conflicts", "??share",      "???used",
-                                            "??cycles",     "?bulk B",   "<basis",       NULL };
+    static const char *const headings[] = { "<site",   "?<access",     "?<array",   "<called from",
+                                            "pc",      "<instruction", "requests",  "each / ideal",
+                                            "spread",  "worst",        "conflicts", "??share",
+                                            "???used", "??cycles",     "?bulk B",   "<basis",
+                                            NULL };
     g_autoptr(Table) table = table_new(headings);
     g_autoptr(GPtrArray) layout_lines =
         options->layout_text != NULL ? split_lines(options->layout_text) : NULL;
@@ -271,7 +289,7 @@ print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOpt
     g_autoptr(GPtrArray) shown = choose_rows(rows, options, brief);
     guint n_shown = shown->len;
     uint64_t hidden_conflicts = kernel->total.conflicts;
-    Extras extras = { .pc = options->by_pc, .layout_lines = layout_lines };
+    Extras extras = { .pc = options->by_pc, .layout_lines = layout_lines, .arrays = kernel->arrays };
 
     for (guint i = 0; i < n_shown; i++) {
         const SiteProfile *row = shown->pdata[i];

@@ -64,12 +64,21 @@ test_fix_speaks_of_a_member(G_GNUC_UNUSED void **state)
     assert_contains(run->out, "// Declare the member as volatile float tile[32][33].");
 }
 
+static void
+test_predict_names_the_array(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", path, "--kernel", "member_with_conflicts", "--block", "32");
+
+    assert_true(g_regex_match_simple(":\\d+ +all +STS", run->out, 0, 0));
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_static_arrays),
         cmocka_unit_test(test_pieces_of_a_dynamic_buffer),
+        cmocka_unit_test(test_predict_names_the_array),
         cmocka_unit_test(test_fix_speaks_of_a_member),
     };
 
