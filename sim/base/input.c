@@ -1,9 +1,11 @@
 #include "base/input.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,6 +45,15 @@ static gssize
 read_fd(void *data, void *buffer, size_t size, GError **error)
 {
     const Input *input = data;
+    const Cancel *cancel = cancel_current();
+
+    /* A pipe may stay empty for ever. */
+    while (cancel != NULL && !is_cancelled(cancel) &&
+           poll(&(struct pollfd){ .fd = input->fd, .events = POLLIN }, 1, CANCEL_POLL_MS) <= 0)
+        continue;
+    if (!cancel_check(cancel, error))
+        return -1;
+
     gssize got = TEMP_FAILURE_RETRY(read(input->fd, buffer, size));
 
     if (got < 0)

@@ -1,5 +1,6 @@
 /* Chunks are claimed in order, under a lock. Over a run of large batches several threads do so at once, and
  * each loads, checks and delivers what it claimed. */
+#include "base/cancel.h"
 #include "base/error.h"
 #include "trace/format/binary_format.h"
 #include "trace/format/formats.h"
@@ -226,7 +227,7 @@ deliver_run_of_batches(void *data)
 
     g_mutex_lock(&reader->lock);
     while (reader->error == NULL && reader->next.header.kind == CHUNK_BATCH &&
-           claim(worker, &chunk, &reader->error)) {
+           cancel_check(cancel_current(), &reader->error) && claim(worker, &chunk, &reader->error)) {
         g_mutex_unlock(&reader->lock);
         deliver(worker, &chunk, &error);
         if (worker == reader->workers)
