@@ -1,10 +1,11 @@
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', get_option('toolkit_dir') / 'bin/nvcc',
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', toolkit_dir / 'bin/nvcc',
   required: get_option('cuda'))
 
+gpu_parts = []
 if nvcc.found()
   cuda_prefixes = [fs.parent(fs.parent(nvcc.full_path()))]
-  if get_option('toolkit_dir') != ''
-    cuda_prefixes += get_option('toolkit_dir')
+  if toolkit_dir != ''
+    cuda_prefixes += toolkit_dir
   endif
 
   # NVIDIA's installer, Debian and conda-forge each lay the toolkit out differently.

@@ -28,4 +28,6 @@ if cc.has_header('sanitizer.h', dependencies: cuda_headers)
     include_directories: capture_includes,
     dependencies: [counters, dependency('threads'), cc.find_library('stdc++')],
     kwargs: injected)
+
+  gpu_parts += [capture_patches, capture_library, measure_library]
 endif

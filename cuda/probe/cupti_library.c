@@ -1,6 +1,7 @@
 #include "cupti_library.h"
 
 #include "base/error.h"
+#include "base/installation.h"
 
 #include <dlfcn.h>
 
@@ -10,7 +11,7 @@ cupti_load(GError **error)
     /* CUPTI's structures carry their size, but only the major version that we were built with is promised. */
     g_autofree char *soname = g_strdup_printf("libcupti.so.%d", CUDA_VERSION / 1000);
     const char *chosen = g_getenv("BANKSIM_CUPTI");
-    void *library = dlopen(chosen != NULL ? chosen : soname, RTLD_NOW);
+    void *library = chosen != NULL ? dlopen(chosen, RTLD_NOW) : library_open(soname);
 
     if (library == NULL && chosen == NULL) {
         g_autofree char *built_with = g_build_filename(CUPTI_DIR, soname, NULL);

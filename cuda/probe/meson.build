@@ -36,7 +36,8 @@ if has_range_profiler
 endif
 
 counters = declare_dependency(
-  link_with: [profilers, static_library('cupti-library', 'cupti_library.c', kwargs: cupti_user)],
+  link_with: [profilers, static_library('cupti-library', 'cupti_library.c', '../../sim/base/installation.c',
+    kwargs: cupti_user)],
   dependencies: [cupti_headers, libdl])
 
 probe_kernels = declare_dependency(sources: ['kernels.c', 'tile_kernels.c'], include_directories: '..')
@@ -47,3 +48,4 @@ probe = executable('banksim-probe', 'main.c', 'driver.c', 'replay.c', 'tile_plac
   install_dir: gpu_parts_dir)
 
 executable('banksim-sectors', 'sectors.c', 'driver.c', dependencies: [sim, counters])
+gpu_parts += probe

@@ -16,3 +16,4 @@ runtime_library = shared_module('banksim-runtime',
   override_options: ['b_sanitize=none'],
   install: true,
   install_dir: gpu_parts_dir)
+gpu_parts += runtime_library

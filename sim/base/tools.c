@@ -14,11 +14,12 @@ static const struct {
     const char *name, *advice;
 } tools[] = {
     { "gnuplot", "install it with 'sudo apt install gnuplot-nox'" },
-    { "nvcc", "install the CUDA Toolkit, or conda-forge's cuda-nvcc" },
-    { "ptxas", "install the CUDA Toolkit, or conda-forge's cuda-nvcc" },
+    { "nvcc", "install the CUDA Toolkit, the wheel's [nvcc] extra, or conda-forge's cuda-nvcc" },
+    { "ptxas", "install the CUDA Toolkit, the wheel's [nvcc] extra, or conda-forge's cuda-nvcc" },
     { "nvdisasm", "install the CUDA Toolkit, or conda-forge's cuda-nvdisasm" },
     { "cuobjdump", "install the CUDA Toolkit, or conda-forge's cuda-cuobjdump" },
-    { "compute-sanitizer", "install the CUDA Toolkit, or conda-forge's cuda-sanitizer-api" },
+    { "compute-sanitizer",
+      "install the CUDA Toolkit, the wheel's [capture] extra, or conda-forge's cuda-sanitizer-api" },
     { "ncu", "install Nsight Compute, which comes with the CUDA Toolkit" },
 };
 

@@ -64,7 +64,8 @@ copy_to_disk(Source *source, GError **error)
                                                                  : "stdin",
                                     NULL);
 
-    g_autoptr(GFile) file = g_file_new_for_path(source->path);
+    /* The default VFS would load the system's GIO modules into the wheel's own GLib. */
+    g_autoptr(GFile) file = g_vfs_get_file_for_path(g_vfs_get_local(), source->path);
     g_autoptr(GFileOutputStream) copy = g_file_create(file, G_FILE_CREATE_PRIVATE, NULL, error);
 
     if (copy == NULL)

@@ -279,15 +279,13 @@ test_c_example(G_GNUC_UNUSED void **state)
 }
 
 static void
-test_python_example(G_GNUC_UNUSED void **state)
+test_tuning_example(G_GNUC_UNUSED void **state)
 {
-    /* A library that was built with AddressSanitizer then loads into a Python that was not. */
-    const char *const *environment = STRINGS("ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0");
-    g_autoptr(Run) run =
-        run_program(STRINGS("python3", "docs/reference/library/tune.py", LIBRARY_PATH), NULL, environment);
+    g_autoptr(Run) run = run_program(STRINGS(TUNING_EXAMPLE), NULL, NULL);
 
     assert_status(run, 0);
-    assert_string_equal(run->out, "PAD=0: 32 cycles\nPAD=8: 4 cycles\nPAD=16: 8 cycles\nPAD=32: 16 cycles\n");
+    assert_string_equal(run->out, "PAD=0: 128 cycles, 16 blocks per SM\nPAD=8: 16 cycles, 16 blocks per SM\n"
+                                  "PAD=16: 32 cycles, 16 blocks per SM\n");
 }
 
 int
@@ -305,7 +303,7 @@ main(void)
         cmocka_unit_test(test_symbols),
         cmocka_unit_test(test_no_global_state),
         cmocka_unit_test(test_c_example),
-        cmocka_unit_test(test_python_example),
+        cmocka_unit_test(test_tuning_example),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

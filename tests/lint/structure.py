@@ -32,6 +32,7 @@ FOLDERS = [
     "sim/api",
     "sim/cli",
     "cuda",
+    "packaging",
     "docs",
     "tests",
 ]

@@ -1,28 +1,15 @@
 #!/bin/bash
 # Clones the latest commit, makes a `meson dist` archive of it, installs from that, and uses the installation
 # with the sources and the build folder gone. Arguments go to `meson setup`. With -Dcuda=enabled, all the GPU
-# parts must be there.
+# parts must be there. Then it does the same with a wheel of that archive.
 set -euo pipefail
+# shellcheck source=tests/packaging/common.sh
+. "$(dirname "$0")/common.sh"
 
-root=$(cd "$(dirname "$0")/../.." && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 sources=$work/banksim
 prefix=$work/prefix
 
-quietly() {
-    "$@" >"$work/log" 2>&1 || { cat "$work/log"; echo "failed: $*"; exit 1; }
-}
-
-expect() {
-    local text=$1
-    shift
-    quietly "$@"
-    grep -qF -- "$text" "$work/log" || { cat "$work/log"; echo "'$*' did not print '$text'"; exit 1; }
-}
-
 use_installation() (
-    layout='__shared__ float tile[32][32]; load(tile[lane][0]);'
     export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib
     cd "$(mktemp -d -p "$work")"
 
@@ -40,7 +27,8 @@ use_installation() (
         quietly "$compiler" "$examples/price.c" -o price "${flags[@]}"
         expect 'pad 1: 1 wavefronts' ./price
     done
-    expect 'PAD=8: 4 cycles' python3 "$examples/tune.py"
+    quietly cc "$examples/tune.c" -o tune "${flags[@]}"
+    expect 'PAD=8: 16 cycles' ./tune
     quietly ls "$prefix"/{include/banksim_trace.cuh,share/man/man1/banksim.1,share/bash-completion/completions/banksim}
 )
 
@@ -56,6 +44,9 @@ tar -xf "$work/archive.tar.gz" -C "$sources" --strip-components 1
 quietly meson setup "$sources/build" "$sources" --prefix "$prefix" --libdir lib --buildtype plain \
     -Dtests=disabled "$@"
 quietly meson install -C "$sources/build"
+# With the same Meson, folder and flags, the wheel compiles nothing a second time.
+MESON=$(type -P meson) quietly "${TEST_PYTHON:-python3}" -m pip wheel "$sources" --no-deps -w "$work" \
+    -Cbuild-dir="$sources/build" -Csetup-args=-Dbuildtype=plain
 rm -rf "$sources"
 
 use_installation
@@ -63,3 +54,4 @@ if [[ " $* " == *' -Dcuda=enabled '* ]]; then
     quietly ls "$prefix/libexec/banksim/"{banksim-probe,libbanksim-{capture,measure}.so,banksim-patches.fatbin}
 fi
 echo "installed from a meson dist archive of a fresh clone: ok"
+"$root/tests/packaging/pip.sh" "file://$(echo "$work"/banksim-*.whl)"
