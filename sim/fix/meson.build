@@ -15,6 +15,7 @@ sim_sources += files(
   'edit/rewrite.c',
   'edit/syntax.c',
   'edit/text_edits.c',
+  'edit/thread_order.c',
   'edit/tokens.c',
   'edit/uses.c',
   'families.c',

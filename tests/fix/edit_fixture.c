@@ -25,6 +25,10 @@ parse(const char *declaration, ArrayStorage storage)
 Patch *
 patch_for_request(Editor *editor, const EditRequest *request, GError **error)
 {
+    if (request->columns != 0)
+        return editor_patch_thread_order(editor, &(Launch){ "k", .block = request->block }, request->columns,
+                                         error);
+
     g_autoptr(Array) before = parse(request->before, request->storage),
                      after = parse(request->after, request->storage);
     g_autoptr(Array) neighbour =

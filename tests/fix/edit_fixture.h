@@ -10,6 +10,7 @@ typedef struct {
     unsigned vector_bytes;      /* an element by default */
     Dim3 block;                 /* 32 x 32 by default */
     const char *neighbour;      /* another piece of the same buffer */
+    unsigned columns;           /* asks for this thread order in place of a layout */
 } EditRequest;
 
 Editor *editor_for_text(const char *path, const char *text, size_t size, const char *kernel, GError **error);

@@ -51,7 +51,7 @@ append_new_lines(GString *found, const char *before, GBytes *after)
     for (char **line = lines; *line; line++) {
         if (!g_strv_contains((const char *const *) old_lines, *line) &&
             !g_regex_match_simple(
-                "^(// Lays|template <typename [TI]\\w*[,>]|static __device__|\\}$)|address = ", *line, 0, 0))
+                "^(// |template <typename [TI]\\w*[,>]|static __device__|\\}$)|address = ", *line, 0, 0))
             g_string_append_printf(found, "%s\n", g_strchug(*line));
     }
 }
@@ -127,6 +127,11 @@ test_padding(G_GNUC_UNUSED void **state)
           "__shared__ float t[(C + 1) * R];\n"
           "t[y * (C + 1) + x] = t[(x + 0) * (C + 1) + y];\n"
           "The new pitch of t takes its columns to stay within a row, as they do with this block size.\n" },
+        { "rows that the search inferred",
+          { .before = "float t[32][32]", .after = "float t[32][33]" },
+          KERNEL(FLAT "t[n * 32 + threadIdx.x % 32] = 0;\n"),
+          "__shared__ float t[1056];\n"
+          "t[n * 33 + threadIdx.x % 32] = 0;\n" },
         { "a pitch in a variable and in a macro", FLAT_PADDED,
           "#define AT(r, c, ld) ((r) * (ld) + (c))\n" KERNEL(
               FLAT "int i = y * 32 + x;\nt[i] = t[AT(x, y, 32)];\n"),
@@ -411,6 +416,51 @@ test_dynamic_memory(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_thread_order(G_GNUC_UNUSED void **state)
+{
+    static const EditCase cases[] = {
+        { "a square block",
+          { .block = { 16, 16, 1 }, .columns = 16 },
+          KERNEL("g[x] = y;\n"),
+          "if (blockDim.x != 16 || blockDim.y != 16 || blockDim.z != 1)\n"
+          "return threadIdx;\n"
+          "return make_uint3(threadIdx.y, threadIdx.x, 0);\n"
+          "int x = thread_by_columns().x, y = thread_by_columns().y;\n" },
+        { "a block in one dimension",
+          { .block = { 256, 1, 1 }, .columns = 8 },
+          "__device__ int own() { return threadIdx.x; }\n" KERNEL("g[x] = own();\n"),
+          "if (blockDim.x != 256 || blockDim.y != 1 || blockDim.z != 1)\n"
+          "return threadIdx;\n"
+          "return make_uint3(threadIdx.x % 32 * 8 + threadIdx.x / 32, 0, 0);\n"
+          "__device__ int own() { return thread_by_columns().x; }\n"
+          "int x = thread_by_columns().x, y = thread_by_columns().y;\n" },
+        { "an oblong block",
+          { .block = { 32, 8, 1 }, .columns = 32 },
+          KERNEL("g[x] = y;\n"),
+          "if (blockDim.x != 32 || blockDim.y != 8 || blockDim.z != 1)\n"
+          "return threadIdx;\n"
+          "unsigned own = (threadIdx.z * 8 + threadIdx.y) * 32 + threadIdx.x, t = own % 8 * 32 + own / 8;\n"
+          "return make_uint3(t % 32, t / 32 % 8, t / 256);\n"
+          "int x = thread_by_columns().x, y = thread_by_columns().y;\n" },
+        { "warps",
+          { .block = { 16, 16, 1 }, .columns = 16 },
+          KERNEL("__syncwarp();\n"),
+          "k.cu:3: __syncwarp may depend on which threads form a warp" },
+        { "a shared function",
+          { .block = { 16, 16, 1 }, .columns = 16 },
+          "__device__ int own() { return threadIdx.x; }\n" KERNEL(
+              "g[x] = own();\n") "__global__ void j() { own(); }\n",
+          "k.cu:1: own reads threadIdx, and other kernels may call it" },
+        { "a macro",
+          { .block = { 16, 16, 1 }, .columns = 16 },
+          "#define OWN threadIdx.x\n" KERNEL("g[OWN] = y;\n"),
+          "k.cu:4: threadIdx is read inside a macro here" },
+    };
+
+    check_cases(cases, G_N_ELEMENTS(cases));
+}
+
+static void
 test_text_is_kept(G_GNUC_UNUSED void **state)
 {
     static const char before[] =
@@ -473,10 +523,10 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_padding),          cmocka_unit_test(test_accessors),
-        cmocka_unit_test(test_escapes),          cmocka_unit_test(test_dynamic_memory),
-        cmocka_unit_test(test_text_is_kept),     cmocka_unit_test(test_headers),
-        cmocka_unit_test(test_without_libclang),
+        cmocka_unit_test(test_padding),      cmocka_unit_test(test_accessors),
+        cmocka_unit_test(test_escapes),      cmocka_unit_test(test_dynamic_memory),
+        cmocka_unit_test(test_thread_order), cmocka_unit_test(test_text_is_kept),
+        cmocka_unit_test(test_headers),      cmocka_unit_test(test_without_libclang),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

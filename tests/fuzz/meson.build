@@ -1,5 +1,6 @@
 fuzz_targets = declare_dependency(
-  sources: files('targets.c', 'runtime_target.c', 'sass_targets.c', '../../sim/report/baseline_totals.c'),
+  sources: files('targets.c', 'runtime_target.c', 'sass_targets.c', 'edit_target.c', '../fix/edit_fixture.c',
+    '../../sim/report/baseline_totals.c'),
   link_args: '-Wl,--wrap=disassembly_text',
   dependencies: [sim, json_glib])
 

@@ -30,4 +30,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FuzzFile, fuzz_file_clear)
 
 bool fuzz_sass(const char *bytes, size_t size);
 bool fuzz_runtime(const char *bytes, size_t size);
+bool fuzz_edit(const char *bytes, size_t size);
 bool fuzz_cubin(const char *bytes, size_t size);

@@ -5,8 +5,6 @@
 
 #include "fix/candidate.h"
 
-#define QUALIFIERS "static __device__ __forceinline__"
-
 typedef struct {
     Rewrite *rewrite;
     IndexMap map;       /* on elements, or for addresses on bytes */
@@ -86,39 +84,14 @@ skew_ratio(const IndexMap *map)
     return ratio;
 }
 
-/* Two kernels of a file often name their arrays alike. */
-static const char *
-unused_name(const Rewrite *rewrite, const char *suffix)
-{
-    for (unsigned number = 1;; number++) {
-        g_autofree char *name =
-            g_strdup_printf("%s_%s%.0u", rewrite->declaration->name + strspn(rewrite->declaration->name, "_"),
-                            suffix, number > 1 ? number : 0);
-
-        if (mentions_of(rewrite->syntax->source, name)->len == 0 && !edits_mention(rewrite->edits, name))
-            return g_string_chunk_insert_const(rewrite->syntax->source->strings, name);
-    }
-}
-
 static bool
-add_function(const Accessor *accessor, const char *text)
+add_accessor(const Accessor *accessor, const char *text)
 {
     const Rewrite *rewrite = accessor->rewrite;
-    const SourceToken *place = place_for_function(rewrite->syntax->source, accessor->sites);
-    const SyntaxNode *body = node_last_child(rewrite->syntax->kernel);
-
-    if (place == NULL)
-        return refuse_at(rewrite->error, rewrite->declaration->token, "no access of %s can take a function",
-                         rewrite->name);
-
-    g_autofree char *outer = indentation_of(token_statement(rewrite->syntax->kernel->token).first);
-    g_autofree char *inner = indentation_of(body->child != NULL ? body->child->token : body->token);
     g_autofree char *commented = g_strdup_printf(
         "// Lays out %s so that its accesses fall in different banks.\n%s", rewrite->name, text);
 
-    edit_add_function(rewrite->edits, place, commented,
-                      strlen(inner) > strlen(outer) ? inner + strlen(outer) : "    ");
-    return true;
+    return add_function(rewrite->syntax, rewrite->edits, accessor->sites, commented, rewrite->error);
 }
 
 static bool
@@ -316,10 +289,10 @@ write_subscript_function(const Accessor *accessor, uint32_t columns, bool keeps_
     g_autoptr(GString) placed = g_string_new(keeps_vectors ? "(" : "");
 
     if (columns == 0)
-        g_string_printf(code, QUALIFIERS " unsigned %s(unsigned i) {\n", accessor->name);
+        g_string_printf(code, DEVICE_FUNCTION " unsigned %s(unsigned i) {\n", accessor->name);
     else
         g_string_printf(code,
-                        "template <typename T, int N>\n" QUALIFIERS
+                        "template <typename T, int N>\n" DEVICE_FUNCTION
                         " T &%s(T (*rows)[N], unsigned row, unsigned col) {\n",
                         accessor->name);
     if (columns != 0 && !keeps_rows)
@@ -431,7 +404,8 @@ rewrite_subscripts(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
     Accessor accessor = { rewrite,
                           map,
                           index_map_run(&map) * rewrite->element_bytes,
-                          unused_name(rewrite, columns != 0 ? "at" : "index"),
+                          unused_name(rewrite->edits, rewrite->declaration->name,
+                                      columns != 0 ? "at" : "index"),
                           sites,
                           UINT32_MAX };
     bool keeps_rows = columns != 0 && (map.kind == INDEX_MAP_XOR
@@ -450,7 +424,7 @@ rewrite_subscripts(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
 
     g_autofree char *function = write_subscript_function(&accessor, columns, keeps_rows);
 
-    return add_function(&accessor, function);
+    return add_accessor(&accessor, function);
 }
 
 /* ---- Addresses ---- */
@@ -549,8 +523,12 @@ rewrite_addresses(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
         return refuse_at(rewrite->error, rewrite->declaration->token,
                          "the addresses of %s cannot be swizzled", rewrite->name);
 
-    Accessor accessor = { rewrite, map,       index_map_run(&map), unused_name(rewrite, "swizzle"),
-                          sites,   UINT32_MAX };
+    Accessor accessor = { rewrite,
+                          map,
+                          index_map_run(&map),
+                          unused_name(rewrite->edits, rewrite->declaration->name, "swizzle"),
+                          sites,
+                          UINT32_MAX };
     uint32_t block_bytes = xor_block(&map, false);
 
     if (!visit_uses(&accessor, edit_use_by_address) || !require_whole_blocks(rewrite, 0, block_bytes))
@@ -561,14 +539,14 @@ rewrite_addresses(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
     append_index_map(swizzled, &map, "address");
     if (accessor.takes_integers)
         g_string_printf(code,
-                        "template <typename Integer>\n" QUALIFIERS
+                        "template <typename Integer>\n" DEVICE_FUNCTION
                         " Integer %s(Integer address) {\n\treturn %s;\n}%s",
                         accessor.name, swizzled->str, accessor.takes_pointers ? "\n" : "");
     if (accessor.takes_pointers)
         g_string_append_printf(code,
-                               "template <typename T>\n" QUALIFIERS " T *%s(T *pointer) {\n"
+                               "template <typename T>\n" DEVICE_FUNCTION " T *%s(T *pointer) {\n"
                                "\tunsigned address = __cvta_generic_to_shared((const void *) pointer);\n"
                                "\treturn (T *) __cvta_shared_to_generic(%s);\n}",
                                accessor.name, swizzled->str);
-    return add_function(&accessor, code->str);
+    return add_accessor(&accessor, code->str);
 }

@@ -104,7 +104,7 @@ declares(const SyntaxNode *node, const Array *array)
                node->initializer != NULL;
     if (array->storage == STORAGE_MEMBER ? node->kind != CXCursor_FieldDecl : !node->is_shared)
         return false;
-    return node->is_extern || (node->type.size_bytes == array->size_bytes && node->type.rank == array->rank);
+    return node->is_extern || node->type.size_bytes == array->size_bytes;
 }
 
 static bool
@@ -133,7 +133,8 @@ find_declaration(Rewrite *rewrite)
                          "%s is not one whole array that the kernel's own source declares", array->name);
     rewrite->row_bytes = found->target.row_bytes;
     rewrite->is_dynamic = found->is_extern || array->storage == STORAGE_POINTER;
-    if (rewrite->row_bytes != (array->rank > 1 ? array->shape[array->rank - 1] * array->element_bytes : 0) ||
+    if ((rewrite->row_bytes != 0 &&
+         rewrite->row_bytes != array->shape[array->rank - 1] * array->element_bytes) ||
         array->mapping != NULL || array->element_bytes == 0)
         return refuse_at(rewrite->error, found->token,
                          "%s is declared with another shape or layout than the fix has for it", array->name);
@@ -330,6 +331,36 @@ rewrite_array(Rewrite *rewrite, BufferChange *buffer)
     return done;
 }
 
+/* The search may see rows in an array that is declared flat. Longer rows are then a gap after each. */
+static bool
+rewrite_as_declared(Rewrite *rewrite, BufferChange *buffer)
+{
+    const ArrayChange *change = rewrite->change;
+    Array before = *change->before, after = *change->fix->array;
+
+    if (rewrite->row_bytes != 0 || before.rank == 1)
+        return rewrite_array(rewrite, buffer);
+
+    int added = (int) after.shape[1] - (int) before.shape[1];
+    g_autofree char *gaps = g_strdup_printf("skew(%u, %d)", before.shape[1], added);
+    Fix fix = *change->fix;
+    ArrayChange flat = { change->launch, change->regions, &before, &fix, change->vector_bytes };
+
+    if (before.rank != 2 || added < 0 || (added > 0 && after.mapping != NULL))
+        return refuse_at(rewrite->error, rewrite->declaration->token,
+                         "%s is declared flat, so its rows cannot be shortened", before.name);
+    after.mapping = added > 0 ? gaps : after.mapping;
+    after.shape[0] = before.shape[0] *= before.shape[1];
+    after.rank = before.rank = 1;
+    fix.array = &after;
+    rewrite->change = &flat;
+
+    bool done = rewrite_array(rewrite, buffer);
+
+    rewrite->change = change;
+    return done;
+}
+
 static bool
 same_layout(const Array *a, const Array *b)
 {
@@ -362,7 +393,7 @@ rewrite_kernel(Rewrite common, const ArrayChange *changes, unsigned n_changes, G
         if (earlier != NULL && !same_layout(earlier->fix->array, change->fix->array))
             return refuse_at(common.error, rewrite.declaration->token,
                              "this one declaration would need two layouts");
-        if (earlier == NULL && !rewrite_array(&rewrite, &buffer))
+        if (earlier == NULL && !rewrite_as_declared(&rewrite, &buffer))
             return false;
         g_hash_table_insert(done, (SourceToken *) rewrite.declaration->token, (ArrayChange *) change);
         struct_bytes_added += rewrite.in_dynamic_struct ? shift_above_bytes(change->fix->bytes_added) : 0;
@@ -411,6 +442,19 @@ editor_patch(Editor *editor, const ArrayChange *changes, unsigned n_changes, GEr
             return NULL;
     }
     return text_edits_apply(edits, patch, error) ? g_steal_pointer(&patch) : NULL;
+}
+
+Patch *
+editor_patch_thread_order(Editor *editor, const Launch *launch, unsigned columns, GError **error)
+{
+    g_autoptr(Patch) patch = patch_new();
+    g_autoptr(TextEdits) edits = text_edits_new(editor->source);
+    const KernelSyntax *syntax = syntax_of(editor, launch, error);
+
+    return syntax != NULL && rewrite_thread_order(syntax, launch->block, columns, edits, error) &&
+                   text_edits_apply(edits, patch, error)
+               ? g_steal_pointer(&patch)
+               : NULL;
 }
 
 void

@@ -42,5 +42,7 @@ typedef struct {
 
 /* All the changes in one patch. A refusal is an input error, "FILE:LINE: why". Takes a few milliseconds. */
 Patch *editor_patch(Editor *editor, const ArrayChange *changes, unsigned n_changes, GError **error);
+/* Gives the kernel's threads the order of thread_in_column_order(), in blocks of the launch's shape. */
+Patch *editor_patch_thread_order(Editor *editor, const Launch *launch, unsigned columns, GError **error);
 void patch_free(Patch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patch, patch_free)

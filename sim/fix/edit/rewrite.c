@@ -1,5 +1,7 @@
 #include "fix/edit/rewrite.h"
 
+#include <string.h>
+
 enum {
     WIDEST_ACCESS_BYTES = 16,
 };
@@ -181,4 +183,35 @@ assert_size(Rewrite *rewrite, unsigned n_subscripts, const char *relation, uint3
     g_string_append_printf(text, ") %s %u%s", relation, size_bytes, *relation == '%' ? " == 0" : "");
     if (!is_literal)
         add_assertion(rewrite, declaration, text->str);
+}
+
+/* Two kernels of a file often name their arrays alike. */
+const char *
+unused_name(const TextEdits *edits, const char *stem, const char *suffix)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *name =
+            g_strdup_printf("%s_%s%.0u", stem + strspn(stem, "_"), suffix, number > 1 ? number : 0);
+
+        if (mentions_of(edits->source, name)->len == 0 && !edits_mention(edits, name))
+            return g_string_chunk_insert_const(edits->source->strings, name);
+    }
+}
+
+bool
+add_function(const KernelSyntax *syntax, TextEdits *edits, const GPtrArray *sites, const char *text,
+             GError **error)
+{
+    const SourceToken *place = place_for_function(syntax->source, sites), *kernel = syntax->kernel->token;
+    const SyntaxNode *body = node_last_child(syntax->kernel);
+
+    if (place == NULL)
+        return refuse_at(error, kernel, "%s has no access that the fix could change", syntax->kernel->name);
+
+    g_autofree char *outer = indentation_of(token_statement(kernel).first);
+    g_autofree char *inner =
+        indentation_of(body != NULL && body->child != NULL ? body->child->token : kernel);
+
+    edit_add_function(edits, place, text, strlen(inner) > strlen(outer) ? inner + strlen(outer) : "    ");
+    return true;
 }

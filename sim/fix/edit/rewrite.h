@@ -4,6 +4,8 @@
 #include "fix/edit/text_edits.h"
 #include "fix/edit/uses.h"
 
+#define DEVICE_FUNCTION "static __device__ __forceinline__"
+
 /* What an array's size must become, whatever it is in a launch. */
 typedef struct {
     Ratio ratio;
@@ -67,6 +69,16 @@ void add_assertion(Rewrite *rewrite, const SyntaxNode *declaration, const char *
 /* One on the size of the array after `n_subscripts` subscripts. It is left out where that size is literal. */
 void assert_size(Rewrite *rewrite, unsigned n_subscripts, const char *relation, uint32_t size_bytes);
 void add_note(GPtrArray *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* "STEM_SUFFIX", with a number if the source has that name already. */
+const char *unused_name(const TextEdits *edits, const char *stem, const char *suffix);
+/* Puts a function where the tokens in `sites` can call it. It is indented as the kernel is. */
+bool add_function(const KernelSyntax *syntax, TextEdits *edits, const GPtrArray *sites, const char *text,
+                  GError **error);
+
+/* In thread_order.c. See thread_in_column_order(). */
+bool rewrite_thread_order(const KernelSyntax *syntax, Dim3 block, unsigned columns, TextEdits *edits,
+                          GError **error);
 
 /* In padding.c. Changes the length of the rows in the declaration, and the pitch in the code that has it. */
 bool rewrite_row_length(Rewrite *rewrite, uint32_t row_bytes, int32_t added_bytes);

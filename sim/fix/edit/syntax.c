@@ -117,6 +117,8 @@ find_or_add_declaration(TreeBuilder *builder, CXCursor cursor)
         node = node_new(builder->syntax, cursor);
         node->function = is_function(cursor.kind) ? node : NULL;
         g_ptr_array_add(builder->unread, node);
+        if (node->function != NULL)
+            g_ptr_array_add(builder->syntax->functions, node);
     }
     return node;
 }
@@ -246,6 +248,7 @@ kernel_syntax_new(const UserSource *source, const char *name, unsigned index, GE
     TreeBuilder builder = { syntax, unread };
 
     *syntax = (KernelSyntax){ source, .nodes = g_ptr_array_new_with_free_func((GDestroyNotify) node_free),
+                              .functions = g_ptr_array_new(),
                               .declarations = g_hash_table_new(hash_node, nodes_equal) };
     clang->visitChildren(clang->getTranslationUnitCursor(clang->unit), find_kernel, &search);
     if (is_function(search.kernel.kind))
@@ -272,6 +275,7 @@ kernel_syntax_free(KernelSyntax *syntax)
 {
     g_hash_table_unref(syntax->declarations);
     g_ptr_array_unref(syntax->nodes);
+    g_ptr_array_unref(syntax->functions);
     g_free(syntax);
 }
 
@@ -397,6 +401,21 @@ call_argument(const SyntaxNode *call, unsigned index)
     index += callee.kind == CXCursor_CXXMethod && n_arguments > clang->Cursor_getNumArguments(callee);
     return (int) index < n_arguments ? child_with_cursor(call, clang->Cursor_getArgument(call->cursor, index))
                                      : NULL;
+}
+
+const char *
+call_namespace(const SyntaxNode *call)
+{
+    const UserSource *source = call->syntax->source;
+    const Clang *clang = source->clang;
+    const char *name = "";
+
+    for (CXCursor scope = clang->getCursorReferenced(call->cursor); clang->isDeclaration(scope.kind);
+         scope = clang->getCursorSemanticParent(scope)) {
+        if (scope.kind == CXCursor_Namespace)
+            name = clang_keep_string(clang, clang->getCursorSpelling(scope), source->strings);
+    }
+    return name;
 }
 
 SyntaxNode *
@@ -582,6 +601,43 @@ unseen_mentions(const SyntaxNode *declaration, const GPtrArray *references)
         g_hash_table_add(seen, (SourceToken *) callee_of(references->pdata[i])->token);
     add_unseen(declaration, declaration->name, seen, unseen);
     return unseen;
+}
+
+GPtrArray *
+calls_of_all_instances(const SyntaxNode *function)
+{
+    GPtrArray *calls = g_ptr_array_new();
+
+    for (unsigned i = 0; i < function->syntax->functions->len; i++) {
+        const SyntaxNode *instance = function->syntax->functions->pdata[i];
+
+        if (instance->token == function->token)
+            g_ptr_array_extend(calls, instance->references, NULL, NULL);
+    }
+    return calls;
+}
+
+const SourceToken *
+other_caller(const SyntaxNode *function)
+{
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
+
+    g_ptr_array_add(waiting, (SyntaxNode *) function);
+    for (unsigned i = 0; i < waiting->len; i++) {
+        SyntaxNode *callee = waiting->pdata[i];
+
+        if (callee == NULL || callee == function->syntax->kernel || !g_hash_table_add(met, callee))
+            continue;
+
+        g_autoptr(GPtrArray) calls = calls_of_all_instances(callee), unseen = unseen_mentions(callee, calls);
+
+        if (unseen->len > 0)
+            return unseen->pdata[0];
+        for (unsigned j = 0; j < calls->len; j++)
+            g_ptr_array_add(waiting, ((SyntaxNode *) calls->pdata[j])->function);
+    }
+    return NULL;
 }
 
 typedef struct {

@@ -45,7 +45,7 @@ struct KernelSyntax {
     const UserSource *source;
     SyntaxNode *kernel;
     bool has_type_parameters;
-    GPtrArray *nodes;
+    GPtrArray *nodes, *functions;
     GHashTable *declarations; /* by cursor */
 };
 
@@ -73,6 +73,8 @@ bool node_constant(const SyntaxNode *node, int64_t *value);
 
 /* NULL past the last one. The object of a member operator is no argument. */
 SyntaxNode *call_argument(const SyntaxNode *call, unsigned index);
+/* The outermost namespace of the function that it calls, or "". */
+const char *call_namespace(const SyntaxNode *call);
 SyntaxNode *function_parameter(const SyntaxNode *function, unsigned index);
 unsigned parameter_index(const SyntaxNode *parameter);
 /* Whether a reference to a variable only reads it. */
@@ -91,6 +93,11 @@ const SourceToken *node_spelled_token(const SyntaxNode *node);
  * this build leaves out, or in code that clang could not parse. A macro whose body has the name counts too.
  */
 GPtrArray *unseen_mentions(const SyntaxNode *declaration, const GPtrArray *references);
+
+/* Also those of the other instances of its template. */
+GPtrArray *calls_of_all_instances(const SyntaxNode *function);
+/* A place outside this kernel's code that may call the function, directly or not; or NULL. */
+const SourceToken *other_caller(const SyntaxNode *function);
 
 /* The declaration at file or namespace scope, before which a function is visible to all of these tokens. */
 const SourceToken *place_for_function(const UserSource *source, const GPtrArray *tokens);

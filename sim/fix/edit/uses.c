@@ -97,19 +97,6 @@ refuse_cute(GError **error, const SourceToken *token, const char *name, const ch
 }
 
 static bool
-is_in_cute(const SyntaxNode *call)
-{
-    const Clang *clang = call->syntax->source->clang;
-    bool found = false;
-
-    for (CXCursor scope = clang->getCursorReferenced(call->cursor); clang->isDeclaration(scope.kind);
-         scope = clang->getCursorSemanticParent(scope))
-        found |= g_str_equal(
-            clang_keep_string(clang, clang->getCursorSpelling(scope), call->syntax->source->strings), "cute");
-    return found;
-}
-
-static bool
 follow_into_library(Follower *follower, ArrayUse *use, const SyntaxNode *call, unsigned index)
 {
     const char *name = call->name;
@@ -138,7 +125,7 @@ follow_into_library(Follower *follower, ArrayUse *use, const SyntaxNode *call, u
                 (SyntaxType){ .size_bytes = size_bytes,
                               .alignment_bytes = node_unwrapped(use->node)->target.alignment_bytes });
     }
-    if (is_in_cute(call))
+    if (g_str_equal(call_namespace(call), "cute"))
         return refuse_cute(follower->error, use->token, follower->query->name, follower->query->cute);
     return refuse_at(follower->error, use->token, "%s is passed to %s, which works out its own addresses",
                      follower->query->name, *name != '\0' ? name : "a function");
@@ -414,33 +401,15 @@ check_source(Follower *follower, const SyntaxNode *function, const SyntaxNode *s
 
 /* Other instances of a template have the same text, so their calls count. */
 static void
-check_callers(Follower *follower, const SyntaxNode *function, const SyntaxNode *parameter)
+check_arguments(Follower *follower, const SyntaxNode *parameter)
 {
-    const GPtrArray *nodes = function->syntax->nodes;
-    g_autoptr(GPtrArray) calls = g_ptr_array_new();
+    const SyntaxNode *function = parameter->function;
+    g_autoptr(GPtrArray) calls = calls_of_all_instances(function), unseen = unseen_mentions(function, calls);
 
-    for (unsigned i = 0; i < nodes->len; i++) {
-        SyntaxNode *call = nodes->pdata[i];
-
-        if (call->kind != CXCursor_CallExpr || !call->declaration ||
-            call->declaration->token != function->token)
-            continue;
-        g_ptr_array_add(calls, call);
-        if (parameter != NULL)
-            check_source(follower, function, call_argument(call, parameter_index(parameter)));
-    }
-
-    g_autoptr(GPtrArray) unseen = unseen_mentions(function, calls);
-
+    for (unsigned i = 0; i < calls->len; i++)
+        check_source(follower, function, call_argument(calls->pdata[i], parameter_index(parameter)));
     if (unseen->len > 0)
         mark_shared(follower, function, unseen->pdata[0]);
-    /* A caller that other kernels call may pass their memory. */
-    for (unsigned i = 0; parameter == NULL && i < calls->len; i++) {
-        const SyntaxNode *call = calls->pdata[i];
-
-        if (call->function != NULL && call->function != function->syntax->kernel)
-            mark_shared(follower, function, call->token);
-    }
 }
 
 /* Finds the places where the address meets others. */
@@ -453,9 +422,11 @@ check_merge(Follower *follower, const ArrayUse *use)
         check_source(follower, node->function, node_child(node, 1));
         check_source(follower, node->function, node_child(node, 2));
     }
-    if (node->kind == CXCursor_ParmDecl || (node->kind == CXCursor_VarDecl && node->is_extern &&
-                                            node->function && node->function != node->syntax->kernel))
-        check_callers(follower, node->function, node->is_extern ? NULL : node);
+    if (node->kind == CXCursor_ParmDecl)
+        check_arguments(follower, node);
+    /* Another kernel has dynamic shared memory of its own. */
+    if (node->is_extern && node->function != NULL && other_caller(node->function) != NULL)
+        mark_shared(follower, node->function, other_caller(node->function));
     if (node->kind == CXCursor_VarDecl && !use->is_root)
         check_source(follower, node->function, node->initializer);
     for (unsigned i = 0; node->references != NULL && i < node->references->len; i++) {
