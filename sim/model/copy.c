@@ -259,3 +259,25 @@ serve_copy(const Arch *arch, const Op *op, const Lanes *lanes, Service *service)
     service->ideal_cycles = MAX(rows_for(__builtin_popcount(in_pipe) * op->width_bytes), ADDRESS_CYCLES);
     service->cost.basis = arch->basis[EVIDENCE_OTHERS] == BASIS_MEASURED ? BASIS_MEASURED : BASIS_ESTIMATE;
 }
+
+/* .ca counts as a load does. .cg asks L2 for the sectors of its destination: one for each source line that
+ * has a part in it. So a tile whose rows start in the middle of a sector takes more than it reads.
+ * Measured: H100, traces/h100-sectors.txt. All 422 copies match whose lanes write different places, and 22 of
+ * the 26 in which lanes race for one. */
+unsigned
+copy_sectors(const Op *op, const Lanes *lanes, unsigned *ideal_sectors)
+{
+    Lanes counted = *lanes;
+    Footprint footprint;
+
+    counted.active = lanes_with_source(lanes);
+    if (op->kind == OP_COPY_BYPASS) {
+        counted.active = first_writers(&counted);
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            counted.global[lane] =
+                lanes->global[lane] / LINE_BYTES * SHARED_LIMIT_BYTES + lanes->shared[lane];
+    }
+    global_footprint(counted.global, counted.active, op->width_bytes, &footprint);
+    *ideal_sectors = footprint.ideal_sectors;
+    return footprint.sectors;
+}

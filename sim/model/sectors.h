@@ -24,5 +24,5 @@ void global_footprint(const uint64_t addresses[WARP_LANES], uint32_t active, uns
 /* Whether its requests to global memory count as sectors of loads or of stores. Those of atomics and of TMA
  * do not. */
 bool opcode_has_sectors(const Opcode *opcode);
-/* The sectors that a cp.async reads, where `ideal_sectors` gets what Footprint has. */
+/* The same two counts for a cp.async. Its rule stands with the others of that instruction, in copy.c. */
 unsigned copy_sectors(const Op *op, const Lanes *lanes, unsigned *ideal_sectors);

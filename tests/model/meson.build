@@ -1,4 +1,4 @@
-foreach name : ['model', 'copy', 'tiles']
+foreach name : ['model', 'copy', 'tiles', 'sectors']
   test('model-' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: support), kwargs: from_root)
 endforeach
 
