@@ -1,6 +1,7 @@
 """banksim.h, through ctypes."""
 
 import ctypes
+import itertools
 import os
 from collections.abc import Callable
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
@@ -87,6 +88,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "cache_free": (None, c_void_p),
     "run": (POINTER(CResult), c_void_p, c_char_p, POINTER(c_char_p), ERROR_OUT),
     "result_free": (None, POINTER(CResult)),
+    "gpu_name": (c_char_p, c_size_t),
     "gpu_new": (POINTER(CGpu), c_char_p, ERROR_OUT),
     "gpu_free": (None, POINTER(CGpu)),
 }
@@ -149,3 +151,8 @@ def gpu(name: str) -> Gpu:
     values: list[Any] = [getattr(found.contents, field) for field in Gpu.__annotations__]
     lib.banksim_gpu_free(found)
     return Gpu(from_c(values[0]), from_c(values[1]), *values[2:])
+
+
+def gpus() -> list[Gpu]:
+    names = map(lib.banksim_gpu_name, itertools.count())
+    return [gpu(from_c(name)) for name in itertools.takewhile(bool, names)]

@@ -67,6 +67,12 @@ banksim_error_free(BanksimError *error)
     g_free(error);
 }
 
+const char *
+banksim_gpu_name(size_t index)
+{
+    return gpu_at(index) != NULL ? gpu_at(index)->name : NULL;
+}
+
 BanksimGpu *
 banksim_gpu_new(const char *name, BanksimError **error)
 {

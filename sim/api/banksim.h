@@ -225,6 +225,8 @@ typedef struct {
     uint32_t threads_per_sm, registers_per_sm;
 } BanksimGpu;
 
+/* The names, from index 0 on; NULL past the last. */
+const char *banksim_gpu_name(size_t index);
 BanksimGpu *banksim_gpu_new(const char *name, BanksimError **error);
 void banksim_gpu_free(BanksimGpu *gpu);
 

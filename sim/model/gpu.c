@@ -59,6 +59,12 @@ gpu_count_clusters(const Gpu *gpu, unsigned blocks_per_sm, unsigned cluster_bloc
 }
 
 const Gpu *
+gpu_at(size_t index)
+{
+    return index < G_N_ELEMENTS(gpus) ? &gpus[index] : NULL;
+}
+
+const Gpu *
 gpu_find(const char *name, GError **error)
 {
     g_autoptr(GString) plain = g_string_new(NULL);

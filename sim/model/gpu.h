@@ -17,6 +17,8 @@ typedef struct {
 bool gpu_count_clusters(const Gpu *gpu, unsigned blocks_per_sm, unsigned cluster_blocks,
                         unsigned *n_clusters);
 
+/* NULL past the last. */
+const Gpu *gpu_at(size_t index);
 const Gpu *gpu_find(const char *name, GError **error);
 /* The first in the table that has this architecture. */
 const Gpu *gpu_of_arch(const Arch *arch, GError **error);

@@ -1,0 +1,106 @@
+"""What is known of the tensors' contents, from one launch to the next."""
+
+import ctypes
+import functools
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ._tensor import Tensor
+
+# A GPU's tensor is fetched only if it may be a table of indices or lengths.
+MAX_FETCHED_BYTES = 16 << 20
+
+VALUE = r"%[\w.$-]+"
+PARAMETER = re.compile(rf'({VALUE}): !(?:tt\.ptr|tt\w*\.tensordesc)[^%]*? loc\("(\w+)[^"]*"\(')
+WRITE = re.compile(r"\btt\w*\.(?:store|atomic_\w+|\w+_(?:store|reduce|scatter|local_to_global))\b")
+CALL = re.compile(r"\btt\.(?:call|elementwise_inline_asm|extern_elementwise)\b")
+LOAD = re.compile(r"= tt\w*\.(?:\w+_)?(?:load|gather)\b")
+
+
+@functools.cache
+def written_arguments(entry: Path) -> frozenset[str] | None:
+    """The names of the arguments whose tensors the kernel may write. None if that may be any of them."""
+    paths = [*entry.glob("*.ttir"), *entry.glob("*.ttgir")]
+    if not paths:
+        return None
+    origins: dict[str, set[str]] = {}  # the arguments that a value may point into
+    written: set[str] = set()
+    for line in paths[0].read_text().splitlines():
+        if "tt.func public" in line:
+            origins = {value: {name} for value, name in PARAMETER.findall(line)}
+            continue
+        values = re.findall(VALUE, line)
+        result = values.pop(0) if line.lstrip().startswith("%") else ""
+        reached = {name for value in values for name in origins.get(value, ())}
+        if WRITE.search(line) and values:
+            if not origins.get(values[0]):
+                return None
+            written |= origins[values[0]]
+        elif CALL.search(line):
+            written |= reached
+        origins[result] = set() if LOAD.search(line) or WRITE.search(line) else reached
+        for variable, start in re.findall(rf"({VALUE}) = ({VALUE})", line):
+            origins[variable] = origins.get(start, set())
+    return frozenset(written)
+
+
+class Allocation(NamedTuple):
+    """The memory that a tensor is a view of."""
+
+    owner: Any  # keeps the address from being used again
+    address: int
+    size_bytes: int
+
+
+class Memory:
+    """No kernel computes anything here, so what one may have written is unknown until the host changes it."""
+
+    def __init__(self) -> None:
+        self._contents: dict[int, tuple[Allocation, bytes]] = {}
+        self._stale: set[int] = set()
+
+    def contents(self, tensor: Any) -> tuple[bytes | None, int]:
+        """The bytes of the tensor's allocation if they are known, and where the tensor starts in them."""
+        tensor = unwrapped(tensor)
+        allocation = host_allocation(tensor)
+        if allocation is None:
+            return self._fetch(tensor), offset_bytes(tensor)
+        now = ctypes.string_at(allocation.address, allocation.size_bytes)
+        if allocation.address not in self._contents or self._contents[allocation.address][1] != now:
+            self._contents[allocation.address] = allocation, now
+            self._stale.discard(allocation.address)
+        is_known = allocation.address not in self._stale
+        return self._contents[allocation.address][1] if is_known else None, offset_bytes(tensor)
+
+    def mark_written(self, tensor: Any) -> None:
+        if (allocation := host_allocation(unwrapped(tensor))) is not None:
+            self._stale.add(allocation.address)
+
+    def _fetch(self, tensor: Any) -> bytes | None:
+        if not getattr(tensor, "is_cuda", False) or tensor.dtype.is_floating_point:
+            return None
+        storage = tensor.untyped_storage()
+        if storage.nbytes() > MAX_FETCHED_BYTES:
+            return None
+        copy = storage.cpu()
+        return ctypes.string_at(copy.data_ptr(), copy.nbytes())
+
+
+def unwrapped(tensor: Any) -> Any:
+    """The tensor behind triton.reinterpret()."""
+    return tensor.base if type(tensor).__name__ == "TensorWrapper" else tensor
+
+
+def offset_bytes(tensor: Any) -> int:
+    if isinstance(tensor, Tensor):
+        return tensor._offset_bytes
+    return int(tensor.storage_offset() * tensor.element_size()) if hasattr(tensor, "storage_offset") else 0
+
+
+def host_allocation(tensor: Any) -> Allocation | None:
+    if isinstance(tensor, Tensor) and tensor._storage is not None:
+        return Allocation(tensor._storage, tensor._storage.ctypes.data, tensor._storage.nbytes)
+    if getattr(tensor, "is_cpu", False) and (storage := tensor.untyped_storage()).device.type == "cpu":
+        return Allocation(storage, storage.data_ptr(), storage.nbytes())
+    return None
