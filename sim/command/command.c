@@ -97,7 +97,7 @@ static bool
 prints_data(const GOptionEntry *entries)
 {
     for (const GOptionEntry *entry = entries; entry != NULL && entry->long_name != NULL; entry++) {
-        if (g_strv_contains((const char *[]){ "json", "csv", "warnings", NULL }, entry->long_name) &&
+        if (g_strv_contains((const char *[]){ "json", "csv", "warnings", "diff", NULL }, entry->long_name) &&
             *(gboolean *) entry->arg_data)
             return true;
         if (g_str_equal(entry->long_name, "output") && g_strcmp0(*(char **) entry->arg_data, "-") == 0)

@@ -2,13 +2,17 @@
 
 #include "base/error.h"
 #include "command/command.h"
+#include "command/output.h"
 #include "command/terminal.h"
+#include "fix/proof/conclusion.h"
 #include "report/fix_json.h"
 
 typedef struct {
     char **at;
     char *output_path, *top;
-    gboolean json, all, no_descriptor, unpad;
+    gboolean json, all, no_descriptor, unpad, diff, in_place;
+    ComputeBudget compute;
+    int64_t started_us;
 } Flags;
 
 static void
@@ -21,41 +25,119 @@ flags_clear(Flags *flags)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 
+static bool
+outputs_cuda(const Source *source, const Flags *flags)
+{
+    SourceKind named;
+
+    return flags->output_path != NULL && source_takes_patches(source) &&
+           source_kind_by_name(flags->output_path, &named) && named == SOURCE_CUDA;
+}
+
 static gboolean
+check_flags(const Source *source, const Flags *flags, GError **error)
+{
+    const char *path = flags->output_path;
+
+    if (g_strcmp0(path, "-") == 0 && flags->json)
+        return fail_input(error, "--json and -o - both need standard output");
+    if ((flags->diff || flags->in_place) && !source_takes_patches(source))
+        return fail_input(error, "--diff and --in-place take a .cu file on disk, and %s is none%s",
+                          source_name(source),
+                          source_kind(source) == SOURCE_LAYOUT ? "; -o writes the fixed layout" : "");
+    if (flags->compute.is_given && !source_takes_patches(source) && !source_options(source)->run)
+        return fail_input(error, "--compute applies only to a .cu file, or with --run");
+    if (path != NULL && (flags->in_place || (flags->diff && !outputs_cuda(source, flags))))
+        return fail_input(error, "-o %s does not go with %s", path,
+                          flags->in_place ? "--in-place" : "--diff");
+    return path == NULL || (outputs_cuda(source, flags) ? output_check(path, OUTPUT_CUDA, error)
+                                                        : fix_check_output(source, path, error));
+}
+
+static void
+print_text(const Source *source, const FixReport *report, const Flags *flags)
+{
+    const Proof *proof = report->proof;
+    bool is_written = flags->in_place || flags->output_path != NULL;
+
+    fix_print_text(source, report, flags->all);
+    if (proof == NULL || proof_is_needless(proof))
+        return;
+    fix_print_proof(proof, !flags->diff);
+    if (proof->chosen == NULL && is_written)
+        print_wrapped(2, "Nothing was written.");
+    else if (proof->chosen != NULL && !flags->diff)
+        print_wrapped(2, is_written ? "The patch has been written."
+                                    : "Take it with --in-place, --diff or -o FILE.cu.");
+}
+
+/* With --diff, standard output gets the diff alone. */
+static void
+print_report(const Source *source, const FixReport *report, const Flags *flags)
+{
+    Caller to_err = *caller();
+
+    to_err.out = to_err.err;
+    to_err.is_coloured = false;
+    if (wants_json(flags->json))
+        print_json(fix_json(report, source_options(source)->gpu));
+    if (flags->json || g_strcmp0(flags->output_path, "-") == 0)
+        return;
+
+    const Caller *own = caller_set(flags->diff ? &to_err : caller());
+
+    print_text(source, report, flags);
+    caller_set(own);
+    if (flags->diff && report->proof->diff != NULL)
+        print("%s", report->proof->diff);
+}
+
+/* Sets an error with every status but EXIT_DONE and EXIT_CHECK_FAILED. */
+static int
 fix(Source *source, const Flags *flags, GError **error)
 {
     const char *path = flags->output_path;
-    bool writes_to_stdout = g_strcmp0(path, "-") == 0;
+    bool writes_patch = flags->in_place || outputs_cuda(source, flags);
     uint64_t max_fixes = 0;
 
-    if (!flag_count("--top", flags->top, 1, G_MAXINT, &max_fixes, error))
-        return FALSE;
-    if (writes_to_stdout && flags->json)
-        return fail_input(error, "--json and -o - both need standard output");
-    if (path != NULL && !fix_check_output(source, path, error))
-        return FALSE;
+    if (!flag_count("--top", flags->top, 1, G_MAXINT, &max_fixes, error) ||
+        !check_flags(source, flags, error))
+        return EXIT_BAD_INPUT;
 
-    g_autoptr(FixReport) report =
-        fix_search(source, &(FixOptions){ flags->at, max_fixes, flags->no_descriptor, flags->unpad }, error);
+    const FixOptions options = { flags->at, max_fixes, flags->no_descriptor, flags->unpad };
+    g_autoptr(FixReport) report = path != NULL && !writes_patch
+                                      ? fix_search(source, &options, error)
+                                      : fix_search_and_prove(source, &options, flags->compute, error);
 
-    if (report == NULL || (path != NULL && !fix_write_output(source, report, path, error)))
-        return FALSE;
-    if (wants_json(flags->json))
-        print_json(fix_json(report, source_options(source)->gpu));
-    if (!flags->json && !writes_to_stdout)
-        fix_print_text(source, report, flags->all);
-    return TRUE;
+    if (report == NULL || (path != NULL && !writes_patch && !fix_write_output(source, report, path, error)))
+        return EXIT_BAD_INPUT;
+
+    const Proof *proof = report->proof;
+    bool lacks_patch = (writes_patch || flags->diff) && proof->chosen == NULL && !proof_is_needless(proof);
+
+    if (lacks_patch && g_error_matches(proof->error, SIM_ERROR, SIM_ERROR_MISSING)) {
+        g_propagate_error(error, g_error_copy(proof->error));
+        return EXIT_MISSING;
+    }
+    if (writes_patch && !lacks_patch && !fix_write_patch(proof, path, flags->started_us, error))
+        return EXIT_BAD_INPUT;
+    print_report(source, report, flags);
+    return lacks_patch ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 
 int
 command_fix(int argc, char **argv)
 {
-    g_auto(Flags) flags = { 0 };
+    g_auto(Flags) flags = { .started_us = g_get_real_time() };
     const GOptionEntry entries[] = {
         { "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.at,
           "Fix only the array or tile that this site touches", "SITE" },
         { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output_path,
-          "Write the layout, or a .trace or .bst, with the best fixes", "FILE" },
+          "Write the patched .cu file, or the fixed layout, .trace or .bst", "FILE" },
+        { "diff", 0, 0, G_OPTION_ARG_NONE, &flags.diff,
+          "Print the patch as a unified diff, and the report on standard error", NULL },
+        { "in-place", 0, 0, G_OPTION_ARG_NONE, &flags.in_place,
+          "Patch the .cu file and its headers themselves", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print JSON", NULL },
         { "top", 0, 0, G_OPTION_ARG_FILENAME, &flags.top,
           "Show up to this many fixes for an array (default 3)", "N" },
@@ -69,9 +151,10 @@ command_fix(int argc, char **argv)
     };
     const Usage usage = {
         .operands = "SOURCE",
-        .summary = "Searches for a better layout of each array, and prints the best as code to paste.",
-        .example = "banksim fix transpose.layout -o fixed.layout\n"
-                   "banksim fix run.bst --array 'half a[128][64]@1024' --gpu h100",
+        .summary = "Finds a better layout for each array. A .cu file gets a compiled and checked patch.",
+        .example = "banksim fix transpose.cu --grid 32,32 --block 32,32 --args _,_,1024 --diff\n"
+                   "banksim fix app.cu --run --in-place\n"
+                   "banksim fix transpose.layout -o fixed.layout",
         .entries = entries,
         .takes_source = true,
     };
@@ -81,7 +164,12 @@ command_fix(int argc, char **argv)
     if (!command_parse(&usage, argc, argv, &arguments, &error))
         return command_fail(error);
 
-    g_autoptr(Source) source = source_open(&arguments.source, &error);
+    flags.compute = arguments.source.compute;
+    if (!arguments.source.run)
+        arguments.source.compute = (ComputeBudget){ 0 };
 
-    return source != NULL && fix(source, &flags, &error) ? EXIT_DONE : command_fail(error);
+    g_autoptr(Source) source = source_open(&arguments.source, &error);
+    int status = source != NULL ? fix(source, &flags, &error) : EXIT_BAD_INPUT;
+
+    return error != NULL ? command_fail(error) : status;
 }

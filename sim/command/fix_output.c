@@ -3,6 +3,7 @@
 #include "base/wording.h"
 #include "command/fix.h"
 #include "command/output.h"
+#include "fix/proof/proof.h"
 
 #include <string.h>
 
@@ -140,8 +141,9 @@ fix_check_output(const Source *source, const char *path, GError **error)
 
     if (source_kind(source) != SOURCE_LAYOUT && source_kind_by_name(path, &named) && !names_a_trace(path))
         return fail_input(error,
-                          "%s is no layout, so -o writes its fixed requests: name a .trace or .bst file",
-                          source_name(source));
+                          "%s is no layout, so -o writes its fixed requests: name a .trace or .bst file%s",
+                          source_name(source),
+                          source_takes_patches(source) ? ", or a .cu file for the patched source" : "");
     return output_check(path, kind_to_write(source, path), error);
 }
 

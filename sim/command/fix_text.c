@@ -2,6 +2,7 @@
 #include "command/table.h"
 #include "fix/bound.h"
 #include "fix/declared.h"
+#include "fix/proof/conclusion.h"
 #include "fix/warning.h"
 #include "timing/floors.h"
 
@@ -176,9 +177,8 @@ print_hardware_use(const HardwareUse *hardware)
 }
 
 static void
-print_region(const KernelFixes *kernel, const RegionFixes *fixes)
+print_advice(const KernelFixes *kernel, const RegionFixes *fixes)
 {
-    print_region_heading(fixes->region);
     print_ranking(fixes);
     if (is_charged_more(fixes))
         print_wrapped(4, "charged: cycles, with each cp.async counted at no less than its wavefronts");
@@ -200,6 +200,37 @@ print_region(const KernelFixes *kernel, const RegionFixes *fixes)
         print_fix(kernel, fixes, i);
     if (fixes->remainder != NULL)
         print_remainder(fixes);
+}
+
+/* A patch shows its own code. Without one, the code for a .cu file is only advice. */
+static void
+print_region(const Proof *proof, const KernelFixes *kernel, const RegionFixes *fixes)
+{
+    const Fix *best = best_fix_of(fixes);
+    const char *refusal = proof_refusal(proof, fixes);
+
+    print_region_heading(fixes->region);
+    if (proof_patches(proof, kernel, NULL))
+        return;
+    if (proof_patches(proof, kernel, fixes)) {
+        g_autofree char *condition = shortening_condition((Move){ fixes->region, best });
+
+        print("    %c%s\n", g_ascii_toupper(best->code.title[0]), best->code.title + 1);
+        if (condition != NULL)
+            print_warning(4, condition);
+        if (fixes->remainder != NULL)
+            print_remainder(fixes);
+    } else if (proof_rejects(proof, kernel, fixes)) {
+        print_wrapped(4, "It stays as it is: once compiled, its other layouts are no better.");
+    } else {
+        if (refusal != NULL && proof->chosen != NULL)
+            print_wrapped(4, refusal);
+        if (proof != NULL && best != NULL)
+            print_wrapped(
+                4,
+                "These fixes are not checked. The compiler may make other accesses once they are written.");
+        print_advice(kernel, fixes);
+    }
     if (fixes->advice != NULL) {
         print("\n");
         print_wrapped(4, fixes->advice);
@@ -231,7 +262,7 @@ print_floors(const KernelFixes *kernel, const Gpu *gpu)
 }
 
 static void
-print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show_all)
+print_kernel(const Proof *proof, const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show_all)
 {
     unsigned n_shown = show_all ? kernel->fixed->len : MIN(kernel->fixed->len, SHOWN_REGIONS);
     g_autofree char *name = g_strchomp(fitted(kernel->profile->launch->name, REPORT_COLUMNS));
@@ -242,13 +273,14 @@ print_kernel(const KernelFixes *kernel, const Gpu *gpu, bool is_alone, bool show
         print_change("before", &kernel->profile->total);
         print_change("after", &kernel->after->total);
     }
-    print_floors(kernel, gpu);
-    if (kernel->fixed->len > 1)
+    if (!fix_print_times(proof, kernel))
+        print_floors(kernel, gpu);
+    if (kernel->fixed->len > 1 && (proof == NULL || proof->chosen == NULL))
         warn_of_growth(warning, kernel->profile->launch, kernel->bytes_added, "Together, the best fixes'");
     if (warning->len > 0)
         print_warning(2, warning->str);
     for (unsigned i = 0; i < n_shown; i++)
-        print_region(kernel, kernel->fixed->pdata[i]);
+        print_region(proof, kernel, kernel->fixed->pdata[i]);
     if (n_shown < kernel->fixed->len)
         print("\n  and %s (--all lists them)\n", counted(kernel->fixed->len - n_shown, "more array").text);
     if (kernel->thread_order != NULL)
@@ -351,7 +383,8 @@ fix_print_text(const Source *source, const FixReport *report, bool show_all)
     unsigned n_shown = show_all ? ranked->len : MIN(ranked->len, SHOWN_KERNELS);
 
     for (unsigned i = 0; i < n_shown; i++)
-        print_kernel(ranked->pdata[i], source_options(source)->gpu, report->kernels->len == 1, show_all);
+        print_kernel(report->proof, ranked->pdata[i], source_options(source)->gpu, report->kernels->len == 1,
+                     show_all);
     if (n_shown < ranked->len)
         print("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
     for (unsigned i = 0; i < report->kernels->len; i++)

@@ -7,6 +7,8 @@ command_sources = files(
   'explain_schedule.c',
   'fix.c',
   'fix_output.c',
+  'fix_patch_output.c',
+  'fix_patch_text.c',
   'fix_text.c',
   'global_table.c',
   'kernel_table.c',

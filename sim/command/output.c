@@ -40,10 +40,14 @@ open_temporary(Output *output, const struct stat *replaced)
     int fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC,
                             replaced != NULL ? replaced->st_mode & 0777 : 0666);
 
+    /* Only root may give a file away, and some file systems keep no modes, so these may fail. */
+    if (fd >= 0 && replaced != NULL &&
+        (fchown(fd, replaced->st_uid, replaced->st_gid) == 0 || errno == EPERM))
+        (void) fchmod(fd, replaced->st_mode & 0777);
     return fd >= 0 ? fdopen(fd, "w") : NULL;
 }
 
-/* As /dev/caller()->out is. Replacing that file would lose what was there before `>>`. */
+/* As /dev/stdout is. Replacing that file would lose what was there before `>>`. */
 static bool
 is_standard_output(const struct stat *file)
 {
@@ -95,16 +99,24 @@ output_file(Output *output)
 }
 
 gboolean
+output_flush(Output *output, GError **error)
+{
+    return (fflush(output->file) == 0 && !ferror(output->file) &&
+            (output->temporary == NULL || fsync(fileno(output->file)) == 0)) ||
+           fail_writing(output, error);
+}
+
+gboolean
 output_commit(Output *output, GError **error)
 {
-    if (fflush(output->file) != 0 || ferror(output->file))
-        return fail_writing(output, error);
+    if (!output_flush(output, error))
+        return FALSE;
     if (output->temporary == NULL)
         return TRUE;
     /* A captured program may have written a file of this name in the meantime. */
     if (!output_check(output->path, output->kind, error))
         return FALSE;
-    if (fsync(fileno(output->file)) != 0 || rename(output->temporary, output->target) != 0)
+    if (rename(output->temporary, output->target) != 0)
         return fail_writing(output, error);
     scratch_announce(output->temporary, NULL);
     g_clear_pointer(&output->temporary, g_free);

@@ -11,6 +11,8 @@ gboolean output_check(const char *path, OutputKind kind, GError **error);
 /* Starts a temporary file beside `path`, if output_check() allows that. "-" is standard output. */
 Output *output_open(const char *path, OutputKind kind, GError **error);
 FILE *output_file(Output *output);
+/* After this, a full disk no longer keeps the file from being committed. */
+gboolean output_flush(Output *output, GError **error);
 /* Gives the file its name. */
 gboolean output_commit(Output *output, GError **error);
 /* Removes the temporary file unless it was committed. */

@@ -75,6 +75,7 @@ static const struct {
     [OUTPUT_PAGE] = { "an HTML page", "\\.html?$", "^\\s*<(!doctype )?html" },
     [OUTPUT_PLOT_SCRIPT] = { "a gnuplot script", NULL, "^# Written by banksim|(?m)^set (encoding|term)" },
     [OUTPUT_PLOT_DATA] = { "a plot's data", NULL, "^# .*\\n# columns: " },
+    [OUTPUT_CUDA] = { "CUDA source", "\\.cuh?$", "__(global|device|shared)__" },
 };
 
 static bool
@@ -118,6 +119,9 @@ holds_another_kind(Head head)
 gboolean
 output_check_content(const char *path, OutputKind kind, GError **error)
 {
+    if (kind == OUTPUT_IN_PLACE)
+        return TRUE;
+
     g_autofree char *target = realpath(path, NULL);
     g_autoptr(Input) input = input_open(path, error);
     Head head = { target != NULL ? target : path };
@@ -136,7 +140,7 @@ output_check_content(const char *path, OutputKind kind, GError **error)
 gboolean
 output_check_name(const char *path, OutputKind kind, GError **error)
 {
-    if (name_is_of_another_kind(kind, path))
+    if (kind != OUTPUT_IN_PLACE && name_is_of_another_kind(kind, path))
         return fail_input(error, "the output is %s, and %s names another kind of file; use %s",
                           kinds[kind].description, path,
                           kind == OUTPUT_LAYOUT ? ".layout" : ".trace or .bst");

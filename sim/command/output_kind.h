@@ -11,6 +11,8 @@ typedef enum {
     OUTPUT_PAGE,
     OUTPUT_PLOT_SCRIPT,
     OUTPUT_PLOT_DATA,
+    OUTPUT_CUDA,
+    OUTPUT_IN_PLACE, /* a source or a header of any name; the caller checks what it holds */
 } OutputKind;
 
 gboolean output_check_name(const char *path, OutputKind kind, GError **error);

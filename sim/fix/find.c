@@ -10,13 +10,13 @@
 #include "fix/column_order.h"
 #include "fix/declared.h"
 #include "fix/layout_source.h"
+#include "fix/proof/proof.h"
 #include "fix/replay.h"
 #include "fix/search.h"
 #include "fix/trial.h"
 #include "fix/warning.h"
 
 enum {
-    DEFAULT_FIXES = 3,
     SAMPLED_REQUESTS = 1 << 15,
 };
 
@@ -383,23 +383,16 @@ compare_region_fixes(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-/* Returns how many regions have a fix. */
-static unsigned
+static void
 rank_regions(KernelFixes *kernel)
 {
-    unsigned n_fixed = 0;
-
     for (unsigned i = kernel->fixed->len; i-- > 0;) {
         const RegionFixes *fixes = kernel->fixed->pdata[i];
-        const Fix *best = best_fix_of(fixes);
 
-        n_fixed += best != NULL;
-        kernel->bytes_added += best != NULL ? best->bytes_added : 0;
-        if (best == NULL && fixes->before.conflicts == 0)
+        if (best_fix_of(fixes) == NULL && fixes->before.conflicts == 0)
             g_ptr_array_remove_index(kernel->fixed, i);
     }
     g_ptr_array_sort(kernel->fixed, compare_region_fixes);
-    return n_fixed;
 }
 
 static gboolean
@@ -428,11 +421,36 @@ price_fixes(Source *source, FixReport *report, GError **error)
     return replay_fixes(source, report, error);
 }
 
+gboolean
+fix_price_best(Source *source, FixReport *report, GError **error)
+{
+    unsigned n_fixed = 0;
+
+    for (unsigned i = 0; i < report->kernels->len; i++) {
+        KernelFixes *kernel = report->kernels->pdata[i];
+        g_autoptr(GArray) moves = best_moves(kernel);
+
+        n_fixed += moves->len;
+        kernel->bytes_added = 0;
+        for (unsigned j = 0; j < moves->len; j++)
+            kernel->bytes_added += g_array_index(moves, Move, j).fix->bytes_added;
+    }
+    if (report->after != report->before)
+        g_clear_pointer(&report->after, profile_free);
+    report->after = report->before;
+    if (n_fixed > 0 && !price_fixes(source, report, error))
+        return FALSE;
+    if (report->after->kernels->len != report->kernels->len)
+        return fail_input(error, "%s changed while it was being read", source_name(source));
+    for (unsigned i = 0; i < report->kernels->len; i++)
+        ((KernelFixes *) report->kernels->pdata[i])->after = report->after->kernels->pdata[i];
+    return TRUE;
+}
+
 static gboolean
 price_on_all_requests(Fixer *fixer, FixReport *report, GError **error)
 {
     unsigned n_searched = 0;
-    unsigned n_fixed = 0;
 
     for (unsigned i = 0; i < report->kernels->len; i++)
         n_searched += ((const KernelFixes *) report->kernels->pdata[i])->fixed->len;
@@ -440,19 +458,14 @@ price_on_all_requests(Fixer *fixer, FixReport *report, GError **error)
         return FALSE;
     trial_finish(fixer->trial, fixer->options.max_fixes != 0 ? fixer->options.max_fixes : DEFAULT_FIXES);
     for (unsigned i = 0; i < report->kernels->len; i++)
-        n_fixed += rank_regions(report->kernels->pdata[i]);
+        rank_regions(report->kernels->pdata[i]);
     if (is_layout(fixer))
         report->layout = layout_with_fixes(fixer->source, report->kernels->pdata[0], &report->layout_error);
-    if (n_fixed == 0)
-        report->after = report->before;
-    else if (!price_fixes(fixer->source, report, error))
+    if (!fix_price_best(fixer->source, report, error))
         return FALSE;
-    if (report->after->kernels->len != report->kernels->len)
-        return fail_input(error, "%s changed while it was being read", source_name(fixer->source));
     for (unsigned i = 0; i < report->kernels->len; i++) {
         KernelFixes *kernel = report->kernels->pdata[i];
 
-        kernel->after = report->after->kernels->pdata[i];
         kernel->thread_order = find_column_order(fixer->source, kernel);
     }
     return TRUE;
@@ -510,6 +523,7 @@ fix_search(Source *source, const FixOptions *options, GError **error)
 void
 fix_report_free(FixReport *report)
 {
+    g_clear_pointer(&report->proof, proof_free);
     g_ptr_array_unref(report->kernels);
     g_ptr_array_unref(report->warnings);
     g_hash_table_unref(report->mappings);

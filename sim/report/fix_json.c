@@ -1,6 +1,7 @@
 #include "report/fix_json.h"
 
 #include "fix/bound.h"
+#include "fix/proof/conclusion.h"
 #include "fix/warning.h"
 #include "report/profile_json.h"
 
@@ -82,7 +83,7 @@ put_access_change(JsonBuilder *json, const AccessChange *change)
 }
 
 static void
-put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixes)
+put_region(JsonBuilder *json, const Proof *proof, const KernelFixes *kernel, const RegionFixes *fixes)
 {
     const Array *array = fixes->region->array;
     g_autofree char *assumptions = bound_assumptions(fixes);
@@ -103,6 +104,8 @@ put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixe
     json_put_count(json, "cycles", fixes->least_cycles);
     json_put_text(json, "assumes", assumptions);
     json_builder_end_object(json);
+    json_put_flag(json, "patched", proof_patches(proof, kernel, fixes));
+    put_text_if_any(json, "refusal", proof_refusal(proof, fixes));
     put_text_if_any(json, "remainder", fixes->remainder);
     put_text_if_any(json, "advice", fixes->advice);
     json_open_array(json, "access_changes");
@@ -120,22 +123,28 @@ put_region(JsonBuilder *json, const KernelFixes *kernel, const RegionFixes *fixe
 }
 
 static void
-put_state(JsonBuilder *json, const char *key, const KernelProfile *kernel, const Gpu *gpu)
+put_state(JsonBuilder *json, const char *key, const KernelProfile *kernel, const Gpu *gpu, double time_us)
 {
     json_open_object(json, key);
     json_put_totals(json, &kernel->total);
     put_blocks_per_sm(json, kernel->launch, 0);
+    if (kernel->launch->registers != 0)
+        json_put_count(json, "registers", kernel->launch->registers);
+    if (time_us > 0 && gpu != NULL)
+        json_put_real(json, "time_us", time_us);
     report_put_floors(json, kernel, gpu);
     json_builder_end_object(json);
 }
 
 static void
-put_kernel(JsonBuilder *json, const KernelFixes *kernel, const Gpu *gpu)
+put_kernel(JsonBuilder *json, const Proof *proof, const KernelFixes *kernel, const Gpu *gpu)
 {
+    TimeChange time = proof_times(proof, kernel);
+
     json_builder_begin_object(json);
     json_put_text(json, "name", kernel->profile->launch->name);
-    put_state(json, "before", kernel->profile, gpu);
-    put_state(json, "after", kernel->after, gpu);
+    put_state(json, "before", kernel->profile, gpu, time.before_us);
+    put_state(json, "after", kernel->after, gpu, time.after_us);
     put_signed(json, "bytes_added", kernel->bytes_added);
     put_text_if_any(json, "padding_hint", kernel->padding_hint);
     if (kernel->thread_order != NULL) {
@@ -145,9 +154,74 @@ put_kernel(JsonBuilder *json, const KernelFixes *kernel, const Gpu *gpu)
     }
     json_open_array(json, "arrays");
     for (unsigned i = 0; i < kernel->fixed->len; i++)
-        put_region(json, kernel, kernel->fixed->pdata[i]);
+        put_region(json, proof, kernel, kernel->fixed->pdata[i]);
     json_builder_end_array(json);
     json_builder_end_object(json);
+}
+
+static void
+put_candidate(JsonBuilder *json, const Proof *proof, const Attempt *attempt)
+{
+    Standing standing = attempt_standing(attempt, NULL);
+
+    json_builder_begin_object(json);
+    json_put_text(json, "title", attempt->title);
+    json_put_flag(json, "chosen", attempt == proof->chosen);
+    json_put_count(json, "edits", attempt->patch->n_edits);
+    if (attempt->failure == OBJECTION_NONE) {
+        json_put_count(json, "conflicts", standing.total.conflicts);
+        json_put_count(json, "cycles", standing.total.cycles);
+    }
+    if (standing.time_us > 0)
+        json_put_real(json, "time_us", standing.time_us);
+    put_text_if_any(json, "objection", objection_name(standing.objection));
+    put_text_if_any(json, "why", standing.why);
+    json_builder_end_object(json);
+}
+
+static void
+put_patch(JsonBuilder *json, const Proof *proof)
+{
+    const Patch *patch = proof->chosen->patch;
+
+    json_put_text(json, "diff", proof->diff);
+    json_open_object(json, "patch");
+    json_open_array(json, "files");
+    for (unsigned i = 0; i < patch->files->len; i++)
+        json_add_text(json, ((const EditedFile *) patch->files->pdata[i])->path);
+    json_builder_end_array(json);
+    put_text_if_any(json, "folder", proof->diff_folder);
+    put_signed(json, "dynamic_bytes_added", patch->dynamic_bytes_added);
+    json_put_texts(json, "notes", (char **) patch->notes->pdata, patch->notes->len);
+    json_builder_end_object(json);
+}
+
+static void
+put_proof(JsonBuilder *json, const Proof *proof)
+{
+    const Comparison *comparison = proof != NULL ? &proof->comparison : &(Comparison){ 0 };
+    g_autofree char *statement = proof != NULL ? proof_statement(proof) : NULL;
+
+    json_open_object(json, "verified");
+    json_put_flag(json, "recompiled", proof != NULL && proof->chosen != NULL);
+    json_put_flag(json, "same_results", comparison_is_proof(comparison));
+    if (comparison_is_proof(comparison)) {
+        json_put_count(json, "launches", comparison->n_launches);
+        json_put_count(json, "blocks", comparison->n_blocks);
+        json_put_count(json, "computed_blocks", comparison->n_computed_blocks);
+        json_put_count(json, "bytes", comparison->n_bytes);
+        json_put_flag(json, "random_inputs", comparison->used_random_inputs);
+    }
+    put_text_if_any(json, "text", statement);
+    json_builder_end_object(json);
+    if (proof == NULL)
+        return;
+    if (proof->chosen != NULL)
+        put_patch(json, proof);
+    json_open_array(json, "candidates");
+    for (unsigned i = 0; i < proof->attempts->len; i++)
+        put_candidate(json, proof, proof->attempts->pdata[i]);
+    json_builder_end_array(json);
 }
 
 char *
@@ -159,13 +233,14 @@ fix_json(const FixReport *report, const Gpu *gpu)
     json_put_flag(json, "complete", report->before->complete);
     json_put_totals_object(json, "before", &report->before->total);
     json_put_totals_object(json, "after", &report->after->total);
+    put_proof(json, report->proof);
     json_open_array(json, "warnings");
     for (unsigned i = 0; i < report->warnings->len; i++)
         json_builder_add_string_value(json, report->warnings->pdata[i]);
     json_builder_end_array(json);
     json_open_array(json, "kernels");
     for (unsigned i = 0; i < report->kernels->len; i++)
-        put_kernel(json, report->kernels->pdata[i], gpu);
+        put_kernel(json, report->proof, report->kernels->pdata[i], gpu);
     json_builder_end_array(json);
     return json_finish(json);
 }

@@ -77,8 +77,8 @@ copy_to_disk(Source *source, GError **error)
     return size == 0 && g_output_stream_close(G_OUTPUT_STREAM(copy), NULL, error);
 }
 
-static CompiledOptions
-compiled_options(const Source *source)
+CompiledOptions
+source_compiled_options(const Source *source)
 {
     const SourceOptions *options = &source->options;
 
@@ -130,7 +130,7 @@ suggest_run(const Source *source, GError **error)
 static gboolean
 open_compiled(Source *source, GError **error)
 {
-    CompiledOptions options = compiled_options(source);
+    CompiledOptions options = source_compiled_options(source);
 
     if (source->triton != NULL && !triton_entry_complete_launch(source->triton, &options, error))
         return FALSE;
@@ -152,12 +152,14 @@ run_program(Source *source, GError **error)
                                  "--smem and --args do not apply");
     source->run = host_run(
         &(HostOptions){
-            .compiled = compiled_options(source),
+            .compiled = source_compiled_options(source),
             .arguments = options->program_arguments,
             .compute = options->compute,
             .process = options->process,
             .progress = options->progress,
             .progress_data = options->progress_data,
+            .before_launch = options->before_launch,
+            .launch_data = options->launch_data,
         },
         error);
     return source->run != NULL;
@@ -203,7 +205,7 @@ open_file(Source *source, GError **error)
 static gboolean
 open_path(Source *source, GError **error)
 {
-    CompiledOptions launch = compiled_options(source);
+    CompiledOptions launch = source_compiled_options(source);
 
     launch.path = source->options.path;
     if (!triton_entry_open(&launch, &source->triton, error))
@@ -372,7 +374,7 @@ gboolean
 source_check_macros(const Source *source, char **defines, GError **error)
 {
     LayoutOptions layout = { .name = source->name, .defines = source->options.defines };
-    CompiledOptions compiled = compiled_options(source);
+    CompiledOptions compiled = source_compiled_options(source);
 
     if (source->kind == SOURCE_CUDA)
         return toolchain_check_macros(&compiled, defines, error);
@@ -429,6 +431,12 @@ const char *
 source_text(const Source *source)
 {
     return source->text;
+}
+
+HostRun *
+source_host_run(const Source *source)
+{
+    return source->run;
 }
 
 CompiledKernel *

@@ -35,6 +35,8 @@ typedef struct {
     char **program_arguments;
     ComputeBudget compute;
     ProcessOptions process;
+    void (*before_launch)(const LaunchSetup *setup, void *data); /* as in HostOptions */
+    void *launch_data;
 
     bool read_once; /* the caller reads it only once, so a pipe needs no copy on disk */
     bool is_swept;  /* only source_with_defines() of it is read, so a .cu file need not compile as it is */
@@ -55,6 +57,9 @@ const SourceOptions *source_options(const Source *source);
 /* The text of a layout; NULL for other kinds. */
 const char *source_text(const Source *source);
 LayoutOptions source_layout_options(const Source *source);
+CompiledOptions source_compiled_options(const Source *source);
+/* The run of a whole program; else NULL. */
+HostRun *source_host_run(const Source *source);
 /* The kernel of a compiled source; NULL for other kinds. */
 CompiledKernel *source_compiled_kernel(const Source *source);
 /* NULL unless it is an entry of Triton's cache. */

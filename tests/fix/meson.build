@@ -1,4 +1,5 @@
-foreach name : ['solver', 'properties', 'search', 'code', 'advice', 'accesses', 'hardware', 'command', 'measured']
+foreach name : ['solver', 'properties', 'search', 'code', 'advice', 'accesses', 'hardware', 'command', 'measured',
+  'compare', 'diff']
   test('fix-' + name, executable('test_' + name, 'test_@0@.c'.format(name), 'fixture.c', dependencies: support),
     kwargs: from_root)
 endforeach
