@@ -4,21 +4,16 @@ import copy
 import functools
 import html
 import json
+import re
 import types
 import typing
 from collections.abc import Callable, KeysView
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ._source import Output, Source
+from ._source import Output, Source, layout, run
 
 R = TypeVar("R", bound="Result")
-
-# Options that the page has no use for, or that would write a file again.
-NOT_FOR_THE_PAGE = {
-    *("all", "allow_incomplete", "baseline", "csv", "json", "max_conflicts", "max_lost_cycles", "warnings"),
-    *("diff", "in_place", "no_descriptor", "o", "output", "top"),
-}
 
 
 def converted(value: Any, hint: Any) -> Any:
@@ -79,6 +74,13 @@ class Record:
             return value
 
 
+@functools.cache
+def options_of_the_page() -> set[str]:
+    """The help names all that describe a source."""
+    source_flags = run("plot", layout("", help=True)).text.partition("Source options:")[2]
+    return {name.replace("-", "_") for name in re.findall(r" --?([\w-]+)", source_flags)} | {"at", "by", "buffers"}
+
+
 def framed(page: str) -> str:
     """A notebook runs a page's scripts, and keeps its styles apart, only in a frame."""
     return (
@@ -120,7 +122,7 @@ class Result(Record):
         if self._source is None or any(map(self._source.options.get, ("run", "in_place", "sweep", "schedule"))):
             return None
         source = Source(self._source)
-        source.options = {name: value for name, value in source.options.items() if name not in NOT_FOR_THE_PAGE}
+        source.options = {name: value for name, value in source.options.items() if name in options_of_the_page()}
         return plot(source)._repr_html_()
 
 

@@ -4,6 +4,7 @@ sim_sources += files(
   'input.c',
   'installation.c',
   'json_input.c',
+  'pool.c',
   'process.c',
   'scratch.c',
   'text.c',

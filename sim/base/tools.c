@@ -117,8 +117,8 @@ read_outputs(struct pollfd pipes[2], GString *texts[2], const Cancel *cancel)
     return !is_cancelled(cancel);
 }
 
-/* GSubprocess would wait on a thread of GLib's, which a forked Python worker lacks. A tool that may be
- * cancelled gets a process group, so that the compilers that nvcc starts end with it. */
+/* GSubprocess would wait on a thread of GLib's, which a forked process lacks. A tool that may be cancelled
+ * gets its own process group and temporary folder, so that nvcc leaves neither compilers nor files behind. */
 static GString *
 run_tool(const char *const *argv, const char *directory, bool wants_messages, GError **error)
 {
@@ -128,17 +128,23 @@ run_tool(const char *const *argv, const char *directory, bool wants_messages, GE
     struct pollfd pipes[2] = { { .events = POLLIN }, { .events = POLLIN } };
     GPid pid;
 
+    if (path == NULL || !cancel_check(cancel, error))
+        return NULL;
+
+    g_autoptr(Scratch) own_files = cancel != NULL ? scratch_new(NULL) : NULL;
+    g_auto(GStrv) environment =
+        own_files != NULL ? g_environ_setenv(g_get_environ(), "TMPDIR", own_files->path, TRUE) : NULL;
+
     command[0] = path;
-    if (path == NULL || !cancel_check(cancel, error) ||
-        !g_spawn_async_with_pipes(
-            directory, (char **) command, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
+    if (!g_spawn_async_with_pipes(
+            directory, (char **) command, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
             cancel != NULL ? start_own_group : NULL, NULL, &pid, NULL, &pipes[0].fd, &pipes[1].fd, error))
         return NULL;
 
     g_autoptr(GString) out = g_string_new(NULL), err = g_string_new(NULL);
 
     if (!read_outputs(pipes, (GString *[]){ out, err }, cancel))
-        kill(-pid, SIGTERM);
+        kill(-pid, SIGKILL);
 
     int status = process_wait(pid, &(ProcessOptions){ 0 });
 

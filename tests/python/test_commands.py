@@ -154,16 +154,17 @@ def conflicts_with(padding):
     return banksim.predict(banksim.layout(COLUMN), define={"PAD": padding}).total.conflicts
 
 
-def picture_bytes():
-    return len(banksim.plot(banksim.layout(COLUMN), kind="lanes").data)
+def use_a_tool_and_a_pool(folder):
+    banksim.fix(banksim.layout(COLUMN), output=folder / "fixed.bst")
+    return len(banksim.plot(folder / "fixed.bst", kind="lanes").data)
 
 
-def test_threads_and_forked_workers():
+def test_threads_and_forked_workers(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(conflicts_with, [0, 1, 2, 4] * 20)) == [31, 0, 1, 3] * 20
-    size = picture_bytes()
+    size = use_a_tool_and_a_pool(tmp_path)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(picture_bytes).get(60) == size
+        assert pool.apply_async(use_a_tool_and_a_pool, [tmp_path]).get(60) == size
 
 
 def test_numpy_is_optional():

@@ -43,7 +43,7 @@ def test_while_the_compiler_runs(tmp_path):
     """Like nvcc, the stand-in leaves the work to a child. That holds a pipe open for as long as it lives."""
     pipe, compiler = tmp_path / "pipe", tmp_path / "nvcc"
     os.mkfifo(pipe)
-    compiler.write_text('#!/bin/sh\n(echo; exec sleep 600) >"$(dirname "$0")/pipe"\nexit 1\n')
+    compiler.write_text('#!/bin/sh\nmktemp\n(echo; exec sleep 600) >"$(dirname "$0")/pipe"\nexit 1\n')
     compiler.chmod(0o755)
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as child:
         source = Path(__file__).with_name("gather.cu")

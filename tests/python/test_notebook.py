@@ -34,7 +34,8 @@ def as_script_string(text):
 @pytest.mark.skipif(not shutil.which("chromium") and "CI" not in os.environ, reason="chromium is not installed")
 def test_the_page_works_in_a_cell(tmp_path):
     comment = '// "></iframe> &amp; </script>'
-    report = banksim.predict(banksim.layout(f"__shared__ float t[32][32]; load(t[lane][0]); {comment}"), all=True)
+    tile = banksim.layout(f"__shared__ float t[32][N]; load(t[lane][0]); {comment}")
+    report = banksim.predict(tile, all=True, define={"N": 32})
     notebook = tmp_path / "notebook.html"
     notebook.write_text(NOTEBOOK % (as_script_string(report._repr_html_()), as_script_string(REPORTER)))
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]

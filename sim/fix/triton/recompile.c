@@ -1,7 +1,7 @@
 #include "fix/triton/recompile.h"
 
-#include "base/cancel.h"
 #include "base/error.h"
+#include "base/pool.h"
 #include "base/tools.h"
 #include "sass/triton/cache_entry.h"
 
@@ -76,7 +76,6 @@ free_profile_if_any(void *profile)
 
 typedef struct {
     SourceOptions options;
-    const Cancel *cancel;
     Profile *profile;
     GError *error;
 } RecompiledEntry;
@@ -85,11 +84,9 @@ static void
 price(void *data, G_GNUC_UNUSED void *unused)
 {
     RecompiledEntry *entry = data;
-    const Cancel *before = cancel_set_current(entry->cancel);
     g_autoptr(Source) source = source_open(&entry->options, &entry->error);
 
     entry->profile = source != NULL ? source_profile(source, NULL, &entry->error) : NULL;
-    cancel_set_current(before);
 }
 
 GPtrArray *
@@ -103,16 +100,16 @@ triton_recompile(const Source *source, const GPtrArray *texts, GError **error)
     g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func(free_profile_if_any);
     g_autofree RecompiledEntry *entries = g_new0(RecompiledEntry, texts->len);
     /* nvdisasm takes most of the time. */
-    GThreadPool *pool = g_thread_pool_new(price, NULL, (int) g_get_num_processors(), FALSE, NULL);
+    Pool *pool = pool_new(price, NULL, g_get_num_processors());
 
     for (unsigned i = 0; i < texts->len; i++) {
-        entries[i] = (RecompiledEntry){ *source_options(source), cancel_current() };
+        entries[i] = (RecompiledEntry){ *source_options(source) };
         entries[i].options.path = g_strdup_printf("%s/%u", scratch->path, i);
         entries[i].options.progress = NULL;
         entries[i].options.cache = NULL;
-        g_thread_pool_push(pool, &entries[i], NULL);
+        pool_push(pool, &entries[i]);
     }
-    g_thread_pool_free(pool, FALSE, TRUE);
+    pool_free(pool);
     for (unsigned i = 0; i < texts->len; i++) {
         g_ptr_array_add(profiles, entries[i].profile);
         if (entries[i].error != NULL)

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/pool.h"
 #include "trace/format/binary_format.h"
 #include "trace/format/text_lines.h"
 #include "trace/format/writer.h"
@@ -23,7 +24,7 @@ typedef struct {
     const Arch *written_arch;
     uint32_t n_chunks;
     /* Compressing takes longer than most sources do, so a pool does it, and writes the chunks in order. */
-    GThreadPool *pool;
+    Pool *pool;
     GMutex file_lock;
     GCond has_written;
     uint32_t n_written;
@@ -100,7 +101,7 @@ queue_chunk(BinaryWriter *writer, ChunkKind kind, void *plain, size_t size, GErr
 {
     QueuedChunk chunk = { { .kind = kind, .index = writer->n_chunks++, .plain_bytes = size }, plain };
 
-    g_thread_pool_push(writer->pool, g_memdup2(&chunk, sizeof chunk), NULL);
+    pool_push(writer->pool, g_memdup2(&chunk, sizeof chunk));
     return await_writes(writer, MAX_UNWRITTEN_CHUNKS, error);
 }
 
@@ -237,7 +238,7 @@ free_writer(TraceWriter *base)
 {
     BinaryWriter *writer = (BinaryWriter *) base;
 
-    g_thread_pool_free(writer->pool, FALSE, TRUE);
+    pool_free(writer->pool);
     g_mutex_clear(&writer->lock);
     g_mutex_clear(&writer->file_lock);
     g_cond_clear(&writer->has_written);
@@ -261,7 +262,6 @@ binary_writer_new(FILE *file)
     g_mutex_init(&writer->file_lock);
     g_cond_init(&writer->has_written);
     writer->lines = g_string_new(NULL);
-    writer->pool = g_thread_pool_new(compress_and_write, writer,
-                                     MIN(g_get_num_processors(), MAX_COMPRESSING_THREADS), FALSE, NULL);
+    writer->pool = pool_new(compress_and_write, writer, MIN(g_get_num_processors(), MAX_COMPRESSING_THREADS));
     return &writer->base;
 }
