@@ -8,13 +8,29 @@ enum {
     L1_HIT_CYCLES = 32,
     L2_HIT_CYCLES = 281,
     DRAM_CYCLES = 685,
+    CONFLICT_LATENCY_CYCLES = 2,
+};
+
+/* Measured: H100, traces/timing/h100-pipes.txt. */
+enum {
+    OPERAND_READ_CYCLES = 10,
+    WGMMA_LATENCY_CYCLES = 90,
+    TMA_LATENCY_CYCLES = 10,
+    REMOTE_CYCLES = 180,
 };
 
 /* Measured: the same file, for 4, 8 and 16 B loads at 18 strides. */
 static inline unsigned
 shared_load_latency(const Service *service)
 {
-    return 23 + 2 * (service->cost.wavefronts - 1) + (service->n_phases - 1);
+    return 23 + CONFLICT_LATENCY_CYCLES * (MAX(service->cost.wavefronts, 1) - 1) +
+           (MAX(service->n_phases, 1) - 1);
+}
+
+static inline unsigned
+request_latency(const Op *op, const Service *service)
+{
+    return shared_load_latency(service) + (op_crosses_cluster(op) ? REMOTE_CYCLES : 0);
 }
 
 /* A warp's shared loads return in order, and each takes a cycle for each of its wavefronts. `alone` is the

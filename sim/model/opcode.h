@@ -117,12 +117,29 @@ typedef enum {
     WIDTHS_MBARRIER,
 } OpcodeWidths;
 
+/* What it keeps busy in one partition of an SM. */
+typedef enum {
+    UNIT_NONE,
+    UNIT_FP32,
+    UNIT_INTEGER,
+    UNIT_MULTIPLIER, /* of integers */
+    UNIT_FP64,
+    UNIT_TENSOR,
+    /* Instructions wait for the rest in a queue, and scoreboards wait for their results. */
+    UNIT_SPECIAL,
+    UNIT_CONSTANT,
+    UNIT_ACROSS_LANES,
+    N_UNITS,
+    FIRST_QUEUED_UNIT = UNIT_SPECIAL,
+} ExecutionUnit;
+
 typedef struct {
     const char *name;
     OpcodeAction action;
     OpcodeResults results;
     OpcodeWidths widths;
     Pipe pipe;
+    ExecutionUnit unit; /* where it has no pipe, and is not plain arithmetic of the integer unit */
 
     unsigned reads, writes; /* the Spaces whose contents it may take or change */
     bool has_op;            /* a load, store, atomic, cp.async or shuffle that op_parse() reads */
@@ -130,6 +147,8 @@ typedef struct {
     bool has_uniform_twin;  /* the row serves the same name after a U: IADD3's serves UIADD3 */
     bool is_relative;       /* a jump's operand counts from the next instruction */
     bool has_pipe;          /* it runs only on `pipe` */
+    bool is_fence;          /* the warp waits at it for its earlier accesses */
+    bool commits_bulk_copies;
 
     uint8_t element_bits; /* of a matrix multiplication's inputs, unless a modifier says otherwise */
     bool sums_halves;     /* such a multiplication adds in 16 bits, unless it has .F32 */

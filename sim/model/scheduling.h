@@ -19,13 +19,41 @@ issue_rate(const Arch *arch)
     return sm_of(arch)->partitions * (arch->sm < 70 ? 2 : 1);
 }
 
-/* Bits 105 to 108 of an instruction say how many cycles pass before its warp issues the next. `encoding` is
- * NULL when it is not known.
- * Published: Jia et al., "Dissecting the NVIDIA Volta GPU Architecture via Microbenchmarking". */
-static inline unsigned
-stall_cycles(const uint8_t *encoding)
-{
-    unsigned stall = encoding != NULL ? encoding[13] >> 1 & 15 : 0;
+/* Measured: H100, cuda/timing/launch.cu, in traces/timing/h100-launch.txt; other GPUs are assumed to match.
+ * An empty launch takes 0.86 microseconds, of which its own instructions take 0.04. */
+#define LAUNCH_MICROSECONDS 0.82
 
-    return MAX(stall, 1);
+enum {
+    /* Rows one_per_sm: from the end of a block to the start of the one that takes its place, and from each of
+     * its warps to the next. */
+    BLOCK_TURNAROUND_CYCLES = 400,
+    WARP_LAUNCH_CYCLES = 6,
+};
+
+/* The GPU starts one block every 1.19 cycles, on each SM in turn. Rows empty. */
+static inline double
+block_interval_cycles(unsigned n_sms)
+{
+    return 1.19 * n_sms;
+}
+
+/* Measured: H100, cuda/timing/pipes.cu, in traces/timing/h100-pipes.txt. */
+enum {
+    TAKEN_BRANCH_CYCLES = 12,
+    /* A partition sends a request to the pipe of L1 and shared memory every four cycles, and holds so many
+     * that wait. Rows STS and queue. */
+    MEMORY_REQUEST_INTERVAL_CYCLES = 4,
+    MEMORY_QUEUE_REQUESTS = 16,
+    /* Row BAR: the SM takes one warp's arrival at a time. */
+    BARRIER_ARRIVAL_CYCLES = 2,
+    BARRIER_LATENCY_CYCLES = 12,
+    WGMMA_QUEUE_CYCLES = 256,
+    UNIT_QUEUE_CYCLES = 32,
+};
+
+/* The H100 lowers its clock while wgmma fills its tensor cores. Rows wgmma_mhz. */
+static inline double
+tensor_slowdown(const Arch *arch)
+{
+    return arch->sm == 90 ? 1980 / 1690.0 : 1;
 }

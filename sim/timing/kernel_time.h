@@ -72,7 +72,7 @@ typedef struct {
     TimeEstimate as_is, without_conflicts;
     double l2_bytes, dram_bytes; /* moved by one launch */
     Timeline timeline, timeline_without_conflicts;
-    GHashTable *lost_us; /* see site_time_lost_us() */
+    uint64_t conflicts; /* that the difference between the times is shared out over */
 } TimePrediction;
 
 /* A TimePrediction for each of the profile's kernels, in its order. The profile must be the source's, and the

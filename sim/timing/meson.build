@@ -1,5 +1,9 @@
 sim_sources += files(
   'block_scheduling.c',
+  'code_timing.c',
   'floors.c',
+  'global_memory.c',
+  'kernel_time.c',
   'schedule.c',
+  'sm_simulation.c',
 )

@@ -1,8 +1,8 @@
 #include "timing/schedule.h"
 
 #include "base/error.h"
+#include "model/instruction_timing.h"
 #include "model/latency.h"
-#include "model/scheduling.h"
 
 #include <string.h>
 
@@ -100,7 +100,7 @@ static void
 execute(Walk *walk, Warp *warp, size_t index, bool is_repeat)
 {
     const Instruction *instruction = &walk->listing->instructions[index];
-    unsigned stall = stall_cycles(instruction->encoding);
+    unsigned stall = control_code(instruction->encoding).stall_cycles;
     RegisterList read, written;
 
     instruction_registers(instruction, &read, &written);

@@ -1,5 +1,6 @@
 /* The barriers at which the warps of a block, or of a cluster, wait for each other. */
 #include "sass/run/control.h"
+#include "sass/run/observer.h"
 
 static void
 give_reduction(Warp *warp, const BlockBarrier *barrier, const Step *step)
@@ -25,6 +26,7 @@ open_barrier(Block *block, unsigned number)
             give_reduction(warp, &block->barriers[number], step);
         divergence_release(&warp->divergence, warp->divergence.groups[0], ALL_LANES);
     }
+    OBSERVE(block->cluster, complete, block, FIRST_BARRIER_KEY + number);
     block->barriers[number] = (BlockBarrier){ 0 };
     memory_pass_barrier(&block->memory);
 }
@@ -40,8 +42,11 @@ open_barrier_if_full(Block *block, unsigned number)
 }
 
 static void
-barrier_arrive(Block *block, unsigned number)
+barrier_arrive(const Warp *warp, unsigned number)
 {
+    Block *block = warp->block;
+
+    OBSERVE(block->cluster, signal, warp, block, FIRST_BARRIER_KEY + number);
     block->barriers[number].n_arrived++;
     open_barrier_if_full(block, number);
 }
@@ -50,7 +55,7 @@ void
 release_waits(const Issue *issue)
 {
     if (divergence_end_waits(&issue->warp->divergence))
-        barrier_arrive(issue->block, issue->warp->divergence.groups[0].awaited);
+        barrier_arrive(issue->warp, issue->warp->divergence.groups[0].awaited);
 }
 
 void
@@ -67,6 +72,7 @@ open_cluster_barrier(Cluster *cluster)
         warp->is_at_cluster_barrier = false;
         divergence_release(&warp->divergence, (LaneGroup){ .wait = WAIT_CLUSTER }, ALL_LANES);
     }
+    OBSERVE(cluster, complete, cluster->blocks, CLUSTER_BARRIER_KEY);
     order_shared_memory(cluster);
 }
 
@@ -149,6 +155,7 @@ run_barrier(const Issue *issue)
         return;
     if (issue->step->inputs_used & 1 << IN_P)
         add_votes(issue, &issue->block->barriers[number]);
+    OBSERVE(issue->cluster, wait, issue, FIRST_BARRIER_KEY + number);
     wait_here(issue, issue->lanes, WAIT_WARP, number);
     release_waits(issue);
 }
@@ -162,6 +169,7 @@ wait_for_warpgroup(const Issue *issue)
     if (issue->lanes == 0)
         return;
     issue->block->barriers[number].n_expected = WARPGROUP_WARPS;
+    OBSERVE(issue->cluster, wait, issue, FIRST_BARRIER_KEY + number);
     wait_here(issue, issue->lanes, WAIT_WARP, number);
     release_waits(issue);
 }
@@ -173,7 +181,7 @@ run_arrive(const Issue *issue)
 
     go_on(issue, issue->group);
     if (number >= 0 && lane_is_in(issue->lanes, first_lane(issue->warp->divergence.alive)))
-        barrier_arrive(issue->block, number);
+        barrier_arrive(issue->warp, number);
 }
 
 static void
@@ -182,6 +190,7 @@ run_cluster_arrive(const Issue *issue)
     go_on(issue, issue->group);
     issue->cluster->has_skipped |= issue->undecided != 0;
     if (issue->lanes) {
+        OBSERVE(issue->cluster, signal, issue->warp, issue->block, CLUSTER_BARRIER_KEY);
         issue->warp->is_at_cluster_barrier = true;
         open_cluster_barrier_if_full(issue->cluster);
     }
@@ -190,6 +199,7 @@ run_cluster_arrive(const Issue *issue)
 static void
 run_cluster_wait(const Issue *issue)
 {
+    OBSERVE(issue->cluster, wait, issue, CLUSTER_BARRIER_KEY);
     wait_here(issue, issue->group,
               issue->lanes && issue->warp->is_at_cluster_barrier ? WAIT_CLUSTER : WAIT_NONE, 0);
 }

@@ -3,6 +3,7 @@
 #include "sass/run/control.h"
 #include "sass/run/examples.h"
 #include "sass/run/mbarriers.h"
+#include "sass/run/observer.h"
 
 #include <inttypes.h>
 
@@ -35,6 +36,7 @@ skip_to_join(const Issue *issue, uint32_t lanes, Cause cause)
     uint32_t branch = issue->step->index;
     const SkippedCode *skipped = skipped_code_of(cluster, branch);
 
+    OBSERVE(cluster, skip, issue);
     find_examples(issue, lanes);
     counts_add_gap(cluster->counts, GAP_UNKNOWN, branch, cause);
     cluster->has_skipped = true;

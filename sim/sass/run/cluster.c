@@ -2,6 +2,7 @@
 
 #include "sass/run/loop_folding.h"
 #include "sass/run/loop_proof.h"
+#include "sass/run/observer.h"
 #include "sass/run/stall.h"
 #include "trace/thread_order.h"
 
@@ -168,6 +169,7 @@ run_turn(Cluster *cluster, Warp *warp)
            divergence_take_group(&warp->divergence, &group)) {
         if (cluster->folder && loop_folder_visit(cluster->folder, warp, group))
             cluster->turn_end = cluster->n_steps + TURN_STEPS;
+        OBSERVE(cluster, start_run, warp, group);
         if (group.next < flow->n &&
             (flow->endless[group.next] || cluster->n_steps / cluster->n_blocks > cluster->max_steps))
             fail_endless(cluster, warp, group.next);

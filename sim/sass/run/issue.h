@@ -15,6 +15,7 @@ enum {
 
 typedef struct Block Block;
 typedef struct Cluster Cluster;
+typedef struct Observer Observer;
 typedef struct Resident Resident;
 typedef struct LoopFolder LoopFolder;
 typedef struct LoopProof LoopProof;
@@ -71,6 +72,7 @@ struct Cluster {
     guint max_entries;
     bool ignores_requests;
     const Cancel *cancel;
+    Observer *observer;    /* usually NULL */
     LoopFolder *folder;    /* NULL to run every trip of every loop */
     LoopProof *loop_proof; /* while one watches the steps */
     /* Only when the program computes. The function is true if it defines the one that is called. */

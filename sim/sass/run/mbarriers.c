@@ -1,6 +1,7 @@
 #include "sass/run/mbarriers.h"
 
 #include "sass/run/control.h"
+#include "sass/run/observer.h"
 
 static unsigned
 sm_of_cluster(const Cluster *cluster)
@@ -71,6 +72,7 @@ apply_signal(Block *block, LiveMbarrier *live, MbarrierSignal signal)
     }
     if (!completes)
         return;
+    OBSERVE(block->cluster, complete, block, live->address);
     block->cluster->n_timeouts = 0;
     block->cluster->steps_at_last_phase = block->cluster->n_steps;
     order_shared_memory(block->cluster);
@@ -114,8 +116,10 @@ signal_mbarrier(const Issue *issue, Block *block, uint32_t address, MbarrierSign
     LiveMbarrier *live = use_mbarrier(issue, block, address);
     bool parity = live && live->state.parity;
 
-    if (live)
+    if (live) {
+        OBSERVE(issue->cluster, signal, issue->warp, block, live->address);
         apply_signal(block, live, signal);
+    }
     return parity;
 }
 
@@ -125,6 +129,7 @@ must_wait_for_phase(const Issue *issue, unsigned lane, uint32_t address, bool pa
     const LiveMbarrier *live = use_mbarrier(issue, issue->block, address);
 
     issue->warp->mbarrier_addresses[lane] = address & OFFSET_BITS;
+    OBSERVE(issue->cluster, wait, issue, address & OFFSET_BITS);
     return live && live->state.parity == parity;
 }
 
@@ -240,6 +245,7 @@ finish_poll(const Issue *issue, const Addresses *at)
 
         if (!live)
             continue;
+        OBSERVE(issue->cluster, wait, issue, address);
         polling |= lane_bit(lane);
         numbers[lane] = mbarrier_encode_plain(live->state) >> 32;
         if (lane_is_in(warp->polled_lanes, lane) && warp->mbarrier_addresses[lane] == address &&

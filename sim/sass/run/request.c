@@ -1,5 +1,7 @@
 #include "sass/run/request.h"
 
+#include "sass/run/observer.h"
+
 enum {
     MAX_EXAMPLES = 64, /* of one instruction */
 };
@@ -134,6 +136,7 @@ issue_tile(const Issue *issue, TileOperands *tiles)
         issue_fail(issue, "%s; check the launch shape and --args", error->message);
         return false;
     }
+    OBSERVE(cluster, tile, issue, tiles);
     if (issue->undecided)
         counts_add_gap(cluster->counts, GAP_UNKNOWN, issue->step->index, issue->cause);
     if (issue->undecided || cluster->ignores_requests || tiles->a.bytes + tiles->b.bytes == 0)
@@ -247,10 +250,7 @@ count_sectors(const Issue *issue, const Addresses *at)
 static bool
 counts_sectors(const Issue *issue)
 {
-    const Cluster *cluster = issue->cluster;
-
-    return cluster->counts->sectors && !cluster->ignores_requests &&
-           opcode_has_sectors(issue->step->instruction->opcode);
+    return issue->cluster->counts->sectors && opcode_has_sectors(issue->step->instruction->opcode);
 }
 
 bool

@@ -125,6 +125,10 @@ describe(Node *node, const Instruction *instruction, unsigned wanted_spaces)
     }
     if (node->least_need == NEED_REQUEST || instruction_does(instruction, ACTION_WGMMA))
         node->read_for_request = read_for_request(instruction);
+    /* Those who want to know everything get the coordinates of a tensor copy and the index of a constant. */
+    if (wanted_spaces & SPACE_CONSTANT &&
+        (opcode_takes_tensor_map(instruction->opcode) || instruction->opcode->reads == SPACE_CONSTANT))
+        node->read_for_request = node->read;
     /* A wgmma's sums are never computed, so nothing that goes into them is needed. */
     if (instruction_does(instruction, ACTION_WGMMA))
         node->read = node->read_for_request;

@@ -1,0 +1,55 @@
+/* What global memory costs, from L1 to DRAM.
+ * Measured: H100, cuda/timing/memory.cu, in traces/timing/h100-memory.txt. The rules name its rows.
+ * Assumed:  that other GPUs take the same cycles, and reach the same fraction of their published bandwidth.
+ */
+#pragma once
+
+#include "model/gpu.h"
+#include "model/sectors.h"
+
+/* Spreads lines evenly, as the caches' own hashes do. */
+static inline uint32_t
+line_hash(uint64_t line)
+{
+    return line * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
+/* The cycles that a request keeps the pipe of L1 and shared memory busy, whether it hits or not. */
+unsigned l1_cycles(const uint64_t addresses[WARP_LANES], uint32_t active, unsigned width_bytes,
+                   unsigned n_lines, bool writes);
+/* What is left for L1 beside the shared memory of the resident blocks. */
+unsigned l1_bytes(const Arch *arch, unsigned blocks, unsigned shared_bytes_each);
+
+/* In cycles of one SM, while `n_sms` do the same. */
+typedef struct {
+    /* The way to L2 takes one packet for each line that is read, and one for each sector that is written. A
+     * line that is written in part takes one more. */
+    double packet_cycles;
+    double sector_cycles;                       /* of the way back */
+    double dram_read_cycles, dram_write_cycles; /* for each sector */
+} MemoryRates;
+
+/* `write_share` is the fraction of DRAM's traffic that is written. */
+MemoryRates memory_rates(const Gpu *gpu, unsigned n_sms, double write_share);
+
+/* The cycles that L2 spends on one line of an atomic, whose SMs all work on a range of this size. */
+double atomic_cycles(unsigned n_sms, uint64_t span_bytes, unsigned n_sectors);
+
+/* The mean cycles that a read waits at DRAM beyond DRAM_CYCLES, when it is busy for these fractions of the
+ * time. */
+double dram_wait_cycles(double busy, double busy_writing);
+
+/* DRAM reads 64 B at a time. Rows dram_load, 32 and 64 bytes between lanes. */
+static inline unsigned
+sectors_read_from_dram(unsigned sector_mask)
+{
+    return sector_mask | (sector_mask & 5) << 1 | (sector_mask & 10) >> 1;
+}
+
+/* How much longer DRAM takes for each byte, when only this fraction of a buffer's bytes is touched. */
+double dram_waste(double density);
+
+/* The fraction of a launch's data that L2 has lost by the time that the launch is repeated. */
+double l2_miss_share(const Gpu *gpu, double footprint_bytes, double reused_bytes);
+/* The bytes of L2 that keep one SM's own data. */
+double l2_bytes_per_sm(const Gpu *gpu, unsigned n_sms);
