@@ -45,6 +45,9 @@ check_flags(const Source *source, const Flags *flags, GError **error)
         return fail_input(error, "--diff and --in-place take a .cu file on disk, and %s is none%s",
                           source_name(source),
                           source_kind(source) == SOURCE_LAYOUT ? "; -o writes the fixed layout" : "");
+    if (source_triton_entry(source) != NULL && (path != NULL || source_options(source)->arrays != NULL))
+        return fail_input(error,
+                          "a Triton kernel's fix is a layout to paste, so -o and --array do not apply");
     if (flags->compute.is_given && !source_takes_patches(source) && !source_options(source)->run)
         return fail_input(error, "--compute applies only to a .cu file, or with --run");
     if (path != NULL && (flags->in_place || (flags->diff && !outputs_cuda(source, flags))))
@@ -105,6 +108,10 @@ fix(Source *source, const Flags *flags, GError **error)
         return EXIT_BAD_INPUT;
 
     const FixOptions options = { flags->at, max_fixes, flags->no_descriptor, flags->unpad };
+
+    if (source_triton_entry(source) != NULL)
+        return fix_triton(source, &options, flags->json, error) ? EXIT_DONE : EXIT_BAD_INPUT;
+
     g_autoptr(FixReport) report = path != NULL && !writes_patch
                                       ? fix_search(source, &options, error)
                                       : fix_search_and_prove(source, &options, flags->compute, error);

@@ -334,31 +334,29 @@ print_examples(Totals before, Totals after)
     print_wrapped(2, text);
 }
 
-static void
-print_summary(const Source *source, const FixReport *report, bool has_conflicts)
+void
+fix_print_summary(const Source *source, const Profile *before, const Totals *after, const GPtrArray *warnings)
 {
     g_autofree char *name = g_strchomp(fitted(source_name(source), REPORT_COLUMNS - 24));
-    bool complete = report->before->complete;
+    bool complete = before->complete;
 
-    print("%s%s%s on %s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), report->before->arch->name,
+    print("%s%s%s on %s%s\n", style(STYLE_BOLD), name, style(STYLE_PLAIN), before->arch->name,
           complete ? "" : ", incomplete");
     if (!complete)
         print_warning(2, "some traffic is not in these figures (`banksim predict` lists it), and may have "
                          "conflicts. A fix must be applied to that too, and may change its cost.");
-    for (unsigned i = 0; i < report->warnings->len; i++)
-        print_warning(2, report->warnings->pdata[i]);
-    print_change(has_conflicts ? "before" : "now", &report->before->total);
-    if (has_conflicts)
-        print_change("after", &report->after->total);
+    for (unsigned i = 0; i < warnings->len; i++)
+        print_warning(2, warnings->pdata[i]);
+    print_change(after != NULL ? "before" : "now", &before->total);
+    if (after != NULL)
+        print_change("after", after);
     else if (!complete)
         print_line("  The rest of the traffic gives nothing to fix.");
-    else if (report->before->total.conflicts == 0)
+    else if (before->total.conflicts == 0)
         print_line(
             "  There is no conflict to fix. If Nsight Compute shows some, `banksim explain` says why.");
     else
         print_line("  The conflicts are outside the arrays that were picked.");
-    if (has_conflicts)
-        print_examples(profile_examples(report->before), profile_examples(report->after));
 }
 
 static int
@@ -378,7 +376,10 @@ fix_print_text(const Source *source, const FixReport *report, bool show_all)
             g_ptr_array_add(ranked, report->kernels->pdata[i]);
     }
     g_ptr_array_sort(ranked, compare_kernels);
-    print_summary(source, report, ranked->len > 0);
+    fix_print_summary(source, report->before, ranked->len > 0 ? &report->after->total : NULL,
+                      report->warnings);
+    if (ranked->len > 0)
+        print_examples(profile_examples(report->before), profile_examples(report->after));
 
     unsigned n_shown = show_all ? ranked->len : MIN(ranked->len, SHOWN_KERNELS);
 

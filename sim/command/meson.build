@@ -10,6 +10,7 @@ command_sources = files(
   'fix_patch_output.c',
   'fix_patch_text.c',
   'fix_text.c',
+  'fix_triton.c',
   'global_table.c',
   'kernel_table.c',
   'output.c',

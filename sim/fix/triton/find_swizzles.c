@@ -52,7 +52,8 @@ may_touch(const SiteProfile *site, const TritonTile *tile)
 }
 
 static void
-add_tiles(TritonFixReport *report, const KernelProfile *kernel, const GPtrArray *conflicting)
+add_tiles(TritonFixReport *report, const KernelProfile *kernel, const GPtrArray *conflicting,
+          unsigned max_fixes)
 {
     const GPtrArray *tiles = ttgir_tiles(report->ttgir);
 
@@ -65,15 +66,14 @@ add_tiles(TritonFixReport *report, const KernelProfile *kernel, const GPtrArray 
             continue;
 
         TileFixes fixes = { tiles->pdata[t],
-                            promising_swizzles(kernel, report->before->arch, tiles->pdata[t]) };
+                            promising_swizzles(kernel, report->before->arch, tiles->pdata[t], max_fixes) };
 
-        fixes.n_tried = fixes.fixes->len;
         g_array_append_val(report->tiles, fixes);
     }
 }
 
 static void
-add_other_lines(TritonFixReport *report, const GPtrArray *conflicting, bool is_gluon)
+add_other_lines(TritonFixReport *report, const GPtrArray *conflicting)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -96,16 +96,25 @@ add_other_lines(TritonFixReport *report, const GPtrArray *conflicting, bool is_g
                                             counted(conflicts, "conflict").text,
                                             operation != NULL ? operation : site->site->op.mnemonic));
     }
+}
+
+static const char *
+advise_on_the_rest(const TritonFixReport *report, bool is_gluon)
+{
+    if (report->others->len > 0 && !is_gluon)
+        return "Triton's compiler chooses these layouts, and a @triton.jit kernel cannot set them. Other "
+               "block sizes "
+               "or another num_warps change its choice. In Gluon the kernel sets them, and fix gives the "
+               "SwizzledSharedLayout.";
     if (report->others->len > 0)
-        report->advice =
-            is_gluon
-                ? "These are not in a SwizzledSharedLayout, which is all that fix varies. Triton lays out "
-                  "the "
-                  "memory of conversions and reductions itself, so other layouts of their tensors may help."
-                : "Triton's compiler chooses these layouts, and a @triton.jit kernel cannot set them. Other "
-                  "block "
-                  "sizes or another num_warps change its choice. In Gluon the kernel sets them, and fix "
-                  "gives the SwizzledSharedLayout.";
+        return "These are not in a SwizzledSharedLayout, which is all that fix varies. Triton lays out the "
+               "memory of "
+               "conversions and reductions itself, so other layouts of their tensors may help.";
+    return report->tiles->len > 0 && report->after.conflicts > 0
+               ? "Conflicts remain. Other layouts of the tensors that are loaded and stored may remove them, "
+                 "and "
+                 "`banksim explain` gives their cause."
+               : NULL;
 }
 
 /* The kernel's TTGIR with the trial of one tile, or with the best fix of each if `only` is NULL. */
@@ -161,7 +170,14 @@ recompile_trials(const Source *source, TritonFixReport *report, GError **error)
     return TRUE;
 }
 
-/* Returns how many tiles have a fix. The totals afterwards are the sum of their gains. */
+/* A count that was `now`, after one more fix, which alone takes it from `before` to `alone`. */
+static uint64_t
+after_another_fix(uint64_t now, uint64_t before, uint64_t alone)
+{
+    return now + alone - MIN(now + alone, before);
+}
+
+/* Returns how many tiles have a fix. Their gains are taken to add up. */
 static unsigned
 keep_best(TritonFixReport *report, unsigned max_fixes)
 {
@@ -181,18 +197,14 @@ keep_best(TritonFixReport *report, unsigned max_fixes)
             continue;
 
         const Totals *best = &g_array_index(trials, SwizzleTrial, 0).after;
+        Totals *after = &report->after;
 
-        if (n_fixed++ == 0) {
-            report->after = *best;
-            continue;
-        }
-        report->after.requests -=
-            MIN(report->after.requests + best->requests, before->requests) - best->requests;
-        report->after.wavefronts -=
-            MIN(report->after.wavefronts + best->wavefronts, before->wavefronts) - best->wavefronts;
-        report->after.conflicts -=
-            MIN(report->after.conflicts + best->conflicts, before->conflicts) - best->conflicts;
-        report->after.cycles -= MIN(report->after.cycles + best->cycles, before->cycles) - best->cycles;
+        n_fixed++;
+        after->requests = after_another_fix(after->requests, before->requests, best->requests);
+        after->wavefronts = after_another_fix(after->wavefronts, before->wavefronts, best->wavefronts);
+        after->conflicts = after_another_fix(after->conflicts, before->conflicts, best->conflicts);
+        after->cycles = after_another_fix(after->cycles, before->cycles, best->cycles);
+        after->bytes_used = after_another_fix(after->bytes_used, before->bytes_used, best->bytes_used);
     }
     return n_fixed;
 }
@@ -233,6 +245,7 @@ triton_fix_search(Source *source, const FixOptions *options, GError **error)
     const TritonEntry *entry = source_triton_entry(source);
     g_autoptr(TritonFixReport) report = g_new0(TritonFixReport, 1);
     g_autoptr(GPtrArray) conflicting = g_ptr_array_new();
+    unsigned max_fixes = options->max_fixes != 0 ? options->max_fixes : DEFAULT_MAX_FIXES;
     bool is_any_picked = options->at == NULL;
 
     report->ttgir = ttgir_read(entry->ttgir != NULL ? entry->ttgir : "");
@@ -261,10 +274,11 @@ triton_fix_search(Source *source, const FixOptions *options, GError **error)
     if (entry->ttgir == NULL)
         g_ptr_array_add(report->warnings, g_strdup("the entry has no TTGIR, so its layouts are not known"));
     if (entry->is_gluon)
-        add_tiles(report, kernel, conflicting);
-    add_other_lines(report, conflicting, entry->is_gluon);
+        add_tiles(report, kernel, conflicting, max_fixes);
+    add_other_lines(report, conflicting);
     report->after = report->before->total;
     if (report->tiles->len > 0)
-        try_swizzles(source, report, options->max_fixes != 0 ? options->max_fixes : DEFAULT_MAX_FIXES);
+        try_swizzles(source, report, max_fixes);
+    report->advice = advise_on_the_rest(report, entry->is_gluon);
     return g_steal_pointer(&report);
 }

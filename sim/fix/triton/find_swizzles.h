@@ -9,7 +9,6 @@
 typedef struct {
     const TritonTile *tile;
     GArray *fixes; /* SwizzleTrial, best first; empty when none helps */
-    unsigned n_tried;
 } TileFixes;
 
 typedef struct {
@@ -18,7 +17,7 @@ typedef struct {
     Ttgir *ttgir;
     GArray *tiles;      /* TileFixes, of those that have conflicts */
     GPtrArray *others;  /* a sentence for each line whose conflicts lie in no such tile */
-    const char *advice; /* on those; or NULL */
+    const char *advice; /* on the conflicts that remain; or NULL */
     bool is_recompiled; /* else any counts afterwards are estimates */
     GPtrArray *warnings;
 } TritonFixReport;

@@ -1,12 +1,11 @@
 /* Compiling every swizzle would take minutes, so each is first estimated from the kernel's present requests:
  * their elements move, and an access that is wider than the swizzle's `vec` is split, as Triton splits it.
- * Triton may also widen accesses or pick ldmatrix, which this cannot foresee. So each `vec` gets its best
- * estimate compiled, and also the swizzle that spreads consecutive rows over the banks. */
+ * The best estimates are compiled. Triton may also widen accesses or pick ldmatrix, which an estimate cannot
+ * foresee, so the usual swizzles for the widest and the narrowest access are compiled as well. */
 #include "fix/triton/swizzles.h"
 
-#include <string.h>
-
 enum {
+    WIDEST_ACCESS_BYTES = 16,
     MAX_VECTOR_BYTES = 64, /* of a swizzle: a larger one moves nothing to another bank */
 };
 
@@ -98,30 +97,43 @@ estimate(const TileUse *use, TritonSwizzle swizzle)
     return trial;
 }
 
+static bool
+swizzles_are_alike(TritonSwizzle one, TritonSwizzle other)
+{
+    return one.max_phase == other.max_phase &&
+           (one.max_phase == 1 || (one.vec == other.vec && one.per_phase == other.per_phase));
+}
+
 static void
 add_new(GArray *trials, const TritonTile *tile, SwizzleTrial trial)
 {
-    bool is_new =
-        trial.swizzle.max_phase > 1 && memcmp(&trial.swizzle, &tile->swizzle, sizeof tile->swizzle) != 0;
+    bool is_new = !swizzles_are_alike(trial.swizzle, tile->swizzle);
 
-    for (unsigned i = 0; i < trials->len && is_new; i++)
-        is_new = memcmp(&trial.swizzle, &g_array_index(trials, SwizzleTrial, i).swizzle,
-                        sizeof trial.swizzle) != 0;
+    for (unsigned i = 0; i < trials->len; i++)
+        is_new &= !swizzles_are_alike(trial.swizzle, g_array_index(trials, SwizzleTrial, i).swizzle);
     if (is_new)
         g_array_append_val(trials, trial);
 }
 
-static void
-add_swizzles_of_width(GArray *trials, const TileUse *use, uint32_t vec)
+/* It spreads consecutive rows over the banks. */
+static TritonSwizzle
+usual_swizzle(const TritonTile *tile, uint32_t vec)
+{
+    uint32_t row_bytes = tile->columns * tile->element_bytes;
+    uint32_t per_phase = MAX(BANK_ROW_BYTES / row_bytes, 1);
+    uint32_t max_phase =
+        MIN(MIN(row_bytes, BANK_ROW_BYTES) / (vec * tile->element_bytes), tile->rows / per_phase);
+
+    return max_phase > 1 ? (TritonSwizzle){ vec, per_phase, max_phase } : (TritonSwizzle){ 1, 1, 1 };
+}
+
+static SwizzleTrial
+best_of_width(const TileUse *use, uint32_t vec)
 {
     const TritonTile *tile = use->tile;
-    uint32_t row_bytes = tile->columns * tile->element_bytes;
-    uint32_t most_phases = MIN(row_bytes, BANK_ROW_BYTES) / (vec * tile->element_bytes);
-    uint32_t rows_per_bank_row = MAX(BANK_ROW_BYTES / row_bytes, 1);
-    SwizzleTrial usual =
-        estimate(use, (TritonSwizzle){ vec, rows_per_bank_row,
-                                       MAX(MIN(most_phases, tile->rows / rows_per_bank_row), 1) });
-    SwizzleTrial best = usual;
+    uint32_t most_phases =
+        MIN(tile->columns * tile->element_bytes, BANK_ROW_BYTES) / (vec * tile->element_bytes);
+    SwizzleTrial best = estimate(use, usual_swizzle(tile, vec));
 
     for (uint32_t per_phase = 1; per_phase < tile->rows; per_phase *= 2) {
         for (uint32_t max_phase = MIN(most_phases, tile->rows / per_phase); max_phase > 1; max_phase /= 2) {
@@ -131,12 +143,11 @@ add_swizzles_of_width(GArray *trials, const TileUse *use, uint32_t vec)
                 best = trial;
         }
     }
-    add_new(trials, tile, usual);
-    add_new(trials, tile, best);
+    return best;
 }
 
 GArray *
-promising_swizzles(const KernelProfile *kernel, const Arch *arch, const TritonTile *tile)
+promising_swizzles(const KernelProfile *kernel, const Arch *arch, const TritonTile *tile, unsigned n_best)
 {
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     TileUse use = { kernel, arch, tile, sites, UINT32_MAX };
@@ -152,8 +163,13 @@ promising_swizzles(const KernelProfile *kernel, const Arch *arch, const TritonTi
         }
     }
     for (uint32_t vec = MAX_VECTOR_BYTES / tile->element_bytes; vec > 0; vec /= 2)
-        add_swizzles_of_width(trials, &use, vec);
-    if (tile->swizzle.max_phase > 1)
-        g_array_append_vals(trials, (SwizzleTrial[]){ estimate(&use, (TritonSwizzle){ 1, 1, 1 }) }, 1);
+        add_new(trials, tile, best_of_width(&use, vec));
+    add_new(trials, tile, estimate(&use, (TritonSwizzle){ 1, 1, 1 }));
+    g_array_sort(trials, swizzle_trials_compare);
+    /* Without line information, no estimate tells one swizzle from another. */
+    if (sites->len > 0)
+        g_array_set_size(trials, MIN(trials->len, n_best));
+    add_new(trials, tile, estimate(&use, usual_swizzle(tile, WIDEST_ACCESS_BYTES / tile->element_bytes)));
+    add_new(trials, tile, estimate(&use, usual_swizzle(tile, MAX(BANK_BYTES / tile->element_bytes, 1))));
     return trials;
 }

@@ -9,8 +9,10 @@ typedef struct {
     Totals after; /* of the whole kernel */
 } SwizzleTrial;
 
-/* A few SwizzleTrial, with estimates. The profile must be by pc, with distinct requests. */
-GArray *promising_swizzles(const KernelProfile *kernel, const Arch *arch, const TritonTile *tile);
+/* SwizzleTrial, with estimates: the `n_best`, and up to two more. The profile must be by pc, with distinct
+ * requests. */
+GArray *promising_swizzles(const KernelProfile *kernel, const Arch *arch, const TritonTile *tile,
+                           unsigned n_best);
 
 /* By cycles, then wavefronts. */
 bool totals_are_cheaper(const Totals *one, const Totals *other);
