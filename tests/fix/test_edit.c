@@ -107,6 +107,12 @@ test_padding(G_GNUC_UNUSED void **state)
                                                                                          "*g = at(t, x);\n"),
           "__device__ float at(float rows[][33], int i) { return rows[i][0]; }\n"
           "__shared__ float t[32][33];\n" },
+        { "two arrays through one function", PADDED,
+          "__device__ void put(float rows[][32], int i) { rows[i][0] = 0; }\n" KERNEL(
+              "__shared__ float t[32][32], u[8][32], v[32][32];\nput(t, x);\nput(u, y);\n"),
+          "__device__ void put(float rows[][33], int i) { rows[i][0] = 0; }\n"
+          "__shared__ float t[32][33], u[8][33], v[32][32];\n"
+          "u gets the layout of t, because the same code works on both.\n" },
         { "a pointer to one row", PADDED,
           KERNEL(TILE "float *row = t[y];\nfor (int i = 0; i < 32; i += 4)\nrow[i + x % 4] = 0;\n"),
           "__shared__ float t[32][33];\n" },
@@ -252,10 +258,19 @@ test_accessors(G_GNUC_UNUSED void **state)
           "return i ^ ((i >> 5) & 0x1f);\n"
           "swap(t[t_index(x)], g[x]);\n"
           "atomicAdd(&t[t_index(y)], 1);\n" },
-        { "a lambda", FLAT_SWIZZLED,
-          KERNEL(FLAT "auto at = [&](int i) -> float & { return t[i]; };\nat(x) = 0;\n"),
+        { "two buffers that take turns", FLAT_SWIZZLED,
+          KERNEL(FLAT "__shared__ float u[1024];\nfloat *in = t, *out = u;\nwhile (n--) {\nout[x] = in[2 * "
+                      "x];\nfloat *old = in;\nin = out;\nout = old;\n}\n"),
           "return i ^ ((i >> 5) & 0x1f);\n"
-          "auto at = [&](int i) -> float & { return t[t_index(i)]; };\n" },
+          "out[t_index(x)] = in[t_index(2 * x)];\n"
+          "u gets the layout of t, because the same code works on both.\n" },
+        { "sums", FLAT_SWIZZLED, KERNEL(FLAT "atomicAdd(t + x * 32 + y, *(t + n));\n"),
+          "return i ^ ((i >> 5) & 0x1f);\n"
+          "atomicAdd(t + t_index(x * 32 + y), *(t + t_index(n)));\n" },
+        { "a lambda", FLAT_SWIZZLED,
+          KERNEL(FLAT "auto at = [&t](int i) -> float & { return t[i]; };\nat(x) = 0;\n"),
+          "return i ^ ((i >> 5) & 0x1f);\n"
+          "auto at = [&t](int i) -> float & { return t[t_index(i)]; };\n" },
         { "a member",
           { .before = "float s__t[32][32]",
             .after = "float s__t[32][32] layout(\"Sw<5,0,5>\")",
@@ -313,6 +328,10 @@ test_escapes(G_GNUC_UNUSED void **state)
           "return inner(p, i); }\n" KERNEL(FLAT
                                            "*g = at(t, x);\n") "__global__ void j(float *g) { at(g, 1); }\n",
           "k.cu:8: inner would have to change for t, and here it works on other memory" },
+        { "a pointer that another kernel gets", PADDED,
+          "__device__ float *tile() {\n" TILE
+          "return t[0];\n}\n" KERNEL("*tile() = 0;\n") "__global__ void j() { tile()[40] = 0; }\n",
+          "k.cu:9: t is used in code that this kernel's build leaves out, or that clang cannot parse" },
         { "one of two memories", FLAT_SWIZZLED, KERNEL(FLAT "float *p = g;\nif (n) p = t;\np[x] = 0;\n"),
           "k.cu:4: k would have to change for t, and here it works on other memory" },
         { "a pointer in a branch that is left out", SWIZZLED,
@@ -370,6 +389,14 @@ test_dynamic_memory(G_GNUC_UNUSED void **state)
           "return i ^ ((i >> 5) & 0x1f);\n"
           "p[t_index(x * 32)] = 0;\n"
           "k<<<1, 32, (n * sizeof(float) + 127) / 128 * 128>>>(0, 0);\n" },
+        { "a buffer that all kernels name",
+          { .before = "float buffer[1024]",
+            .after = "float buffer[1024] layout(\"skew(32, 1)\")",
+            .storage = STORAGE_EXTERN },
+          BUFFER KERNEL("buffer[x] = 0;\n") "__global__ void j() { buffer[1] = 0; }\n",
+          "return i + i / 32u;\n"
+          "buffer[buffer_index(x)] = 0;\n"
+          "Launch k with 4224 B of dynamic shared memory in place of 4096.\n" },
         { "a piece before another",
           { .before = "float t[1024]",
             .after = "float t[1024] layout(\"skew(32, 1)\")",
@@ -504,7 +531,7 @@ test_headers(G_GNUC_UNUSED void **state)
     assert_string_equal(included->path, header);
     assert_contains(g_bytes_get_data(included->after, NULL),
                     "}\n\nnamespace tiles {\n__device__ void put(float *p, int i) { p[t_index(i)] = 0; }");
-    assert_contains(patch->notes->pdata[0], "no other file's calls");
+    assert_contains(patch->notes->pdata[0], "Calls of them in other files");
 }
 
 static void

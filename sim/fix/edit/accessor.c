@@ -113,7 +113,19 @@ start_of_postfix(const SourceToken *last)
     return last != NULL && last->is_name ? last : NULL;
 }
 
-/* Edits the subscripts that end at `close`. One of a flat array counts `scale` elements. */
+/* An index of a flat array, which counts in steps of `scale` elements. */
+static void
+edit_index(const Accessor *accessor, SourceSpan index, uint32_t scale)
+{
+    bool is_sum = scale > 1 && index.first < index.last;
+    g_autofree char *before = g_strconcat(accessor->name, is_sum ? "((" : "(", NULL);
+    g_autofree char *after =
+        scale > 1 ? g_strdup_printf("%s * %u) / %u", is_sum ? ")" : "", scale, scale) : g_strdup(")");
+
+    edit_wrap(accessor->rewrite->edits, index, before, after);
+}
+
+/* Edits the subscripts that end at `close`. */
 static bool
 edit_subscripts(Accessor *accessor, const SourceToken *first, const SourceToken *close, uint32_t scale)
 {
@@ -126,15 +138,13 @@ edit_subscripts(Accessor *accessor, const SourceToken *first, const SourceToken 
     if (index.first == NULL || (!is_flat && (first == NULL || row_open <= first)))
         return false;
 
-    bool is_sum = scale > 1 && index.first < index.last;
-    g_autofree char *before = g_strconcat(accessor->name, is_sum ? "((" : "(", NULL);
-    g_autofree char *after =
-        scale > 1 ? g_strdup_printf("%s * %u) / %u", is_sum ? ")" : "", scale, scale) : g_strdup(")");
-
     if (is_flat) {
-        edit_wrap(edits, index, before, after);
+        edit_index(accessor, index, scale);
         return true;
     }
+
+    g_autofree char *before = g_strconcat(accessor->name, "(", NULL);
+
     edit_wrap(edits, (SourceSpan){ first, close }, before, "");
     edit_replace(edits, (SourceSpan){ row_open, row_open }, row_open[1].starts_line ? "," : ", ");
     edit_replace(edits, (SourceSpan){ open - 1, open - 1 }, ",");
@@ -175,10 +185,25 @@ subscripts_in_macro(const Accessor *accessor, const SyntaxNode *node)
     return last;
 }
 
+/* The last addition of `p + a + b`, from the first. */
+static const ArrayUse *
+end_of_sum(const ArrayUse *use)
+{
+    for (const ArrayUse *next; use->next->len == 1; use = next) {
+        next = use->next->pdata[0];
+        if (next->kind != USE_OFFSET || next->node->kind != CXCursor_BinaryOperator || next->sign == 0 ||
+            next->node->child != use->node)
+            break;
+    }
+    return use;
+}
+
+/* For a subscript, or a sum such as `tile + i`. */
 static bool
-edit_element(Accessor *accessor, const ArrayUse *use)
+edit_element(Accessor *accessor, const ArrayUse *first)
 {
     Rewrite *rewrite = accessor->rewrite;
+    const ArrayUse *use = use_is_subscript(first) ? first : end_of_sum(first);
     SourceSpan span = node_span(use->node);
     uint32_t scale = use->step.size_bytes / rewrite->element_bytes;
 
@@ -187,11 +212,19 @@ edit_element(Accessor *accessor, const ArrayUse *use)
         return rewrite_refuse_use(rewrite, use);
     if (!check_width(accessor, use) || !rewrite_claim(rewrite, use->node))
         return false;
+    g_ptr_array_add(accessor->sites, (SourceToken *) use->token);
+    if (!use_is_subscript(use)) {
+        SourceSpan index = { node_span(first->operand).first, span.last };
+
+        if (index.first == NULL || index.last == NULL)
+            return rewrite_refuse_use(rewrite, use);
+        edit_index(accessor, index, scale);
+        return true;
+    }
     if (!token_is(span.last, "]")) {
         span.last = subscripts_in_macro(accessor, use->node);
         span.first = span.last != NULL ? start_of_postfix(span.last) : NULL;
     }
-    g_ptr_array_add(accessor->sites, (SourceToken *) use->token);
     return edit_subscripts(accessor, span.first, span.last, scale) ||
            rewrite_refuse_use(rewrite, &(ArrayUse){ USE_VALUE, .token = use->token });
 }
@@ -229,7 +262,8 @@ edit_use_by_subscript(Accessor *accessor, const ArrayUse *use, bool *goes_on)
         (has_rows ? use->step.rank >= 2 && use->step.row_bytes == rewrite->row_bytes : use_adds_nothing(use));
     if (*goes_on)
         return true;
-    if (use_is_subscript(use) && !has_rows)
+    if (!has_rows && (use_is_subscript(use) || (use->node->kind == CXCursor_BinaryOperator && use->sign > 0 &&
+                                                use->operand != use->node->child)))
         return edit_element(accessor, use);
     if (use_is_subscript(use) && use->step.rank == 1 && use->step.row_bytes == rewrite->row_bytes &&
         column_subscript(use))
@@ -419,8 +453,12 @@ rewrite_subscripts(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
                             (map.kind != INDEX_MAP_XOR && !keeps_rows)))
         return refuse_at(rewrite->error, rewrite->declaration->token,
                          "this layout differs from one plane of %s to the next", rewrite->name);
-    if (!visit_uses(&accessor, edit_use_by_subscript) || !make_room(&accessor, keeps_rows))
+    if (!visit_uses(&accessor, edit_use_by_subscript))
         return false;
+    do {
+        if (!make_room(&accessor, keeps_rows))
+            return false;
+    } while (rewrite_next_twin(rewrite));
 
     g_autofree char *function = write_subscript_function(&accessor, columns, keeps_rows);
 
@@ -449,6 +487,16 @@ is_first_element_next(const ArrayUse *use)
     return next != NULL && use_adds_nothing(next) && node_span(next->node).first != NULL;
 }
 
+/* Parentheses that are there already can become those of the call. */
+static bool
+is_in_parentheses(const ArrayUse *use)
+{
+    const SyntaxNode *parent = use->node->parent;
+
+    return !use->is_object && use->node->references == NULL && parent->kind == CXCursor_ParenExpr &&
+           node_span(parent).first != NULL && node_span(parent).first + 1 == node_span(use->node).first;
+}
+
 /* An address is swizzled as soon as it no longer moves, so that functions that only access it stay as they
  * are. */
 static bool
@@ -463,7 +511,7 @@ edit_use_by_address(Accessor *accessor, const ArrayUse *use, bool *goes_on)
                    rewrite, use->kind == USE_ACCESS ? &(ArrayUse){ USE_VALUE, .token = use->token } : use);
     if (!use->moves_on && !use->is_root && (is_variable || use->node->kind == CXCursor_ConditionalOperator))
         return rewrite_refuse_use(rewrite, use);
-    *goes_on = use->moves_on || is_variable || node_span(use->node).first == NULL ||
+    *goes_on = use->moves_on || is_in_parentheses(use) || is_variable || node_span(use->node).first == NULL ||
                (use->is_object && use->node->type.rank > 0) || is_first_element_next(use);
     if (*goes_on)
         return true;
@@ -476,7 +524,8 @@ edit_use_by_address(Accessor *accessor, const ArrayUse *use, bool *goes_on)
          (node_is_wrapper(parent) && parent->parent && parent->parent->kind == CXCursor_MemberRefExpr) ||
          token_is_among(node_span(use->node).last + 1, "++ -- [ ( . ->"));
     SourceSpan span = node_span(use->node), inner = span_without_parentheses(span);
-    bool has_parentheses = inner.first == span.first + 1 && !use->is_object && !span.first[-1].is_name;
+    bool has_parentheses =
+        inner.first == span.first + 1 && !use->is_object && !g_ascii_isalnum(*span.first[-1].text);
     g_autofree char *before = g_strconcat(is_postfix ? "(" : "", use->is_object ? "*" : "", accessor->name,
                                           has_parentheses  ? ""
                                           : use->is_object ? "(&"
@@ -531,11 +580,15 @@ rewrite_addresses(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
                           UINT32_MAX };
     uint32_t block_bytes = xor_block(&map, false);
 
-    if (!visit_uses(&accessor, edit_use_by_address) || !require_whole_blocks(rewrite, 0, block_bytes))
+    if (!visit_uses(&accessor, edit_use_by_address))
         return false;
+    do {
+        if (!require_whole_blocks(rewrite, 0, block_bytes))
+            return false;
+        align_declaration(rewrite, rewrite->is_dynamic ? externs->pdata[0] : rewrite->declaration,
+                          MAX(block_bytes, BANK_ROW_BYTES));
+    } while (rewrite_next_twin(rewrite));
     rewrite->size.needs_alignment = true;
-    align_declaration(rewrite, rewrite->is_dynamic ? externs->pdata[0] : rewrite->declaration,
-                      MAX(block_bytes, BANK_ROW_BYTES));
     append_index_map(swizzled, &map, "address");
     if (accessor.takes_integers)
         g_string_printf(code,

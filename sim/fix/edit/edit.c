@@ -296,24 +296,80 @@ assert_element_size(Rewrite *rewrite)
     }
 }
 
+/* Whether both arrays reach code that indexes them, or that has the length of their rows. */
+static bool
+share_code(const ArrayUses *a, const ArrayUses *b)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+
+    for (unsigned i = 0; i < a->all->len; i++) {
+        const ArrayUse *use = a->all->pdata[i];
+
+        if (use->kind == USE_VALUE && (use->moves_on || use->node->target.rank > 0))
+            g_hash_table_add(nodes, (SyntaxNode *) use->node);
+    }
+    for (unsigned i = 0; i < b->all->len; i++) {
+        if (g_hash_table_contains(nodes, ((const ArrayUse *) b->all->pdata[i])->node))
+            return true;
+    }
+    return false;
+}
+
+/* Two buffers that take turns, or that one function loads, can only change together. */
+static void
+find_twins(const Rewrite *rewrite, const ArrayUses *uses, UseQuery query)
+{
+    const SyntaxNode *own = rewrite->declaration;
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+
+    query.declarations = one;
+    for (unsigned i = 0; i < rewrite->syntax->nodes->len; i++) {
+        SyntaxNode *node = rewrite->syntax->nodes->pdata[i];
+
+        if (node == own || !node->is_shared || node->is_extern || node->type.rank != own->type.rank ||
+            node->type.row_bytes != own->type.row_bytes ||
+            node->type.alignment_bytes != own->type.alignment_bytes ||
+            (node->type.size_bytes != own->type.size_bytes && rewrite->change->fix->array->mapping != NULL))
+            continue;
+        g_ptr_array_set_size(one, 0);
+        g_ptr_array_add(one, node);
+
+        g_autoptr(ArrayUses) other = array_uses_new(&query, NULL);
+
+        if (other != NULL && share_code(uses, other))
+            g_ptr_array_add(rewrite->twins, node);
+    }
+}
+
+static ArrayUses *
+follow_array(const Rewrite *rewrite, UseQuery query)
+{
+    g_autoptr(ArrayUses) uses = array_uses_new(&query, rewrite->error);
+
+    if (uses == NULL || rewrite->is_dynamic || !rewrite->declaration->is_shared ||
+        g_hash_table_size(uses->shared_code) == 0)
+        return g_steal_pointer(&uses);
+    find_twins(rewrite, uses, query);
+    for (unsigned i = 1; i < rewrite->twins->len; i++)
+        add_note(rewrite->notes, "%s gets the layout of %s, because the same code works on both.",
+                 ((const SyntaxNode *) rewrite->twins->pdata[i])->name, rewrite->name);
+    return array_uses_new(&query, rewrite->error);
+}
+
 static bool
 rewrite_array(Rewrite *rewrite, BufferChange *buffer)
 {
     const SyntaxNode *declaration = rewrite->declaration;
-    g_autoptr(GPtrArray) roots =
-        declaration->is_extern ? find_extern_arrays(rewrite->syntax) : g_ptr_array_new();
+    g_autoptr(GPtrArray) externs = find_extern_arrays(rewrite->syntax);
     g_autoptr(GPtrArray) pieces = find_other_pieces(rewrite), edited = g_ptr_array_new();
     UseQuery query = { rewrite->name,
-                       roots,
+                       declaration->is_extern ? externs : rewrite->twins,
                        pieces,
                        rewrite->element_bytes,
                        rewrite->change->vector_bytes,
                        rewrite->change->fix->code.cute };
 
-    if (!declaration->is_extern)
-        g_ptr_array_add(roots, (SyntaxNode *) declaration);
-
-    g_autoptr(ArrayUses) uses = array_uses_new(&query, rewrite->error);
+    g_autoptr(ArrayUses) uses = follow_array(rewrite, query);
 
     rewrite->uses = uses;
     rewrite->edited = edited;
@@ -368,8 +424,16 @@ same_layout(const Array *a, const Array *b)
            (a->rank == 1 || a->shape[a->rank - 1] == b->shape[b->rank - 1]);
 }
 
-/* Writes those of the changes that are of the first one's kernel. Instances of a template, and the structs of
- * an array, have one declaration; `done` holds the change of each, by its token. */
+/* Instances of a template, and the structs of an array, have one declaration. Each kernel has its own dynamic
+ * memory. */
+static SourceToken *
+key_of(const SyntaxNode *declaration)
+{
+    return (SourceToken *) (declaration->is_extern ? declaration->syntax->kernel : declaration)->token;
+}
+
+/* Writes those of the changes that are of the first one's kernel. `done` holds the changes so far, by
+ * key_of(). */
 static bool
 rewrite_kernel(Rewrite common, const ArrayChange *changes, unsigned n_changes, GHashTable *done, Patch *patch)
 {
@@ -388,14 +452,20 @@ rewrite_kernel(Rewrite common, const ArrayChange *changes, unsigned n_changes, G
         if (!find_declaration(&rewrite))
             return false;
 
-        const ArrayChange *earlier = g_hash_table_lookup(done, rewrite.declaration->token);
+        g_autoptr(GPtrArray) twins = rewrite.twins = g_ptr_array_new();
+        const ArrayChange *earlier = g_hash_table_lookup(done, key_of(rewrite.declaration));
 
-        if (earlier != NULL && !same_layout(earlier->fix->array, change->fix->array))
-            return refuse_at(common.error, rewrite.declaration->token,
-                             "this one declaration would need two layouts");
+        g_ptr_array_add(twins, (SyntaxNode *) rewrite.declaration);
         if (earlier == NULL && !rewrite_as_declared(&rewrite, &buffer))
             return false;
-        g_hash_table_insert(done, (SourceToken *) rewrite.declaration->token, (ArrayChange *) change);
+        for (unsigned i = 0; i < twins->len; i++) {
+            const SyntaxNode *twin = twins->pdata[i];
+
+            earlier = g_hash_table_lookup(done, key_of(twin));
+            if (earlier != NULL && (i > 0 || !same_layout(earlier->fix->array, change->fix->array)))
+                return refuse_at(common.error, twin->token, "%s would need two layouts", twin->name);
+            g_hash_table_insert(done, key_of(twin), (ArrayChange *) change);
+        }
         struct_bytes_added += rewrite.in_dynamic_struct ? shift_above_bytes(change->fix->bytes_added) : 0;
     }
     patch->dynamic_bytes_added = MAX(patch->dynamic_bytes_added, struct_bytes_added);

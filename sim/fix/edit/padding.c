@@ -269,6 +269,8 @@ check_wmma(Padder *padder, const ArrayUse *use, Column column)
         return refuse_at(padder->rewrite->error, use->token,
                          "wmma has a pitch here that is not the row length of %s, or is inside a macro",
                          padder->rewrite->name);
+    if (padder->spelling == NULL)
+        use_spelling(padder, use->operand);
     g_array_append_val(padder->pitches, ((Pitch){ use->operand, use->step.size_bytes, 1 }));
     /* A subscript of unknown size may be the row's last, but a fragment that started there would leave the
      * row. */
@@ -420,7 +422,7 @@ edit_types(Padder *padder)
             padder->added_bytes * n_columns % padder->row_bytes != 0)
             return refuse_at(rewrite->error, use->token,
                              "the rows of %s cannot change by a whole element of this type", rewrite->name);
-        if (use->is_root)
+        if (use->is_root && padder->spelling == NULL)
             use_spelling(padder, length);
         if (!change_length(padder, length, span_inside(bracket),
                            padder->added_bytes * n_columns / padder->row_bytes, false))
@@ -445,9 +447,16 @@ make_room(Padder *padder)
                     ">=", padder->row_bytes + padder->added_bytes);
     if (rewrite->row_bytes != 0 || (size != NULL && try_split(padder, size, rewrite->element_bytes, NULL)))
         return true;
-    if (!padder->is_fixed || (size == NULL && !rewrite->is_dynamic))
+    if (size == NULL && !rewrite->is_dynamic)
         return refuse_at(rewrite->error, rewrite->declaration->token,
                          "the size of %s does not show its pitch", rewrite->name);
+    if (!padder->is_fixed && padder->pitches->len > 0) {
+        const Pitch *pitch = &g_array_index(padder->pitches, Pitch, 0);
+        g_autofree char *condition = g_strdup_printf("(%s) == %u", padder->spelling,
+                                                     (unsigned) (padder->row_bytes / pitch->unit_bytes));
+
+        add_assertion(rewrite, rewrite->declaration, condition);
+    }
     if (size != NULL)
         edit_scale(rewrite->edits, span_inside(bracket), ratio, 0, 1);
     return true;
@@ -456,7 +465,13 @@ make_room(Padder *padder)
 static bool
 pad(Padder *padder)
 {
-    if (!edit_types(padder) || !follow_columns(padder) || !make_room(padder) || !check_carriers(padder))
+    if (!edit_types(padder) || !follow_columns(padder))
+        return false;
+    do {
+        if (!make_room(padder))
+            return false;
+    } while (rewrite_next_twin(padder->rewrite));
+    if (!check_carriers(padder))
         return false;
     for (unsigned i = 0; i < padder->pitches->len; i++) {
         Pitch pitch = g_array_index(padder->pitches, Pitch, i);

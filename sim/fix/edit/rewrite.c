@@ -32,7 +32,19 @@ rewrite_undo(Rewrite *rewrite, RewriteMark mark)
     g_ptr_array_set_size(rewrite->edited, mark.n_edited);
     g_ptr_array_set_size(rewrite->notes, mark.n_notes);
     rewrite->size = mark.size;
+    rewrite->declaration = rewrite->twins->pdata[0];
     g_clear_error(rewrite->error);
+}
+
+bool
+rewrite_next_twin(Rewrite *rewrite)
+{
+    unsigned index = 0;
+
+    g_ptr_array_find(rewrite->twins, rewrite->declaration, &index);
+    index = (index + 1) % rewrite->twins->len;
+    rewrite->declaration = rewrite->twins->pdata[index];
+    return index != 0;
 }
 
 bool
@@ -49,8 +61,8 @@ rewrite_claim(Rewrite *rewrite, const SyntaxNode *node)
         function != rewrite->declaration->function &&
         function->token->file != rewrite->syntax->source->files->pdata[0])
         add_note(rewrite->notes,
-                 "%s in %s now expects the new layout; no other file's calls of it were checked.",
-                 function->name, function->token->file->path);
+                 "Functions in %s now expect the new layout. Calls of them in other files were not checked.",
+                 file_name_of(function->token));
     g_ptr_array_add(rewrite->edited, node_unwrapped(node));
     return true;
 }
@@ -144,7 +156,8 @@ unseen_element(const Rewrite *rewrite, const ArrayUse *use, uint32_t run_bytes)
 {
     const SourceToken *last = use->token, *before = use->token - 1;
 
-    if (use->node != rewrite->declaration || use->node->kind != CXCursor_VarDecl ||
+    if (!use->node->is_shared ||
+        (use->node->is_extern && (use->node != rewrite->declaration || use->node->function == NULL)) ||
         !token_is(last, use->node->name) || token_is(before, "&") ||
         (run_bytes % WIDEST_ACCESS_BYTES != 0 && token_is_among(before, "( , )") &&
          !token_is(token_partner(before) ? token_partner(before) - 1 : NULL, "if")))
@@ -157,8 +170,8 @@ unseen_element(const Rewrite *rewrite, const ArrayUse *use, uint32_t run_bytes)
 void
 add_assertion(Rewrite *rewrite, const SyntaxNode *declaration, const char *condition)
 {
-    g_autofree char *text =
-        g_strdup_printf("static_assert(%s, \"the layout of %s needs this\");", condition, rewrite->name);
+    g_autofree char *text = g_strdup_printf("static_assert(%s, \"the layout of %s needs this\");", condition,
+                                            rewrite->declaration->name);
 
     edit_add_statement(rewrite->edits, declaration->token, text);
 }

@@ -27,6 +27,9 @@ typedef struct {
     const char *name;
     const KernelSyntax *syntax;
     const SyntaxNode *declaration;
+    /* The declaration, and those of the arrays that must change alike because they go through the same code.
+     */
+    GPtrArray *twins;
     const ArrayUses *uses;
     uint32_t element_bytes;
     uint32_t row_bytes;     /* as declared; 0 for a flat array */
@@ -50,6 +53,9 @@ typedef struct {
 RewriteMark rewrite_mark(const Rewrite *rewrite);
 /* Goes back to a mark, and forgets the error. */
 void rewrite_undo(Rewrite *rewrite, RewriteMark mark);
+/* Makes the next twin the declaration. False when that is the first again. */
+bool rewrite_next_twin(Rewrite *rewrite);
+
 /* Call it before editing an expression. Refuses code that other memory flows through too. */
 bool rewrite_claim(Rewrite *rewrite, const SyntaxNode *node);
 /* Refuses an edit to a macro's argument that the macro also uses for something else. */

@@ -559,6 +559,15 @@ is_macro_parameter(const SourceToken *token)
     return false;
 }
 
+/* As in `[&tile, n]`. The lambda's own uses of the name count. */
+static bool
+is_capture(const SourceToken *token)
+{
+    const SourceToken *group = token_is_among(token + 1, ", ]") ? token_group(token) : NULL;
+
+    return token_is(group, "[") && token_is_among(group - 1, "= ( ,") && token_is_among(token - 1, "[ & ,");
+}
+
 static void
 add_unseen(const SyntaxNode *declaration, const char *name, GHashTable *seen, GPtrArray *unseen)
 {
@@ -572,7 +581,7 @@ add_unseen(const SyntaxNode *declaration, const char *name, GHashTable *seen, GP
         bool is_in_scope =
             last == NULL || (token->file == last->file && token > declaration->token && token <= last);
 
-        if (is_macro_parameter(token) ||
+        if (is_macro_parameter(token) || is_capture(token) ||
             (is_member && declaration->kind != CXCursor_FieldDecl && declaration->kind != CXCursor_CXXMethod))
             continue;
         if (token->macro != NULL && g_hash_table_add(seen, (char *) token->macro->text))
@@ -653,11 +662,8 @@ find_place(CXCursor cursor, G_GNUC_UNUSED CXCursor parent, CXClientData data)
     SourceSpan extent = node_extent(&(SyntaxNode){ &(KernelSyntax){ search->source }, cursor });
     unsigned n_inside = 0;
 
-    for (unsigned i = 0; extent.first != NULL && i < search->tokens->len; i++) {
-        const SourceToken *token = search->tokens->pdata[i];
-
-        n_inside += token->file == extent.first->file && token >= extent.first && token <= extent.last;
-    }
+    for (unsigned i = 0; i < search->tokens->len; i++)
+        n_inside += span_holds(extent, search->tokens->pdata[i]);
     if (n_inside == 0)
         return CXChildVisit_Continue;
     search->place = token_statement(extent.first).first;

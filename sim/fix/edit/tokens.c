@@ -433,6 +433,12 @@ span_text(SourceSpan span)
     return g_string_free(text, FALSE);
 }
 
+const char *
+file_name_of(const SourceToken *token)
+{
+    return token->file->path + (g_str_has_prefix(token->file->path, "./") ? 2 : 0);
+}
+
 bool
 refuse_at(GError **error, const SourceToken *token, const char *format, ...)
 {
@@ -443,7 +449,5 @@ refuse_at(GError **error, const SourceToken *token, const char *format, ...)
     va_end(arguments);
     if (token == NULL)
         return fail_input(error, "%s", why);
-    return fail_input(error, "%s:%u: %s",
-                      token->file->path + (g_str_has_prefix(token->file->path, "./") ? 2 : 0), token->line,
-                      why);
+    return fail_input(error, "%s:%u: %s", file_name_of(token), token->line, why);
 }

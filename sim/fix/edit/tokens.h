@@ -67,6 +67,12 @@ token_is(const SourceToken *token, const char *text)
     return token != NULL && g_str_equal(token->text, text);
 }
 
+static inline bool
+span_holds(SourceSpan span, const SourceToken *token)
+{
+    return span.first != NULL && token->file == span.first->file && token >= span.first && token <= span.last;
+}
+
 /* `choices` are separated by blanks. */
 bool token_is_among(const SourceToken *token, const char *choices);
 /* The other bracket of a pair; any other token itself. NULL if the bracket has no partner. */
@@ -87,5 +93,7 @@ SourceSpan span_without_parentheses(SourceSpan span);
 /* On one line, without comments. */
 char *span_text(SourceSpan span);
 
+/* For messages. */
+const char *file_name_of(const SourceToken *token);
 /* Sets an input error, "FILE:LINE: ...", and is false. */
 bool refuse_at(GError **error, const SourceToken *token, const char *format, ...) G_GNUC_PRINTF(3, 4);

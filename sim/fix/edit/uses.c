@@ -4,6 +4,7 @@
 
 enum {
     MATRIX_ROW_BYTES = 16,
+    MAX_WRAPPERS = 16,
 };
 
 typedef struct {
@@ -96,6 +97,17 @@ refuse_cute(GError **error, const SourceToken *token, const char *name, const ch
                      layout != NULL ? layout : "");
 }
 
+/* The 16 of `cuda::aligned_size_t<4>(16)`, which may be in a constant. */
+static bool
+wrapped_constant(const SyntaxNode *node, int64_t *value)
+{
+    for (unsigned depth = 0; node != NULL && node->type.category != CATEGORY_INTEGER && depth < MAX_WRAPPERS;
+         depth++)
+        node = node->kind == CXCursor_DeclRefExpr && node->declaration ? node->declaration->initializer
+                                                                       : node_last_child(node);
+    return node != NULL && node_constant(node, value) && *value > 0;
+}
+
 static bool
 follow_into_library(Follower *follower, ArrayUse *use, const SyntaxNode *call, unsigned index)
 {
@@ -118,6 +130,10 @@ follow_into_library(Follower *follower, ArrayUse *use, const SyntaxNode *call, u
         return add_aligned_access(follower, use, size_bytes);
     if (strstr(name, "memcpy") != NULL) {
         const SyntaxNode *size = third && third->type.category == CATEGORY_POINTER ? third->next : third;
+
+        if (size != NULL && size->type.category == CATEGORY_STRUCT && wrapped_constant(size, &size_bytes) &&
+            size_bytes <= MATRIX_ROW_BYTES)
+            return add_aligned_access(follower, use, size_bytes);
 
         if (size != NULL && node_constant(size, &size_bytes) && size_bytes > 0)
             return add_access(
@@ -243,6 +259,15 @@ offset_of(const ArrayUse *use, const SyntaxNode *node, const SyntaxNode *operand
 }
 
 static bool
+is_null(const SyntaxNode *node)
+{
+    enum CXCursorKind kind = node_unwrapped(node)->kind;
+
+    return kind == CXCursor_GNUNullExpr || kind == CXCursor_CXXNullPtrLiteralExpr ||
+           kind == CXCursor_IntegerLiteral;
+}
+
+static bool
 follow_binary(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
 {
     const char *operator= node_operator(parent);
@@ -259,7 +284,7 @@ follow_binary(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
     if (is_assignment)
         return escapes(follower, use, "is stored in memory");
     if (is_pointer && parent->type.category == CATEGORY_INTEGER)
-        return add_end(follower, use, USE_COMPARISON, parent);
+        return is_null(other) || add_end(follower, use, USE_COMPARISON, parent);
     if (other_is_integer &&
         (is_pointer || g_str_equal(operator, "+") || (g_str_equal(operator, "-") && use->node->next)))
         return add_use(follower, use, offset_of(use, parent, other, *operator));
@@ -339,15 +364,34 @@ follow_write(Follower *follower, ArrayUse *variable, const SyntaxNode *reference
     return add_value(follower, variable, write, false);
 }
 
+static void
+add_unseen(Follower *follower, ArrayUse *use, const SourceToken *token)
+{
+    add_use(follower, use, (ArrayUse){ USE_UNSEEN, use->node, token, .width_bytes = 1, .moves_on = true });
+}
+
+static bool
+is_in_kernel_code(const KernelSyntax *syntax, const SourceToken *token)
+{
+    for (unsigned i = 0; i < syntax->functions->len; i++) {
+        if (span_holds(node_extent(syntax->functions->pdata[i]), token))
+            return true;
+    }
+    return false;
+}
+
 static bool
 follow_variable(Follower *follower, ArrayUse *use)
 {
     const SyntaxNode *variable = use->node;
     g_autoptr(GPtrArray) unseen = unseen_mentions(variable, variable->references);
 
-    for (unsigned i = 0; i < unseen->len; i++)
-        add_use(follower, use,
-                (ArrayUse){ USE_UNSEEN, variable, unseen->pdata[i], .width_bytes = 1, .moves_on = true });
+    /* To other kernels a flat extern array is other memory. */
+    for (unsigned i = 0; i < unseen->len; i++) {
+        if (!variable->is_extern || variable->target.rank > 0 ||
+            is_in_kernel_code(variable->syntax, unseen->pdata[i]))
+            add_unseen(follower, use, unseen->pdata[i]);
+    }
     for (unsigned i = 0; i < variable->references->len; i++) {
         const SyntaxNode *reference = variable->references->pdata[i];
 
@@ -363,6 +407,13 @@ follow_variable(Follower *follower, ArrayUse *use)
 static bool
 follow_result(Follower *follower, ArrayUse *use)
 {
+    const SyntaxNode *root = follower->query->declarations->pdata[0];
+    g_autoptr(GPtrArray) calls = calls_of_all_instances(use->node),
+                         unseen = unseen_mentions(use->node, calls);
+
+    /* Other kernels get the same static array from it. */
+    if (unseen->len > 0 && root->is_shared && !root->is_extern && root->function != root->syntax->kernel)
+        add_unseen(follower, use, unseen->pdata[0]);
     for (unsigned i = 0; i < use->node->references->len; i++)
         add_value(follower, use, use->node->references->pdata[i], use->is_object);
     return true;
@@ -392,10 +443,7 @@ mark_shared(Follower *follower, const SyntaxNode *function, const SourceToken *t
 static void
 check_source(Follower *follower, const SyntaxNode *function, const SyntaxNode *source)
 {
-    enum CXCursorKind kind = source != NULL ? node_unwrapped(source)->kind : CXCursor_GNUNullExpr;
-
-    if (kind != CXCursor_GNUNullExpr && kind != CXCursor_CXXNullPtrLiteralExpr &&
-        kind != CXCursor_IntegerLiteral && !g_hash_table_contains(follower->sources, source))
+    if (source != NULL && !is_null(source) && !g_hash_table_contains(follower->sources, source))
         mark_shared(follower, function, source->token);
 }
 
@@ -425,7 +473,8 @@ check_merge(Follower *follower, const ArrayUse *use)
     if (node->kind == CXCursor_ParmDecl)
         check_arguments(follower, node);
     /* Another kernel has dynamic shared memory of its own. */
-    if (node->is_extern && node->function != NULL && other_caller(node->function) != NULL)
+    if (node->declaration != NULL && node->declaration->is_extern && node->function != NULL &&
+        other_caller(node->function) != NULL)
         mark_shared(follower, node->function, other_caller(node->function));
     if (node->kind == CXCursor_VarDecl && !use->is_root)
         check_source(follower, node->function, node->initializer);
