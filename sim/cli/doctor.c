@@ -5,6 +5,7 @@
 #include "capture/capture.h"
 #include "cli/cli.h"
 #include "command/terminal.h"
+#include "fix/edit/libclang.h"
 #include "report/json.h"
 #include "validate/probe.h"
 
@@ -60,12 +61,19 @@ find_sanitizer(G_GNUC_UNUSED const char *name, GError **error)
     return capture_find_sanitizer(error);
 }
 
+static char *
+find_libclang(G_GNUC_UNUSED const char *name, GError **error)
+{
+    return clang_find(error);
+}
+
 static const Part parts[] = {
     { "gpu", "validate and capture", find_gpu },
     { "counters", "validate, which without them measures by timing", find_counters },
     { "nvcc", ".cu and .ptx sources", tool_find },
     { "nvdisasm", "compiled kernels and capture", tool_find },
     { "cuobjdump", "kernels in programs, libraries and object files", tool_find },
+    { "libclang", "fix, to patch a .cu file", find_libclang },
     { "sanitizer", "capture", find_sanitizer },
     { "gnuplot", "plot", tool_find },
 };

@@ -89,6 +89,8 @@ test_padding(G_GNUC_UNUSED void **state)
         { "a macro, beside another array", PADDED,
           "#define N 32\n" KERNEL("__shared__ float u[N][N], t[N][N];\nt[y][x] = u[x][y];\n"),
           "__shared__ float u[N][N], t[N][N + 1];\n" },
+        { "a host function of the same name", PADDED, KERNEL(TILE "t[y][x] = 0;\n") "void k(int n) {}\n",
+          "__shared__ float t[32][33];\n" },
         { "a macro that is a shift", PADDED,
           "#define N 1 << 5\n" KERNEL("__shared__ float t[N][N];\nt[y][x] = 0;\n"),
           "__shared__ float t[N][(N) + 1];\n" },
@@ -267,6 +269,10 @@ test_accessors(G_GNUC_UNUSED void **state)
         { "sums", FLAT_SWIZZLED, KERNEL(FLAT "atomicAdd(t + x * 32 + y, *(t + n));\n"),
           "return i ^ ((i >> 5) & 0x1f);\n"
           "atomicAdd(t + t_index(x * 32 + y), *(t + t_index(n)));\n" },
+        { "a struct that is copied and converted",
+          { .before = "half t[64]", .after = "half t[64] layout(\"Sw<1,1,4>\")" },
+          KERNEL("__shared__ half t[64];\nhalf h = t[x];\n*g = t[y];\n"),
+          "return i ^ ((i >> 4) & 0x2);\nhalf h = t[t_index(x)];\n*g = t[t_index(y)];\n" },
         { "a lambda", FLAT_SWIZZLED,
           KERNEL(FLAT "auto at = [&t](int i) -> float & { return t[i]; };\nat(x) = 0;\n"),
           "return i ^ ((i >> 5) & 0x1f);\n"

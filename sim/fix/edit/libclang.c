@@ -48,27 +48,42 @@ add_words(GPtrArray *command, const char *const *words)
         g_ptr_array_add(command, (char *) *words);
 }
 
+static gboolean
+load_functions(Clang *clang, GError **error)
+{
+    void *library = load_library();
+    bool found = library != NULL;
+
+#define LOAD(result, name, ...) found = found && (clang->name = dlsym(library, "clang_" #name)) != NULL;
+    CLANG_CALLS(LOAD)
+#undef LOAD
+    return found || fail_missing(error,
+                                 "libclang %d or newer was not found; install apt's libclang1, conda-forge's "
+                                 "libclang13 or pip's banksim[patch], or set BANKSIM_LIBCLANG to its path",
+                                 OLDEST_CLANG);
+}
+
+char *
+clang_find(GError **error)
+{
+    Clang clang = { 0 };
+    Dl_info place;
+
+    return load_functions(&clang, error)
+               ? g_strdup(dladdr(clang.createIndex, &place) ? place.dli_fname : "libclang")
+               : NULL;
+}
+
 Clang *
 clang_open(const char *path, const GString *text, const char *const *flags, GError **error)
 {
-    static const char *const own_flags[] = { "-xc++",           "-nostdinc",           "-w",
+    static const char *const own_flags[] = { "-xc++",           "-nostdinc",           "-Wno-everything",
                                              "-ferror-limit=0", "-fno-spell-checking", "-std=gnu++17",
                                              "-include",        PRELUDE_PATH,          NULL };
-    void *library = load_library();
-    bool found = library != NULL;
     Clang clang = { 0 };
 
-#define LOAD(result, name, ...) found = found && (clang.name = dlsym(library, "clang_" #name)) != NULL;
-    CLANG_CALLS(LOAD)
-#undef LOAD
-    if (!found) {
-        (void) fail_missing(
-            error,
-            "source files are edited with libclang %d or newer, which was not found; install apt's "
-            "libclang1 or conda-forge's libclang13, or set BANKSIM_LIBCLANG to its path",
-            OLDEST_CLANG);
+    if (!load_functions(&clang, error))
         return NULL;
-    }
 
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     struct CXUnsavedFile files[] = { { path, text->str, text->len },

@@ -19,6 +19,9 @@ typedef struct {
 /* The flags that give clang the macros and headers that nvcc has for the device code. */
 char **clang_flags_like_nvcc(const CompiledOptions *options, GError **error);
 
+/* The path of the library. The error is SIM_ERROR_MISSING. */
+char *clang_find(GError **error);
+
 /* Parses `text` as the contents of `path`. Errors in the text do not make it fail. */
 Clang *clang_open(const char *path, const GString *text, const char *const *flags, GError **error);
 void clang_close(Clang *clang);

@@ -205,6 +205,15 @@ append_kernel_instances(GString *text, const char *const *kernels)
     }
 }
 
+static CXCursor
+cursor_at(const UserSource *source, const SourceToken *token)
+{
+    const Clang *clang = source->clang;
+
+    return clang->getCursor(clang->unit,
+                            clang->getLocationForOffset(clang->unit, token->file->handle, token->start));
+}
+
 typedef struct {
     const UserSource *source;
     const char *variable;
@@ -230,6 +239,30 @@ find_kernel(CXCursor cursor, CXCursor parent, CXClientData data)
     return CXChildVisit_Break;
 }
 
+/* The address of a kernel is ambiguous if its host function has the same name. Then its definition tells. */
+static CXCursor
+only_kernel_named(const UserSource *source, const char *name)
+{
+    const GPtrArray *mentions = mentions_of(source, name);
+    CXCursor found = { CXCursor_InvalidFile };
+
+    for (unsigned i = 0; i < mentions->len; i++) {
+        const SourceToken *token = mentions->pdata[i];
+        CXCursor cursor = cursor_at(source, token);
+        bool is_kernel = false;
+
+        for (const SourceToken *before = token_statement(token).first; before < token; before++)
+            is_kernel |= token_is(before, "__global__");
+        if (!is_kernel || cursor.kind != CXCursor_FunctionDecl ||
+            !source->clang->equalCursors(cursor, source->clang->getCursorDefinition(cursor)))
+            continue;
+        if (found.kind == CXCursor_FunctionDecl)
+            return (CXCursor){ CXCursor_InvalidFile };
+        found = cursor;
+    }
+    return found;
+}
+
 static void
 node_free(SyntaxNode *node)
 {
@@ -241,7 +274,7 @@ KernelSyntax *
 kernel_syntax_new(const UserSource *source, const char *name, unsigned index, GError **error)
 {
     const Clang *clang = source->clang;
-    g_autofree char *variable = g_strdup_printf(INSTANCE_PREFIX "%u", index);
+    g_autofree char *variable = g_strdup_printf(INSTANCE_PREFIX "%u", index), *plain = name_plain(name);
     KernelSearch search = { source, variable, { CXCursor_InvalidFile } };
     KernelSyntax *syntax = g_new(KernelSyntax, 1);
     g_autoptr(GPtrArray) unread = g_ptr_array_new();
@@ -251,10 +284,12 @@ kernel_syntax_new(const UserSource *source, const char *name, unsigned index, GE
                               .functions = g_ptr_array_new(),
                               .declarations = g_hash_table_new(hash_node, nodes_equal) };
     clang->visitChildren(clang->getTranslationUnitCursor(clang->unit), find_kernel, &search);
+    if (!is_function(search.kernel.kind) && !strchr(name, '<'))
+        search.kernel = only_kernel_named(source, plain);
     if (is_function(search.kernel.kind))
         syntax->kernel = find_or_add_declaration(&builder, search.kernel);
     if (syntax->kernel == NULL) {
-        g_autofree char *plain = name_plain(name);
+
         const GPtrArray *mentions = mentions_of(source, plain);
 
         refuse_at(error, mentions->len > 0 ? mentions->pdata[0] : NULL,
@@ -502,6 +537,15 @@ is_one_expression(SourceSpan span)
     return true;
 }
 
+/* A struct such as half is copied by a constructor, and converted by an operator. */
+static bool
+is_implicit_call(const SyntaxNode *node)
+{
+    return node->child->next == NULL &&
+           (g_str_has_prefix(node->name, "operator ") ||
+            (node->kind == CXCursor_CallExpr && node->type.category == CATEGORY_STRUCT));
+}
+
 SourceSpan
 node_span(const SyntaxNode *node)
 {
@@ -510,7 +554,7 @@ node_span(const SyntaxNode *node)
     if (span.first == NULL || !is_one_expression(span))
         return none;
     for (; node->parent != NULL && spans_equal(node_extent(node->parent), span); node = node->parent) {
-        if (!node_is_wrapper(node->parent))
+        if (!node_is_wrapper(node->parent) && !is_implicit_call(node->parent))
             return none;
     }
     for (const SyntaxNode *other = node->parent ? node->parent->child : NULL; other; other = other->next) {
@@ -537,8 +581,7 @@ names_something_else(const SyntaxNode *declaration, const SourceToken *token)
 {
     const UserSource *source = declaration->syntax->source;
     const Clang *clang = source->clang;
-    CXCursor cursor = clang->getCursor(
-        clang->unit, clang->getLocationForOffset(clang->unit, token->file->handle, token->start));
+    CXCursor cursor = cursor_at(source, token);
     CXCursor named = clang->getCursorReferenced(cursor), defined = clang->getCursorDefinition(named);
 
     if (token_at(source, clang->getCursorLocation(cursor)) != token || !clang->isDeclaration(named.kind))

@@ -14,6 +14,7 @@ struct __align__(16) float4
 };
 struct half {
     short bits;
+    operator float() const;
 };
 
 extern const uint3 threadIdx, blockIdx, blockDim;
