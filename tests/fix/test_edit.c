@@ -273,6 +273,13 @@ test_accessors(G_GNUC_UNUSED void **state)
           { .before = "half t[64]", .after = "half t[64] layout(\"Sw<1,1,4>\")" },
           KERNEL("__shared__ half t[64];\nhalf h = t[x];\n*g = t[y];\n"),
           "return i ^ ((i >> 4) & 0x2);\nhalf h = t[t_index(x)];\n*g = t[t_index(y)];\n" },
+        { "a conversion that serves other arrays", SWIZZLED,
+          "__device__ unsigned shared(const void *p) { return __cvta_generic_to_shared(p); }\n" KERNEL(
+              TILE "asm(\"st.shared.b32 [%0], 0;\" :: \"r\"(shared(t) + n));\nasm(\"st.shared.b32 [%0], 0;\" "
+                   ":: \"r\"(shared(g) + n));\n"),
+          "return address ^ ((address >> 5) & 0x7c);\n"
+          "__shared__ __align__(128) float t[32][32];\n"
+          "asm(\"st.shared.b32 [%0], 0;\" :: \"r\"(t_swizzle(shared(t) + n)));\n" },
         { "a lambda", FLAT_SWIZZLED,
           KERNEL(FLAT "auto at = [&t](int i) -> float & { return t[i]; };\nat(x) = 0;\n"),
           "return i ^ ((i >> 5) & 0x1f);\n"

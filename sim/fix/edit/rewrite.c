@@ -176,6 +176,16 @@ add_assertion(Rewrite *rewrite, const SyntaxNode *declaration, const char *condi
     edit_add_statement(rewrite->edits, declaration->token, text);
 }
 
+static bool
+has_names(SourceSpan span)
+{
+    for (const SourceToken *token = span.first; token != NULL && token <= span.last; token++) {
+        if (token->is_name)
+            return true;
+    }
+    return span.first == NULL;
+}
+
 void
 assert_size(Rewrite *rewrite, unsigned n_subscripts, const char *relation, uint32_t size_bytes)
 {
@@ -183,12 +193,11 @@ assert_size(Rewrite *rewrite, unsigned n_subscripts, const char *relation, uint3
     unsigned rank = rewrite->change->before->rank, n_unwritten = declaration->type.rank == 0;
     g_autoptr(GString) text = g_string_new(NULL);
     bool is_literal = !rewrite->syntax->has_type_parameters;
-    int64_t number;
 
     for (unsigned axis = MAX(n_subscripts, n_unwritten); axis < rank; axis++) {
         const SourceToken *bracket = declared_dimension(declaration, axis - n_unwritten);
 
-        is_literal &= bracket != NULL && span_is_number(span_inside(bracket), &number);
+        is_literal &= bracket != NULL && !has_names(span_inside(bracket));
     }
     g_string_printf(text, "sizeof(%s", declaration->name);
     for (unsigned i = 0; i < n_subscripts; i++)

@@ -5,6 +5,7 @@
 enum {
     MATRIX_ROW_BYTES = 16,
     MAX_WRAPPERS = 16,
+    MAX_CONVERTER_NESTING = 3,
 };
 
 typedef struct {
@@ -147,6 +148,34 @@ follow_into_library(Follower *follower, ArrayUse *use, const SyntaxNode *call, u
                      follower->query->name, *name != '\0' ? name : "a function");
 }
 
+/* Whether a function only returns the address that it is given, perhaps as a shared address. Such a function
+ * serves many arrays, so each call of it counts as a cast. */
+static bool
+only_converts(const Follower *follower, const SyntaxNode *parameter)
+{
+    const SyntaxNode *function = parameter->function;
+    g_autoptr(GPtrArray) root = g_ptr_array_new();
+    UseQuery query = *follower->query;
+    bool is_returned = false;
+
+    if (++query.nesting > MAX_CONVERTER_NESTING ||
+        (function->type.category != CATEGORY_INTEGER && function->type.category != CATEGORY_POINTER))
+        return false;
+    g_ptr_array_add(root, (SyntaxNode *) parameter);
+    query.declarations = root;
+
+    g_autoptr(ArrayUses) uses = array_uses_new(&query, NULL);
+
+    for (unsigned i = 0; uses != NULL && i < uses->all->len; i++) {
+        const ArrayUse *use = uses->all->pdata[i];
+
+        if (use->kind != USE_VALUE || use->node->kind == CXCursor_ConditionalOperator)
+            return false;
+        is_returned |= use->node->parent == node_last_child(node_last_child(function));
+    }
+    return is_returned;
+}
+
 static bool
 follow_into_call(Follower *follower, ArrayUse *use, const SyntaxNode *call)
 {
@@ -163,6 +192,8 @@ follow_into_call(Follower *follower, ArrayUse *use, const SyntaxNode *call)
     /* The compiler writes the members that copy a struct. */
     if (use->is_object && parameter != NULL && *parameter->name == '\0')
         parameter = NULL;
+    if (argument && parameter && !use->is_object && only_converts(follower, parameter))
+        return add_value(follower, use, call, false);
     return argument && parameter ? give_to(follower, use, parameter)
                                  : follow_into_library(follower, use, call, index);
 }
@@ -408,6 +439,10 @@ static bool
 follow_result(Follower *follower, ArrayUse *use)
 {
     const SyntaxNode *root = follower->query->declarations->pdata[0];
+
+    if (root->kind == CXCursor_ParmDecl && root->function == use->node)
+        return true;
+
     g_autoptr(GPtrArray) calls = calls_of_all_instances(use->node),
                          unseen = unseen_mentions(use->node, calls);
 
@@ -541,7 +576,8 @@ array_uses_new(const UseQuery *query, GError **error)
         const SyntaxNode *root = query->declarations->pdata[i];
 
         add_use(&follower, NULL,
-                (ArrayUse){ USE_VALUE, root, .is_object = root->type.category != CATEGORY_POINTER,
+                (ArrayUse){ USE_VALUE, root,
+                            .is_object = root->type.category != CATEGORY_POINTER && query->nesting == 0,
                             .is_root = true });
     }
     for (unsigned i = 0; i < uses->all->len; i++) {

@@ -46,6 +46,8 @@ typedef struct {
     const GPtrArray *pieces;       /* the pointers to other pieces of its buffer */
     uint32_t element_bytes, vector_bytes;
     const char *cute; /* the fix in CuTe's terms, or NULL */
+    unsigned nesting; /* above 0, the declaration is a parameter, which is followed only up to its function's
+                         result */
 } UseQuery;
 
 /* Refuses an array whose address goes where it cannot be followed. */
