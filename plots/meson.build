@@ -10,6 +10,7 @@ plot_sources = files(
   'plot_data.c',
   'tile.c',
   'tile_chart.c',
+  'timeline.c',
   'times.c',
 )
 plot_sources += import('gnome').compile_resources('plot_resources', 'resources.xml', c_name: 'plot')[0]

@@ -38,6 +38,7 @@ plot_data_free(PlotData *plot)
     g_ptr_array_unref(plot->kernels);
     g_hash_table_unref(plot->by_profile);
     g_free(plot->source_title);
+    g_clear_pointer(&plot->times, g_hash_table_unref);
     g_free(plot);
 }
 
@@ -70,8 +71,11 @@ plot_data_observe(const KernelProfile *kernel, const SiteProfile *profile, const
 static int
 compare_sites(gconstpointer a, gconstpointer b)
 {
-    return totals_compare_rank(&(*(PlottedSite *const *) a)->profile->total,
-                               &(*(PlottedSite *const *) b)->profile->total);
+    const PlottedSite *left = *(PlottedSite *const *) a, *right = *(PlottedSite *const *) b;
+
+    return losses_compare_rank(
+        left->profile->time_lost_us * (double) left->kernel->n_launches, &left->profile->total,
+        right->profile->time_lost_us * (double) right->kernel->n_launches, &right->profile->total);
 }
 
 static uint32_t

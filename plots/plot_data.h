@@ -17,9 +17,10 @@ typedef struct {
     char *source_title; /* that name without its folders, as valid UTF-8 */
     Profile *profile;
     bool by_pc;
-    GPtrArray *sites;   /* PlottedSite, by conflicts, then cycles, then the profile's order; they move data */
+    GPtrArray *sites;   /* PlottedSite, ranked as a kernel's are; they move data */
     GPtrArray *kernels; /* KernelProfile, those of `sites`, in the same order */
     Totals total;       /* of `sites` */
+    GHashTable *times;  /* from profile_times(), owned; or NULL */
     GHashTable *by_profile;
 } PlotData;
 

@@ -10,6 +10,7 @@
     <file>sweep.gp</file>
     <file>sweep_map.gp</file>
     <file>validation.gp</file>
+    <file>timeline.gp</file>
     <file>times.gp</file>
     <file>page/page.html</file>
     <file>page/page.css</file>

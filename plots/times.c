@@ -16,8 +16,7 @@ compare_longest_first(gconstpointer a, gconstpointer b)
 Chart *
 times_chart(const KernelTime *kernels, size_t n_kernels, const char *gpu_name)
 {
-    g_autofree char *subtitle = g_strdup_printf("%s. The floor nearest to 100%% binds the kernel.", gpu_name);
-    Chart *chart = chart_new("times.gp", "Measured kernel times and their floors", subtitle);
+    Chart *chart = chart_new("times.gp", "Predicted and measured kernel times", gpu_name);
     g_autoptr(GArray) shown = g_array_new(FALSE, FALSE, sizeof(KernelTime));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GPtrArray) times = g_ptr_array_new_with_free_func(g_free);
@@ -31,17 +30,16 @@ times_chart(const KernelTime *kernels, size_t n_kernels, const char *gpu_name)
         g_array_set_size(shown, MAX_ROWS);
         chart_add_note(chart, note);
     }
-    chart_begin_table(chart, "times", "row measured_us shared_floor_us issue_floor_us arithmetic_floor_us");
+    chart_begin_table(chart, "times", "row measured_us predicted_us floor_us");
     for (unsigned i = 0; i < shown->len; i++) {
         const KernelTime *time = &g_array_index(shown, KernelTime, i);
-        double floor_us = MAX(time->shared_floor_us, MAX(time->issue_floor_us, time->arithmetic_floor_us));
 
-        chart_add_row(chart, i + 1, time->measured_us, time->shared_floor_us, time->issue_floor_us,
-                      time->arithmetic_floor_us);
+        chart_add_row(chart, i + 1, time->measured_us, time->predicted_us, time->floor_us);
         g_ptr_array_add(names, (char *) time->name);
         g_ptr_array_add(times, g_strdup_printf("%.1f", time->measured_us));
         if (time->measured_us > 0)
-            largest_share = MAX(largest_share, 100 * floor_us / time->measured_us);
+            largest_share =
+                MAX(largest_share, 100 * MAX(time->predicted_us, time->floor_us) / time->measured_us);
     }
     chart_set_texts(chart, "kernel", names, MAX_NAME_COLUMNS);
     chart_set_texts(chart, "measured", times, MAX_NAME_COLUMNS);

@@ -1,4 +1,4 @@
-# Each kernel's measured time, with its floors as shares of that time.
+# Each kernel's measured time, with its prediction and its largest floor as shares of that time.
 load "style.gp"
 
 left = max(16 + mono_width(kernel_columns, 10) + 10, 130)
@@ -25,13 +25,13 @@ do for [i = 1:kernel_count] {
     set label measured[i] at screen across(right + 110), down(top + 24 * (i - 0.5)) right font mono(10)
 }
 
-name(i) = word('"measured" "shared-memory floor" "issue floor" "arithmetic floor"', i)
-colour(i) = word("#e0e0e0 " . vermilion . " " . blue . " " . ink, i)
-shape(i) = int(word("5 7 8 4", i))
-do for [i = 1:4] {
-    eval legend_mark(left + word("0 86 234 328", i), bottom + 62, shape(i), 1, colour(i), name(i))
+name(i) = word('"measured" "predicted" "largest floor"', i)
+colour(i) = word("#e0e0e0 " . vermilion . " " . blue, i)
+shape(i) = int(word("5 7 8", i))
+do for [i = 1:3] {
+    eval legend_mark(left + 96 * (i - 1), bottom + 62, shape(i), 1, colour(i), name(i))
 }
 
 plot data index "times" using (50):1:(50):(0.36) with boxxyerror fillcolor rgb colour(1), \
-     for [i = 2:4] data index "times" using (column(i + 1) > 0 ? 100 * column(i + 1) / $2 : NaN):1 \
+     for [i = 2:3] data index "times" using (column(i + 1) > 0 ? 100 * column(i + 1) / $2 : NaN):1 \
          with points pointtype shape(i) pointsize point_scale linewidth 1.4 linecolor rgb colour(i)

@@ -1,13 +1,13 @@
-/* Measured kernel times beside their floors. */
+/* Measured kernel times beside their predictions and floors. */
 #pragma once
 
 #include "plots/chart.h"
 
-/* A floor of 0 is one that is not known. */
+/* A prediction or floor of 0 is one that is not known. */
 typedef struct {
     const char *name;
     double measured_us;
-    double shared_floor_us, issue_floor_us, arithmetic_floor_us;
+    double predicted_us, floor_us; /* the largest floor */
 } KernelTime;
 
 /* `n_kernels` is at least 1. */

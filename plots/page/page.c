@@ -1,10 +1,12 @@
 #include "plots/page/page.h"
 
 #include "analysis/diagnosis/diagnosis.h"
+#include "base/wording.h"
 #include "plots/conflict_shares.h"
 #include "plots/page/runs.h"
 #include "plots/page/sources.h"
 #include "plots/tile.h"
+#include "timing/time_report.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,10 +40,11 @@ typedef struct {
 struct Page {
     const PlotData *plot;
     const char *layout_text;
+    const Gpu *gpu;
     bool has_fix;
     GHashTable *kernels; /* PageKernel by KernelProfile */
     GPtrArray *tiles;    /* PageRegion, borrowed */
-    JsonArray *kernel_names;
+    JsonArray *kernel_names, *kernel_times;
     size_t n_cells;
 };
 
@@ -67,7 +70,7 @@ page_kernel_free(void *data)
 }
 
 Page *
-page_new(const PlotData *plot, const char *layout_text)
+page_new(const PlotData *plot, const char *layout_text, const Gpu *gpu)
 {
     Page *page = g_new0(Page, 1);
 
@@ -75,7 +78,9 @@ page_new(const PlotData *plot, const char *layout_text)
     page->layout_text = layout_text;
     page->kernels = g_hash_table_new_full(NULL, NULL, NULL, page_kernel_free);
     page->tiles = g_ptr_array_new();
+    page->gpu = gpu;
     page->kernel_names = json_array_new();
+    page->kernel_times = json_array_new();
     return page;
 }
 
@@ -85,6 +90,7 @@ page_free(Page *page)
     g_hash_table_unref(page->kernels);
     g_ptr_array_unref(page->tiles);
     json_array_unref(page->kernel_names);
+    json_array_unref(page->kernel_times);
     g_free(page);
 }
 
@@ -324,6 +330,28 @@ totals_after(Page *page, const PlottedSite *site)
     return after != NULL ? after : &site->profile->total;
 }
 
+/* The kernel's time and global sectors in a few sentences, or "". */
+static char *
+time_text(const Page *page, const KernelProfile *kernel)
+{
+    const TimePrediction *time = known_time(page->plot->times, kernel);
+    g_autofree char *sectors = describe_global(kernel->global);
+    GString *text = g_string_new(NULL);
+
+    if (time != NULL) {
+        g_autofree char *estimate = describe_time(&time->as_is), *gain = describe_gain(kernel, time);
+        g_autofree char *error = describe_time_error(page->gpu);
+
+        g_string_printf(text, "On the %s: %s. %s\n%s\n", page->gpu->name, estimate, gain != NULL ? gain : "",
+                        error);
+    }
+    if (time != NULL && time->assumption != NULL)
+        g_string_append_printf(text, "Note: %s.\n", time->assumption);
+    if (sectors != NULL)
+        g_string_append_printf(text, "Global sectors: %s.", sectors);
+    return g_string_free(text, FALSE);
+}
+
 /* A kernel's name can take kilobytes, so its sites share it. */
 static int
 kernel_number(Page *page, const KernelProfile *profile)
@@ -331,6 +359,9 @@ kernel_number(Page *page, const KernelProfile *profile)
     PageKernel *kernel = page_kernel(page, profile);
 
     if (kernel->number < 0) {
+        g_autofree char *time = time_text(page, profile);
+
+        json_array_add_string_element(page->kernel_times, time);
         kernel->number = (int) json_array_get_length(page->kernel_names);
         json_array_add_string_element(page->kernel_names, plotted_kernel_name(page->plot, profile));
     }
@@ -352,6 +383,8 @@ site_json(Page *page, const PlottedSite *site, unsigned max_requests)
     json_object_set_string_member(json, "basis", basis_name(profile->basis));
     json_object_set_boolean_member(json, "exact", profile->basis < BASIS_ESTIMATE);
     json_object_set_string_member(json, "cause", cause);
+    if (profile->time_lost_us > 0)
+        json_object_set_string_member(json, "timeLost", microseconds(profile->time_lost_us).text);
     json_object_set_int_member(json, "lanes", op->n_lanes);
     json_object_set_int_member(json, "laneBytes", op->width_bytes);
     json_object_set_int_member(json, "laneBanks", banks_per_lane(op));
@@ -462,6 +495,7 @@ page_json(Page *page)
     for (unsigned i = 0; i < page->tiles->len; i++)
         json_array_add_object_element(tiles, tile_json(page->tiles->pdata[i]));
     json_object_set_array_member(json, "kernels", json_array_ref(page->kernel_names));
+    json_object_set_array_member(json, "times", json_array_ref(page->kernel_times));
     json_object_set_array_member(json, "sites", sites);
     json_object_set_array_member(json, "tiles", tiles);
     json_object_set_array_member(json, "files", sources_json(page->plot, n_sites, page->layout_text));

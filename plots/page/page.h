@@ -3,12 +3,14 @@
 #pragma once
 
 #include "fix/fix.h"
+#include "model/gpu.h"
 #include "plots/plot_data.h"
 
 typedef struct Page Page;
 
-/* All that a page is given must outlive it. `layout_text` is NULL unless the source is a layout. */
-Page *page_new(const PlotData *plot, const char *layout_text);
+/* All that a page is given must outlive it. `layout_text` is NULL unless the source is a layout, and `gpu`
+ * unless one was named. */
+Page *page_new(const PlotData *plot, const char *layout_text, const Gpu *gpu);
 void page_free(Page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
 

@@ -3,7 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
-for (const site of report.sites) site.kernel = report.kernels[site.kernel];
+for (const site of report.sites) [site.kernel, site.time] = [report.kernels[site.kernel], report.times[site.kernel]];
+const mostConflictsOfSite = Math.max(1, ...report.sites.map((site) => site.before.conflicts));
 const state = { site: 0, request: 0, fixed: false };
 
 const VIRIDIS = ["440154", "46327e", "365c8d", "277f8e", "1fa187", "4ac16d", "a0da39", "fde725"];
@@ -112,7 +113,7 @@ function colourOn(scale, fraction) {
 // ---- The lists
 
 function addCost(row, conflicts, exact) {
-  const share = (100 * conflicts) / Math.max(report.sites[0].before.conflicts, 1);
+  const share = (100 * conflicts) / mostConflictsOfSite;
   add(row, "td", { class: "cost", style: `--share: ${share}%` }, (exact ? "" : "~") + figure(conflicts));
 }
 
@@ -138,6 +139,7 @@ function drawSites() {
     const { requests, wavefronts, conflicts, bulkBytes } = stageOf(site);
     const row = add(body, "tr", { "data-site": number, tabindex: 0, title: `${site.kernel}\n${site.at}` });
     const name = add(row, "td", {}, site.name);
+    if (site.timeLost && !state.fixed) add(name, "small", {}, `loses about ${site.timeLost}`);
     if (report.kernelCount > 1) add(name, "small", {}, site.kernel);
     add(row, "td", {}, requests > 0 ? figure(requests) : "");
     if (requests > 0) add(row, "td", {}, `${figure(wavefronts / requests)} / ${figure((wavefronts - conflicts) / requests)}`);
@@ -330,6 +332,7 @@ function drawRequest() {
   const { site } = request;
   const which = `${request.operand ? "Operand" : "Request"} ${state.request + 1} of ${site.requests.length} ${site.partial ? "shown (there are more)" : "distinct"}`;
   const repeats = request.count > 0 ? `, made ${counted(request.count, "time")}` : "";
+  byId("time").textContent = site.time;
   byId("site-name").textContent = `${site.name} in ${site.kernel}`;
   const what = request.operand
     ? `. ${request.operand}`

@@ -1,6 +1,7 @@
 #include "analysis/global_profile.h"
 
 #include "base/error.h"
+#include "base/wording.h"
 #include "model/opcode.h"
 #include "trace/stream.h"
 
@@ -95,4 +96,29 @@ global_basis(const Arch *arch, bool is_estimate, bool has_gap)
     if (is_estimate)
         return BASIS_ESTIMATE;
     return arch->basis[EVIDENCE_OTHERS] == BASIS_MEASURED ? BASIS_MEASURED : BASIS_ASSUMED;
+}
+
+static void
+append_sectors(GString *text, const SectorTotals *total, const char *verb)
+{
+    g_string_append_printf(text, "%s %s", grouped(total->sectors).text, verb);
+    if (total->sectors > total->ideal_sectors)
+        g_string_append_printf(text, " (%.2f× the ideal)",
+                               (double) total->sectors / MAX(total->ideal_sectors, 1));
+}
+
+char *
+describe_global(const GlobalProfile *global)
+{
+    if (global == NULL)
+        return NULL;
+
+    GString *text = g_string_new(global->is_estimate ? "about " : global->has_gap ? "at least " : "");
+
+    append_sectors(text, &global->loads, "loaded");
+    g_string_append(text, ", ");
+    append_sectors(text, &global->stores, "stored");
+    if (global->has_gap)
+        g_string_append(text, "; accesses that depend on unknown values are left out");
+    return g_string_free(text, FALSE);
 }

@@ -19,3 +19,5 @@ gboolean global_profile_add(GlobalProfile *global, const GlobalAccess *access, G
 void global_profile_finish(GlobalProfile *global, uint64_t n_launches);
 
 Basis global_basis(const Arch *arch, bool is_estimate, bool has_gap);
+/* "4,096 loaded (8.00× the ideal), 512 stored"; NULL if `global` is. */
+char *describe_global(const GlobalProfile *global);

@@ -7,16 +7,27 @@ group_free(void *group)
     g_free(group);
 }
 
+double
+kernel_time_lost_us(const KernelProfile *kernel)
+{
+    return kernel->time_lost_us * (double) kernel->n_launches;
+}
+
 static int
 compare_shapes(gconstpointer a, gconstpointer b)
 {
-    return totals_compare_rank(&(*(KernelProfile *const *) a)->total, &(*(KernelProfile *const *) b)->total);
+    const KernelProfile *left = *(KernelProfile *const *) a, *right = *(KernelProfile *const *) b;
+
+    return losses_compare_rank(kernel_time_lost_us(left), &left->total, kernel_time_lost_us(right),
+                               &right->total);
 }
 
 static int
 compare_groups(gconstpointer a, gconstpointer b)
 {
-    return totals_compare_rank(&(*(KernelGroup *const *) a)->total, &(*(KernelGroup *const *) b)->total);
+    const KernelGroup *left = *(KernelGroup *const *) a, *right = *(KernelGroup *const *) b;
+
+    return losses_compare_rank(left->time_lost_us, &left->total, right->time_lost_us, &right->total);
 }
 
 static void
@@ -25,6 +36,7 @@ add_shape(KernelGroup *group, KernelProfile *kernel)
     Basis basis = kernel_basis(kernel);
 
     group->n_launches += kernel->n_launches;
+    group->time_lost_us += kernel_time_lost_us(kernel);
     totals_add(&group->total, &kernel->total);
     group->basis = MAX(group->basis, basis);
     group->complete &= kernel_is_complete(kernel);

@@ -29,12 +29,21 @@ totals_compare_rank(const Totals *left, const Totals *right)
 }
 
 int
+losses_compare_rank(double left_us, const Totals *left, double right_us, const Totals *right)
+{
+    if (left_us != right_us)
+        return left_us > right_us ? -1 : 1;
+    return totals_compare_rank(left, right);
+}
+
+int
 sites_compare_rank(gconstpointer a, gconstpointer b)
 {
     const SiteProfile *left = *(SiteProfile *const *) a, *right = *(SiteProfile *const *) b;
 
-    return totals_compare_rank(site_has_only_examples(left) ? &left->examples : &left->total,
-                               site_has_only_examples(right) ? &right->examples : &right->total);
+    return losses_compare_rank(
+        left->time_lost_us, site_has_only_examples(left) ? &left->examples : &left->total,
+        right->time_lost_us, site_has_only_examples(right) ? &right->examples : &right->total);
 }
 
 const Totals *

@@ -21,6 +21,7 @@ typedef struct SiteProfile {
     Site *site; /* the first of those merged; its `at` is never NULL */
     Totals total;
     uint64_t n_executed; /* like total.requests, but also of instructions that have no wavefronts */
+    double time_lost_us; /* to its conflicts, in one launch; 0 until profile_times() fills it in */
     Basis basis;
     bool has_gap; /* some of its requests are not in the totals */
     bool random;  /* its addresses are seeded draws */
@@ -58,7 +59,8 @@ typedef struct {
     uint64_t n_launches;
     bool block_runs_vary; /* the launches differ in their block runs */
     Totals total;
-    GPtrArray *sites;      /* SiteProfile, ranked by conflicts, then cycles, then first appearance */
+    double time_lost_us;   /* as in SiteProfile */
+    GPtrArray *sites;      /* SiteProfile, ranked by time lost, conflicts, cycles, first appearance */
     GPtrArray *arrays;     /* Array */
     GPtrArray *notes;      /* ProfileNote */
     GlobalProfile *global; /* NULL when the source cannot tell, or was not asked */
@@ -106,6 +108,8 @@ void totals_add(Totals *sum, const Totals *more);
 
 /* Puts most conflicts first, then most cycles. */
 int totals_compare_rank(const Totals *left, const Totals *right);
+/* Puts most time lost first, and then does the same. */
+int losses_compare_rank(double left_us, const Totals *left, double right_us, const Totals *right);
 /* The same, for g_ptr_array_sort() of SiteProfiles. */
 int sites_compare_rank(gconstpointer a, gconstpointer b);
 

@@ -239,8 +239,8 @@ command_validate(int argc, char **argv)
           "Compare with an Nsight Compute source-page export; needs no GPU", "FILE.csv" },
         { "ncu-kernel", 0, 0, G_OPTION_ARG_FILENAME, &flags.ncu_kernel,
           "The kernel of that export, if not named as the source's", "NAME" },
-        { "time", 0, 0, G_OPTION_ARG_NONE, &flags.time, "Compare a program's kernel times with their floors",
-          NULL },
+        { "time", 0, 0, G_OPTION_ARG_NONE, &flags.time,
+          "Compare a program's kernel times with the predicted ones", NULL },
         { "launches", 0, 0, G_OPTION_ARG_FILENAME, &flags.launches, LAUNCHES_HELP, "A..B" },
         { NULL },
     };

@@ -8,34 +8,65 @@
 
 #include <stdio.h>
 
+enum {
+    NAME_COLUMNS = 40,
+};
+
+static void
+add_row(Table *table, const Timings *timings, const TimedKernel *kernel)
+{
+    const TimePrediction *predicted = kernel->predicted;
+    bool is_known = predicted->why_unknown == NULL;
+    double error_percent = 100 * timed_error(kernel);
+
+    table_add(table, STYLE_PLAIN, "%s", kernel->profile->launch->name);
+    table_add(table, STYLE_PLAIN, "%s", grouped(kernel->profile->n_launches).text);
+    table_add(table, STYLE_PLAIN, "%s", microseconds(kernel->measured_us).text);
+    table_add(table, STYLE_PLAIN, "%s", is_known ? microseconds(predicted->as_is.us).text : "-");
+    table_add(table, STYLE_PLAIN, is_known ? "%+.0f%%" : "", error_percent);
+    table_add(table, STYLE_PLAIN, "%s", is_known ? bound_name(predicted->as_is.bound) : "");
+    table_add(table, timed_floor_share(timings, kernel) > 1 ? STYLE_BAD : STYLE_PLAIN, "%s",
+              microseconds(timed_floor_us(timings, kernel, kernel->floors.largest)).text);
+}
+
+static void
+print_caveats(const Timings *timings)
+{
+    for (guint i = 0; i < timings->kernels->len; i++) {
+        const TimedKernel *kernel = &g_array_index(timings->kernels, TimedKernel, i);
+        const TimePrediction *predicted = kernel->predicted;
+        const char *caveat = predicted->why_unknown != NULL ? predicted->why_unknown : predicted->assumption;
+
+        if (caveat == NULL)
+            continue;
+
+        g_autofree char *name = start_of(kernel->profile->launch->name, NAME_COLUMNS);
+        g_autofree char *text =
+            g_strconcat(name, predicted->why_unknown != NULL ? " has no prediction: " : ": ", caveat, NULL);
+
+        print_wrapped(2, text);
+    }
+}
+
 static void
 print_table(const Timings *timings)
 {
-    static const char *const headings[] = { "<kernel",     "?launches",        "measured", "shared floor",
-                                            "issue floor", "arithmetic floor", "largest",  NULL };
+    static const char *const headings[] = { "<kernel", "?launches", "measured",      "predicted",
+                                            "error",   "<bound by", "largest floor", NULL };
     g_autoptr(Table) table = table_new(headings);
     g_autofree char *name = printable(timings->gpu.name);
+    double median, worst;
 
-    for (guint i = 0; i < timings->kernels->len; i++) {
-        const TimedKernel *kernel = &g_array_index(timings->kernels, TimedKernel, i);
-        double share = timed_floor_share(timings, kernel);
-
-        table_add(table, STYLE_PLAIN, "%s", kernel->profile->launch->name);
-        table_add(table, STYLE_PLAIN, "%s", grouped(kernel->profile->n_launches).text);
-        table_add(table, STYLE_PLAIN, "%s", microseconds(kernel->measured_us).text);
-        for (Floor floor = 0; floor < N_FLOORS; floor++)
-            table_add(table, floor == kernel->floors.largest ? STYLE_BOLD : STYLE_PLAIN, "%s",
-                      floor_is_known(&kernel->floors, floor)
-                          ? microseconds(timed_floor_us(timings, kernel, floor)).text
-                          : "-");
-        table_add(table, share > 1 ? STYLE_BAD : STYLE_PLAIN, "%.0f%%", 100 * share);
-    }
+    for (guint i = 0; i < timings->kernels->len; i++)
+        add_row(table, timings, &g_array_index(timings->kernels, TimedKernel, i));
     printf("%s, %u SMs at %u MHz\n", name, timings->gpu.n_sms, timings->gpu.boost_clock_mhz);
     table_print(table, 2);
-    putchar('\n');
-    print_wrapped(
-        0, "largest: the largest floor, as a share of the measured time. Near 100% it binds the kernel; far "
-           "below, something that has no floor here does, such as global memory or latency.");
+    print_caveats(timings);
+    if (timings_errors(timings, &median, &worst)) {
+        printf("\nPredicted as on the %s, with an error of %.0f%% in the median and %.0f%% at worst.\n",
+               timings->model.name, 100 * median, 100 * worst);
+        puts("A prediction is for a launch among repeats. One that finds other data in L2 can take longer.");
+    }
     if (timings->n_untimed > 0)
         printf("Launches that did not recur in the timed run are left out: %u\n", timings->n_untimed);
 }
@@ -51,9 +82,8 @@ write_picture(const Timings *timings, const char *path, GError **error)
         times[i] = (KernelTime){
             .name = kernel->profile->launch->name,
             .measured_us = kernel->measured_us,
-            .shared_floor_us = timed_floor_us(timings, kernel, FLOOR_SHARED),
-            .issue_floor_us = timed_floor_us(timings, kernel, FLOOR_ISSUE),
-            .arithmetic_floor_us = timed_floor_us(timings, kernel, FLOOR_ARITHMETIC),
+            .predicted_us = kernel->predicted->why_unknown == NULL ? kernel->predicted->as_is.us : 0,
+            .floor_us = timed_floor_us(timings, kernel, kernel->floors.largest),
         };
     }
     g_autoptr(Chart) chart = times_chart(times, timings->kernels->len, timings->gpu.name);

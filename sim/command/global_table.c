@@ -3,29 +3,6 @@
 #include "command/table.h"
 
 static void
-append_sectors(GString *text, const SectorTotals *total, const char *verb)
-{
-    g_string_append_printf(text, "%s %s", grouped(total->sectors).text, verb);
-    if (total->sectors > total->ideal_sectors)
-        g_string_append_printf(text, " (%.2f× the ideal)",
-                               (double) total->sectors / MAX(total->ideal_sectors, 1));
-}
-
-static void
-print_summary(const GlobalProfile *global)
-{
-    g_autoptr(GString) text = g_string_new("global sectors: ");
-
-    g_string_append(text, global->is_estimate ? "about " : global->has_gap ? "at least " : "");
-    append_sectors(text, &global->loads, "loaded");
-    g_string_append(text, ", ");
-    append_sectors(text, &global->stores, "stored");
-    if (global->has_gap)
-        g_string_append(text, "; accesses that depend on unknown values are left out");
-    print_wrapped(2, text->str);
-}
-
-static void
 add_line(Table *table, const GlobalAccess *line)
 {
     const SectorTotals *total = &line->total;
@@ -64,7 +41,11 @@ global_table_print(const KernelProfile *kernel, guint most_lines, bool only_wast
             break;
         add_line(table, line);
     }
-    print_summary(global);
+
+    g_autofree char *sectors = describe_global(global),
+                    *summary = g_strconcat("global sectors: ", sectors, NULL);
+
+    print_wrapped(2, summary);
     if (n_shown > 0)
         table_print(table, 4);
     if (n_shown < global->lines->len && !only_wasteful)

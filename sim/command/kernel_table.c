@@ -3,6 +3,7 @@
 #include "analysis/kernel_groups.h"
 #include "command/table.h"
 #include "sass/binary/names.h"
+#include "timing/time_report.h"
 
 enum {
     SHOWN_KERNELS = 20,
@@ -19,11 +20,29 @@ kernel_short_name(const char *symbol)
     return plain != NULL ? plain : g_steal_pointer(&name);
 }
 
+/* Of all its launches, or 0 if that of any is not known. */
+static double
+group_time_us(const KernelGroup *group, GHashTable *times)
+{
+    double sum = 0;
+
+    for (guint i = 0; i < group->shapes->len; i++) {
+        const KernelProfile *shape = group->shapes->pdata[i];
+        const TimePrediction *time = known_time(times, shape);
+
+        if (time == NULL)
+            return 0;
+        sum += time->as_is.us * (double) shape->n_launches;
+    }
+    return sum;
+}
+
 static void
 add_row(Table *table, const KernelGroup *kernel, const Profile *profile, const ReportOptions *options)
 {
     g_autofree char *name = kernel_short_name(kernel->name);
     const char *caveat = kernel->basis >= BASIS_ESTIMATE ? basis_name(kernel->basis) : "";
+    double time_us = group_time_us(kernel, options->times);
 
     table_add(table, STYLE_DIM, options->is_filtered ? "" : "%u", kernel->number);
     table_add(table, STYLE_PLAIN, "%s", name);
@@ -33,14 +52,17 @@ add_row(Table *table, const KernelGroup *kernel, const Profile *profile, const R
               grouped(kernel->total.conflicts).text);
     table_add(table, STYLE_PLAIN, "%.0f%%",
               100.0 * kernel->total.conflicts / MAX(profile->total.conflicts, 1));
+    table_add(table, STYLE_PLAIN, "%s", time_us > 0 ? microseconds(time_us).text : "");
+    table_add(table, STYLE_PLAIN, "%s",
+              kernel->time_lost_us > 0 ? microseconds(kernel->time_lost_us).text : "");
     table_add(table, STYLE_WARNING, "%s", kernel->complete ? caveat : "incomplete");
 }
 
 void
 kernel_table_print(const Profile *profile, const GPtrArray *ranked, const ReportOptions *options)
 {
-    static const char *const headings[] = { "#",         "^kernel", "launches", "wavefronts",
-                                            "conflicts", "share",   "<",        NULL };
+    static const char *const headings[] = { "#",     "^kernel", "launches",  "wavefronts", "conflicts",
+                                            "share", "time",    "time lost", "<",          NULL };
     g_autoptr(Table) table = table_new(headings);
     guint n_shown = options->show_all ? ranked->len : MIN(ranked->len, SHOWN_KERNELS);
     Totals hidden = { 0 };

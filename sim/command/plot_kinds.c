@@ -1,5 +1,6 @@
 #include "command/plot_kinds.h"
 
+#include "analysis/kernel_groups.h"
 #include "base/error.h"
 #include "fix/find.h"
 #include "plots/agreement.h"
@@ -8,6 +9,7 @@
 #include "plots/lanes.h"
 #include "plots/page/page.h"
 #include "plots/tile_chart.h"
+#include "plots/timeline.h"
 #include "validate/gpu_run.h"
 
 enum {
@@ -25,9 +27,12 @@ read_source(Source *source, const PlotOptions *options, ProfileOptions wanted, G
 
     Profile *profile = source_profile(source, &wanted, error);
 
-    if (profile == NULL || !plot_data_finish(plot, profile, options->at, error))
+    if (profile == NULL)
         return NULL;
-    return g_steal_pointer(&plot);
+    /* Only the page has room for what a GPU adds. */
+    if (wanted.with_global)
+        plot->times = profile_times(source, profile, NULL);
+    return plot_data_finish(plot, profile, options->at, error) ? g_steal_pointer(&plot) : NULL;
 }
 
 Chart *
@@ -230,7 +235,9 @@ add_fixes(Page *page, const KernelProfile *kernel, const KernelFixes *found)
 char *
 plot_page(Source *source, const PlotOptions *options, GError **error)
 {
-    ProfileOptions wanted = { .by_pc = options->by_pc, .max_distinct = MAX_DISTINCT_REQUESTS };
+    ProfileOptions wanted = { .by_pc = options->by_pc,
+                              .with_global = source_options(source)->gpu != NULL,
+                              .max_distinct = MAX_DISTINCT_REQUESTS };
     g_autoptr(PlotData) plot = read_source(source, options, wanted, error);
     g_autoptr(FixReport) report = NULL;
 
@@ -242,11 +249,45 @@ plot_page(Source *source, const PlotOptions *options, GError **error)
             return NULL;
     }
 
-    g_autoptr(Page) page = page_new(plot, source_text(source));
+    g_autoptr(Page) page = page_new(plot, source_text(source), source_options(source)->gpu);
 
     for (unsigned i = 0; report != NULL && i < report->kernels->len; i++)
         add_fixes(page, plot->profile->kernels->pdata[i], report->kernels->pdata[i]);
     return page_html(page);
+}
+
+/* Of a program it draws the kernel that loses the most time. */
+Chart *
+plot_timeline(Source *source, const PlotOptions *options, GError **error)
+{
+    const Gpu *gpu = source_options(source)->gpu;
+
+    if (gpu == NULL || source_kind(source) == SOURCE_LAYOUT) {
+        (void) fail_input(error, "--kind timeline needs compiled code, and a GPU such as --gpu h100");
+        return NULL;
+    }
+
+    g_autoptr(Profile) profile = source_profile(source, NULL, error);
+
+    if (profile == NULL)
+        return NULL;
+
+    g_autoptr(GHashTable) times =
+        profile_times(source, profile, &(TimeOptions){ .timeline_cycles = options->end_cycle });
+    g_autoptr(GPtrArray) groups = kernel_groups(profile);
+    const KernelProfile *kernel =
+        groups->len > 0 ? ((KernelGroup *) groups->pdata[0])->shapes->pdata[0] : NULL;
+    const TimePrediction *time = g_hash_table_lookup(times, kernel);
+
+    if (time == NULL || time->why_unknown != NULL)
+        (void) fail_input(error, "%s has no timeline: %s", source_name(source),
+                          time != NULL ? time->why_unknown : "it has no kernel");
+    else if (time->timeline.n_cycles <= options->first_cycle)
+        (void) fail_input(error, "--cycles: the simulation of %.80s ends at cycle %u", kernel->launch->name,
+                          time->timeline.n_cycles);
+    else
+        return timeline_chart(kernel, time, gpu, options->first_cycle);
+    return NULL;
 }
 
 static Chart *

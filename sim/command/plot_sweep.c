@@ -1,6 +1,7 @@
 #include "base/wording.h"
 #include "command/plot_kinds.h"
 #include "source/sweep.h"
+#include "timing/time_report.h"
 
 #include <inttypes.h>
 
@@ -73,6 +74,8 @@ describe_best(const Sweep *sweep)
     for (unsigned i = 0; i < sweep->n_axes; i++)
         g_string_append_printf(text, " %s = %" PRId64 ",", sweep->axes[i].name, sweep->best->values[i]);
     g_string_append_printf(text, " with %s and %s", cycles.text, conflicts.text);
+    if (sweep->best->time_us > 0)
+        g_string_append_printf(text, ", in an estimated %s", microseconds(sweep->best->time_us).text);
     if (!sweep->best->complete)
         g_string_prepend(text, "Incomplete. ");
     return g_string_free(text, FALSE);
@@ -81,7 +84,7 @@ describe_best(const Sweep *sweep)
 Chart *
 plot_sweep(Source *source, const PlotOptions *options, GError **error)
 {
-    g_autoptr(Sweep) sweep = sweep_run(source, options->sweeps, error);
+    g_autoptr(Sweep) sweep = sweep_run(source, options->sweeps, total_time_us, error);
 
     if (sweep == NULL)
         return NULL;

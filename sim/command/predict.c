@@ -8,6 +8,7 @@
 #include "report/csv.h"
 #include "report/profile_json.h"
 #include "source/more_seeds.h"
+#include "timing/time_report.h"
 
 typedef struct {
     gboolean json, csv, warnings, all, allow_incomplete;
@@ -89,23 +90,25 @@ print_gaps_aside(const Profile *profile)
 }
 
 static void
-print_profile(const Source *source, const Profile *profile, const Flags *flags, const Baseline *baseline)
+print_profile(Source *source, Profile *profile, const Flags *flags, const Baseline *baseline)
 {
+    g_autoptr(GHashTable) times = profile_times(source, profile, NULL);
     const ReportOptions options = {
         .source_name = source_name(source),
         .layout_text = source_text(source),
         .gpu = source_options(source)->gpu,
+        .times = times,
         .by_pc = flags->by_pc,
         .is_filtered = source_options(source)->kernel != NULL,
         .show_all = flags->all,
     };
 
     if (wants_json(flags->json))
-        print_json(profile_json(profile, options.gpu, flags->by_pc, baseline));
+        print_json(profile_json(profile, options.gpu, times, flags->by_pc, baseline));
     if (flags->json)
         return;
     if (flags->csv) {
-        g_autofree char *csv = profile_csv(profile, flags->by_pc);
+        g_autofree char *csv = profile_csv(profile, times, flags->by_pc);
 
         print("%s", csv);
         print_gaps_aside(profile);
@@ -195,7 +198,9 @@ command_predict(int argc, char **argv)
     };
     const Usage usage = {
         .operands = "SOURCE",
-        .summary = "Counts wavefronts and conflicts: totals, then sites ranked by conflicts.",
+        .summary = "Counts wavefronts and conflicts: totals, then sites ranked by conflicts. With --gpu it "
+                   "also\npredicts a compiled kernel's time, with its conflicts and without, and ranks by "
+                   "time lost.",
         .example =
             "banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n"
             "banksim predict run.bst --json --max-conflicts 0\n"

@@ -8,6 +8,7 @@
 #include "command/program_notes.h"
 #include "command/table.h"
 #include "timing/floors.h"
+#include "timing/time_report.h"
 
 #include <string.h>
 
@@ -221,6 +222,7 @@ add_figures(Table *table, const SiteProfile *row, const Profile *profile, const 
     table_add(table, STYLE_PLAIN, extras->spread ? "%.2f" : "", site_spread(row));
     table_add(table, STYLE_PLAIN, extras->spread ? "%u" : "", row->most_wavefronts);
     table_add(table, conflict_style(total, !row->has_gap), "%s", grouped(total->conflicts).text);
+    table_add(table, STYLE_PLAIN, "%s", row->time_lost_us > 0 ? microseconds(row->time_lost_us).text : "");
     table_add(table, STYLE_PLAIN, "%.0f%%", 100 * ratio(total->conflicts, profile->total.conflicts));
     table_add(table, STYLE_PLAIN, "%.0f B", ratio(total->bytes_used, total->wavefronts));
 }
@@ -246,7 +248,7 @@ add_site_row(Table *table, const SiteProfile *row, const Profile *profile, const
         table_add(table, STYLE_DIM, "-");
     if (row->total.requests > 0)
         add_figures(table, row, profile, extras);
-    for (int i = 0; row->total.requests == 0 && i < 5; i++)
+    for (int i = 0; row->total.requests == 0 && i < 6; i++)
         table_add(table, STYLE_DIM, "%s", "");
     table_add(table, STYLE_PLAIN, "%s", extras->cycles ? grouped(row->total.cycles).text : "");
     table_add(table, STYLE_PLAIN, "%s", row->total.bulk_bytes > 0 ? grouped(row->total.bulk_bytes).text : "");
@@ -277,11 +279,11 @@ choose_rows(const GPtrArray *rows, const ReportOptions *options, bool brief)
 static void
 print_sites(const KernelProfile *kernel, const Profile *profile, const ReportOptions *options, bool brief)
 {
-    static const char *const headings[] = { "<site",   "?<access",     "?<array",   "<called from",
-                                            "pc",      "<instruction", "requests",  "each / ideal",
-                                            "spread",  "worst",        "conflicts", "??share",
-                                            "???used", "??cycles",     "?bulk B",   "<basis",
-                                            NULL };
+    static const char *const headings[] = {
+        "<site",    "?<access",     "?<array",  "<called from", "pc",        "<instruction",
+        "requests", "each / ideal", "spread",   "worst",        "conflicts", "time lost",
+        "??share",  "???used",      "??cycles", "?bulk B",      "<basis",    NULL
+    };
     g_autoptr(Table) table = table_new(headings);
     g_autoptr(GPtrArray) layout_lines =
         options->layout_text != NULL ? split_lines(options->layout_text) : NULL;
@@ -320,8 +322,9 @@ binding_mark(const Floors *floors, Floor floor)
     return floors->cycles[floor] > 0.9 * floors->cycles[floors->largest] ? "  <- nearly as large" : "";
 }
 
+/* A predicted time tells better than the floors what binds, and what a fix gains. */
 static void
-print_floors(const KernelProfile *kernel, const Gpu *gpu)
+print_floors(const KernelProfile *kernel, const Gpu *gpu, bool has_time)
 {
     Floors floors;
 
@@ -335,8 +338,10 @@ print_floors(const KernelProfile *kernel, const Gpu *gpu)
               microseconds(cycles_to_microseconds(gpu, floors.cycles[floor])).text);
         if (floor == FLOOR_ARITHMETIC && floors.cycles[floor] > 0)
             print(" (%s)", pipe_name(floors.busiest_pipe));
-        print_line(floors_tell_what_binds(&floors) ? binding_mark(&floors, floor) : "");
+        print_line(!has_time && floors_tell_what_binds(&floors) ? binding_mark(&floors, floor) : "");
     }
+    if (has_time)
+        return;
     if (floors.leaves_work_out)
         print("  These floors leave out %s, so they do not tell what binds.\n",
               kernel_is_complete(kernel) ? "tensor instructions of unknown rate" : "what was not counted");
@@ -347,16 +352,40 @@ print_floors(const KernelProfile *kernel, const Gpu *gpu)
 }
 
 static void
+print_labelled(const char *label, const char *text)
+{
+    g_autofree char *line = g_strconcat(label, ": ", text, NULL);
+
+    print_wrapped(2, line);
+}
+
+static void
+print_time(const KernelProfile *kernel, const TimePrediction *time, const Gpu *gpu)
+{
+    if (time->why_unknown != NULL) {
+        print_labelled("no time is predicted", time->why_unknown);
+        return;
+    }
+
+    g_autofree char *estimate = describe_time(&time->as_is), *gain = describe_gain(kernel, time);
+
+    print("  %sestimated time on the %s: %s%s\n", style(STYLE_BOLD), gpu->name, estimate, style(STYLE_PLAIN));
+    if (gain != NULL)
+        print_wrapped(2, gain);
+    if (time->assumption != NULL)
+        print_labelled("note", time->assumption);
+}
+
+static void
 print_note(const ProfileNote *note)
 {
     const char *label = note->kind == NOTE_UNKNOWN    ? "not known"
                         : note_leaves_gap(note->kind) ? "not counted"
                                                       : "note";
     g_autofree char *text = describe_note(NULL, note);
-    g_autofree char *line = g_strdup_printf("%s: %s", label, text);
 
     print("%s", style(note_leaves_gap(note->kind) ? STYLE_WARNING : STYLE_PLAIN));
-    print_wrapped(2, line);
+    print_labelled(label, text);
     print("%s", style(STYLE_PLAIN));
 }
 
@@ -403,7 +432,9 @@ print_kernel(Details *details, const KernelProfile *kernel, bool brief)
     print_sites(kernel, details->profile, options, brief);
     if (options->gpu != NULL)
         global_table_print(kernel, options->show_all ? G_MAXUINT : SHOWN_GLOBAL_LINES, brief);
-    print_floors(kernel, options->gpu);
+    print_floors(kernel, options->gpu, known_time(options->times, kernel) != NULL);
+    if (options->times != NULL)
+        print_time(kernel, g_hash_table_lookup(options->times, kernel), options->gpu);
     print_notes(kernel, options->show_all ? G_MAXUINT : brief ? BRIEF_NOTES : SHOWN_NOTES);
 }
 
@@ -434,16 +465,18 @@ first_incomplete_shape(const KernelGroup *group)
     return NULL;
 }
 
-/* Shows one shape of each kernel that has at least 1% of the conflicts, and of each that is incomplete. */
+/* Shows one shape of each kernel that has at least 1% of the conflicts, or of the time that the first
+ * loses, and of each that is incomplete. */
 static void
 print_what_needs_work(Details *details, const GPtrArray *groups)
 {
     guint n_incomplete = 0;
 
     for (guint i = 0; i < groups->len; i++) {
-        const KernelGroup *group = groups->pdata[i];
+        const KernelGroup *group = groups->pdata[i], *first = groups->pdata[0];
         bool is_costly = group->total.conflicts > 0 && i < DETAILED_KERNELS &&
-                         (i == 0 || ratio(group->total.conflicts, details->profile->total.conflicts) >= 0.01);
+                         (i == 0 || group->time_lost_us > first->time_lost_us / 100 ||
+                          ratio(group->total.conflicts, details->profile->total.conflicts) >= 0.01);
         const KernelProfile *costliest = is_costly ? group->shapes->pdata[0] : NULL;
         const KernelProfile *incomplete = first_incomplete_shape(group);
 
@@ -453,6 +486,22 @@ print_what_needs_work(Details *details, const GPtrArray *groups)
             print_kernel(details, incomplete, true);
     }
     print_line("\n--kernel takes a name or number and shows that kernel in full; --all shows every one.");
+}
+
+static void
+print_time_error(const Profile *profile, const ReportOptions *options)
+{
+    bool has_time = false;
+
+    for (guint i = 0; i < profile->kernels->len; i++)
+        has_time |= known_time(options->times, profile->kernels->pdata[i]) != NULL;
+    if (!has_time)
+        return;
+
+    g_autofree char *text = describe_time_error(options->gpu);
+
+    print("\n");
+    print_wrapped(0, text);
 }
 
 void
@@ -475,6 +524,7 @@ report_print_table(const Profile *profile, const ReportOptions *options)
     else
         print_in_full(&details, groups);
     program_notes_print(profile, shown, options->show_all);
+    print_time_error(profile, options);
     if (profile->total.requests > 0)
         print(
             "\n%seach / ideal: mean wavefronts per request; share: of all conflicts; used: of a wavefront's "

@@ -9,6 +9,7 @@ typedef struct {
     const char *source_name;
     const char *layout_text; /* or NULL */
     const Gpu *gpu;          /* or NULL */
+    GHashTable *times;       /* from profile_times(), or NULL */
     bool by_pc;
     bool is_filtered; /* by --kernel, so the profile has only some of the source's kernels */
     bool show_all;    /* the table otherwise stops after the costliest kernels and sites */

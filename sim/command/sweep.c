@@ -15,6 +15,7 @@ add_row(Table *table, const Sweep *sweep, const SweepPoint *point)
         table_add(table, row_style, "%" G_GINT64_FORMAT, point->values[a]);
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         table_add(table, row_style, "%s", is_valid ? grouped(figures[i]).text : "-");
+    table_add(table, row_style, "%s", point->time_us > 0 ? microseconds(point->time_us).text : "");
     table_add(table, row_style, "%s%s", is_valid ? basis_name(point->basis) : "invalid",
               is_valid && !point->complete ? ", incomplete" : "");
     table_add(table, row_style, "%s", point == sweep->best ? "<- best" : "");
@@ -36,7 +37,7 @@ print_first_problem(const Sweep *sweep)
 }
 
 static void
-print_table(const Sweep *sweep)
+print_table(const Sweep *sweep, const Gpu *gpu)
 {
     const char *headings[] = { sweep->axes[0].name,
                                sweep->axes[sweep->n_axes - 1].name,
@@ -44,6 +45,7 @@ print_table(const Sweep *sweep)
                                "conflicts",
                                "cycles",
                                "shared B",
+                               "time",
                                "<basis",
                                "<",
                                NULL };
@@ -58,7 +60,13 @@ print_table(const Sweep *sweep)
         print_wrapped(2, shown);
     }
     print_first_problem(sweep);
-    print("\nBest on %s, by cycles and then shared bytes:", sweep->arch->name);
+    if (sweep->best->time_us > 0) {
+        g_autofree char *error = describe_time_error(gpu);
+
+        print_wrapped(2, error);
+    }
+    print("\nBest on %s, by %scycles and then shared bytes:", sweep->arch->name,
+          sweep->best->time_us > 0 ? "time, " : "");
     for (unsigned a = 0; a < sweep->n_axes; a++)
         print(" -D %s=%" G_GINT64_FORMAT, sweep->axes[a].name, sweep->best->values[a]);
     print("\n");
@@ -67,14 +75,14 @@ print_table(const Sweep *sweep)
 gboolean
 sweep_print(const Source *source, char **ranges, bool as_json, SweepPoint *best, GError **error)
 {
-    g_autoptr(Sweep) sweep = sweep_run(source, ranges, error);
+    g_autoptr(Sweep) sweep = sweep_run(source, ranges, total_time_us, error);
 
     if (sweep == NULL)
         return FALSE;
     if (wants_json(as_json))
         print_json(sweep_json(sweep));
     if (!as_json)
-        print_table(sweep);
+        print_table(sweep, source_options(source)->gpu);
     *best = *sweep->best;
     return TRUE;
 }

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 #define CORE(sms, mhz) .n_sms = (sms), .boost_clock_mhz = (mhz)
 #define MEMORY(gib, bits, gb_per_s)                                                                          \
     .memory_gib = (gib), .memory_bus_bits = (bits), .memory_gb_per_s = (gb_per_s)
@@ -64,16 +66,25 @@ gpu_at(size_t index)
     return index < G_N_ELEMENTS(gpus) ? &gpus[index] : NULL;
 }
 
-const Gpu *
-gpu_find(const char *name, GError **error)
+/* Only its letters, in lower case, and its digits. */
+static GString *
+plain_name(const char *name)
 {
-    g_autoptr(GString) plain = g_string_new(NULL);
-    g_autoptr(GString) known = g_string_new(NULL);
+    GString *plain = g_string_new(NULL);
 
     for (const char *c = name; *c != '\0'; c++) {
         if (g_ascii_isalnum(*c))
             g_string_append_c(plain, g_ascii_tolower(*c));
     }
+    return plain;
+}
+
+const Gpu *
+gpu_find(const char *name, GError **error)
+{
+    g_autoptr(GString) plain = plain_name(name);
+    g_autoptr(GString) known = g_string_new(NULL);
+
     for (size_t i = 0; i < G_N_ELEMENTS(gpus); i++) {
         if (g_str_equal(plain->str, gpus[i].name))
             return &gpus[i];
@@ -93,4 +104,17 @@ gpu_of_arch(const Arch *arch, GError **error)
     g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "no GPU of %s is known; name another with --gpu",
                 arch->name);
     return NULL;
+}
+
+/* In the table a name such as "h100pcie" follows the name that it extends. */
+const Gpu *
+gpu_like_device(const char *device_name, const Arch *arch)
+{
+    g_autoptr(GString) plain = plain_name(device_name);
+
+    for (size_t i = G_N_ELEMENTS(gpus); i-- > 0;) {
+        if (g_str_equal(arch->name, gpus[i].arch_name) && strstr(plain->str, gpus[i].name) != NULL)
+            return &gpus[i];
+    }
+    return gpu_of_arch(arch, NULL);
 }

@@ -20,5 +20,7 @@ bool gpu_count_clusters(const Gpu *gpu, unsigned blocks_per_sm, unsigned cluster
 /* NULL past the last. */
 const Gpu *gpu_at(size_t index);
 const Gpu *gpu_find(const char *name, GError **error);
+/* The one of this architecture whose name is in the device's, else any of it; NULL if there is none. */
+const Gpu *gpu_like_device(const char *device_name, const Arch *arch);
 /* The first in the table that has this architecture. */
 const Gpu *gpu_of_arch(const Arch *arch, GError **error);

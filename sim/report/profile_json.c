@@ -19,6 +19,8 @@ put_figures(JsonBuilder *json, const SiteProfile *row)
 {
     json_put_totals(json, &row->total);
     json_put_text(json, "basis", basis_name(row->basis));
+    if (row->time_lost_us > 0)
+        json_put_real(json, "time_lost_us", row->time_lost_us);
     json_put_real(json, "mean", (double) site_sample(row)->wavefronts / MAX(site_sample(row)->requests, 1));
     json_put_real(json, "spread", site_spread(row));
     json_put_count(json, "worst",
@@ -161,6 +163,27 @@ report_put_floors(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu
 }
 
 void
+report_put_time(JsonBuilder *json, const TimePrediction *time, const Gpu *gpu)
+{
+    if (time->why_unknown != NULL) {
+        json_put_text(json, "time_unknown", time->why_unknown);
+        return;
+    }
+    json_put_real(json, "time_us", time->as_is.us);
+    json_put_real(json, "time_without_conflicts_us", time->without_conflicts.us);
+    json_open_object(json, "time");
+    json_put_text(json, "basis", basis_name(BASIS_ESTIMATE));
+    json_put_text(json, "rests_on", time_is_measured_on(gpu) ? "measurements" : "published figures");
+    json_put_text(json, "bound_by", bound_name(time->as_is.bound));
+    json_put_text(json, "bound_by_without_conflicts", bound_name(time->without_conflicts.bound));
+    json_put_count(json, "l2_bytes", (uint64_t) time->l2_bytes);
+    json_put_count(json, "dram_bytes", (uint64_t) time->dram_bytes);
+    if (time->assumption != NULL)
+        json_put_text(json, "assumption", time->assumption);
+    json_builder_end_object(json);
+}
+
+void
 report_put_kernel_summary(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu)
 {
     json_put_text(json, "name", kernel->launch->name);
@@ -171,10 +194,12 @@ report_put_kernel_summary(JsonBuilder *json, const KernelProfile *kernel, const 
 }
 
 static void
-put_kernel(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu, bool by_pc)
+put_kernel(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu, GHashTable *times, bool by_pc)
 {
     json_builder_begin_object(json);
     report_put_kernel_summary(json, kernel, gpu);
+    if (times != NULL)
+        report_put_time(json, g_hash_table_lookup(times, kernel), gpu);
     json_put_subtotals(json, kernel_subtotals(kernel));
     json_open_array(json, "sites");
     for (guint i = 0; i < kernel->sites->len; i++)
@@ -187,7 +212,7 @@ put_kernel(JsonBuilder *json, const KernelProfile *kernel, const Gpu *gpu, bool 
 }
 
 char *
-profile_json(const Profile *profile, const Gpu *gpu, bool by_pc, const Baseline *baseline)
+profile_json(const Profile *profile, const Gpu *gpu, GHashTable *times, bool by_pc, const Baseline *baseline)
 {
     g_autoptr(JsonBuilder) json = json_start();
     g_auto(GStrv) gaps = describe_gaps(profile);
@@ -207,7 +232,7 @@ profile_json(const Profile *profile, const Gpu *gpu, bool by_pc, const Baseline 
     json_put_subtotals(json, profile_subtotals(profile));
     json_open_array(json, "kernels");
     for (guint i = 0; i < profile->kernels->len; i++)
-        put_kernel(json, profile->kernels->pdata[i], gpu, by_pc);
+        put_kernel(json, profile->kernels->pdata[i], gpu, times, by_pc);
     json_builder_end_array(json);
     if (baseline != NULL)
         baseline_put_json(baseline, json);

@@ -18,6 +18,8 @@ put_point(JsonBuilder *json, const Sweep *sweep, const SweepPoint *point)
     json_put_count(json, "shared_bytes", point->shared_bytes);
     json_put_text(json, "basis", basis_name(point->basis));
     json_put_flag(json, "complete", point->complete);
+    if (point->time_us > 0)
+        json_put_real(json, "time_us", point->time_us);
 }
 
 char *

@@ -2,9 +2,13 @@
 
 #include "base/error.h"
 
+#include <math.h>
 #include <string.h>
 
 #define RANGE_FORMS "NAME=A..B, NAME=A..B:STEP or NAME=A,B,C"
+
+/* Predicted times that differ by less count as equal. */
+#define TIME_TOLERANCE 0.01
 
 enum {
     MAX_COMPILED_POINTS = 256,
@@ -122,6 +126,8 @@ beats(const SweepPoint *point, const SweepPoint *best)
 {
     if (best == NULL)
         return true;
+    if (point->time_us > 0 && best->time_us > 0 && fabs(point->time_us / best->time_us - 1) > TIME_TOLERANCE)
+        return point->time_us < best->time_us;
     if (point->total.cycles != best->total.cycles)
         return point->total.cycles < best->total.cycles;
     return point->shared_bytes < best->shared_bytes;
@@ -143,7 +149,7 @@ list_notes(const KernelProfile *kernel)
 }
 
 static gboolean
-price_point(Sweep *sweep, const Source *source, SweepPoint *point, GError **error)
+price_point(Sweep *sweep, const Source *source, SweepTimer time_of, SweepPoint *point, GError **error)
 {
     g_auto(GStrv) defines = defines_at(sweep, point);
     g_autoptr(Source) varied = source_with_defines(source, defines, error);
@@ -157,6 +163,7 @@ price_point(Sweep *sweep, const Source *source, SweepPoint *point, GError **erro
     sweep->arch = profile->arch;
     point->total = profile->total;
     point->complete = profile->complete;
+    point->time_us = time_of(varied, profile);
     point->shared_bytes = kernel->launch->shared_bytes;
     for (unsigned s = 0; s < kernel->sites->len; s++)
         point->basis = MAX(point->basis, ((const SiteProfile *) kernel->sites->pdata[s])->basis);
@@ -180,7 +187,7 @@ first_line(const char *message)
 }
 
 Sweep *
-sweep_run(const Source *source, char **ranges, GError **error)
+sweep_run(const Source *source, char **ranges, SweepTimer time_of, GError **error)
 {
     g_autoptr(Sweep) sweep = g_new0(Sweep, 1);
     g_autoptr(GError) first_problem = NULL;
@@ -190,7 +197,7 @@ sweep_run(const Source *source, char **ranges, GError **error)
     for (SweepPoint *point = sweep->points; point < sweep->points + sweep->n_points; point++) {
         g_autoptr(GError) problem = NULL;
 
-        if (!price_point(sweep, source, point, &problem)) {
+        if (!price_point(sweep, source, time_of, point, &problem)) {
             point->problem = first_line(problem->message);
             if (first_problem == NULL)
                 first_problem = g_steal_pointer(&problem);

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t shared_bytes;
     Basis basis; /* the weakest of its sites */
     bool complete;
+    double time_us; /* 0 when it is not known */
 } SweepPoint;
 
 typedef struct {
@@ -30,11 +31,14 @@ typedef struct {
     SweepPoint *points; /* the last axis varies fastest */
     size_t n_points;
     char **notes;           /* of the best point */
-    const SweepPoint *best; /* fewest cycles, then fewest shared bytes, then the first */
+    const SweepPoint *best; /* least time, then fewest cycles, then fewest shared bytes, then the first */
 } Sweep;
+
+/* The predicted time of a source that has been read, or 0. */
+typedef double (*SweepTimer)(Source *source, Profile *profile);
 
 /* `ranges` is a NULL-ended list of "NAME=A..B", "NAME=A..B:STEP" or "NAME=A,B,C"; one entry may hold both
  * axes, as "A=0..3,B=1..4". Fails when the source is no layout, or when it is invalid at every point. */
-Sweep *sweep_run(const Source *source, char **ranges, GError **error);
+Sweep *sweep_run(const Source *source, char **ranges, SweepTimer time_of, GError **error);
 void sweep_free(Sweep *sweep);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweep, sweep_free)

@@ -6,4 +6,5 @@ sim_sources += files(
   'kernel_time.c',
   'schedule.c',
   'sm_simulation.c',
+  'time_report.c',
 )

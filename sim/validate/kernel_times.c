@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "sass/compiled.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -12,24 +13,52 @@ enum {
 /* The launches that were given the same parameters. */
 typedef struct {
     const CapturedLaunch *first;
-    uint64_t n_launches;
+    GArray *durations_us; /* double */
 } Variant;
 
 /* The launches of one name and shape. */
 typedef struct {
-    uint64_t total_ns;
+    uint64_t n_others; /* launches in no variant */
+    double others_us;
     unsigned n_variants;
-    Variant variants[MAX_VARIANTS]; /* any more are left out */
+    Variant variants[MAX_VARIANTS];
 } Group;
 
 static bool
 is_comparable(const CapturedLaunch *launch)
 {
-    return launch->finished && launch->uses_shared_pipe && launch->is_timed;
+    return launch->finished && launch->is_timed;
 }
 
+static void
+group_free(void *data)
+{
+    Group *group = data;
+
+    for (unsigned i = 0; i < group->n_variants; i++)
+        g_array_unref(group->variants[i].durations_us);
+    g_free(group);
+}
+
+static int
+compare_doubles(gconstpointer a, gconstpointer b)
+{
+    return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
+}
+
+/* Sorts them. */
+static double
+median_of(GArray *values)
+{
+    g_array_sort(values, compare_doubles);
+    return (g_array_index(values, double, (values->len - 1) / 2) +
+            g_array_index(values, double, values->len / 2)) /
+           2;
+}
+
+/* `time` gets the prediction for the launch, unless the result is NULL. */
 static Profile *
-interpret(const CapturedLaunch *launch)
+interpret(const CapturedLaunch *launch, const KernelProfile *captured, const Gpu *gpu, TimePrediction **time)
 {
     CompiledOptions options = {
         .path = launch->cubin_path,
@@ -50,6 +79,7 @@ interpret(const CapturedLaunch *launch)
 
     if (kernel == NULL || !compiled_kernel_read(kernel, stream, NULL) || !stream_finish(stream, NULL))
         return NULL;
+    *time = gpu->name != NULL ? time_compiled_kernel(kernel, captured, gpu, NULL) : NULL;
     return profiler_finish(profiler, launch->launch.arch);
 }
 
@@ -57,16 +87,52 @@ static void
 add_to_group(Group *group, const CapturedLaunch *launch)
 {
     Variant *variant = group->variants, *end = variant + group->n_variants;
+    double duration_us = (double) launch->duration_ns / 1e3;
 
-    group->total_ns += launch->duration_ns;
-    if (launch->parameters == NULL)
-        return;
-    while (variant < end && !g_bytes_equal(variant->first->parameters, launch->parameters))
+    while (variant < end && launch->parameters != NULL &&
+           !g_bytes_equal(variant->first->parameters, launch->parameters))
         variant++;
-    if (variant < end)
-        variant->n_launches++;
-    else if (group->n_variants < MAX_VARIANTS)
-        group->variants[group->n_variants++] = (Variant){ launch, 1 };
+    if (launch->parameters == NULL || variant == group->variants + MAX_VARIANTS) {
+        group->n_others++;
+        group->others_us += duration_us;
+        return;
+    }
+    if (variant == end)
+        group->variants[group->n_variants++] = (Variant){ launch, g_array_new(FALSE, FALSE, sizeof(double)) };
+    g_array_append_val(variant->durations_us, duration_us);
+}
+
+/* The first launch finds the caches cold, and a median leaves it out. */
+static double
+measured_total_us(const Group *group)
+{
+    double total_us = group->others_us;
+
+    for (unsigned i = 0; i < group->n_variants; i++)
+        total_us += median_of(group->variants[i].durations_us) * group->variants[i].durations_us->len;
+    return total_us;
+}
+
+static TimePrediction *
+no_prediction(const char *reason)
+{
+    return g_memdup2(&(TimePrediction){ .why_unknown = g_strdup(reason) }, sizeof(TimePrediction));
+}
+
+/* Takes over both. `mean` is that of `n_before` launches, or NULL, and keeps what binds it. */
+static TimePrediction *
+add_prediction(TimePrediction *mean, uint64_t n_before, TimePrediction *added, uint64_t n_added)
+{
+    double weight = (double) n_added / (double) (n_before + n_added);
+
+    if (mean == NULL || added->why_unknown != NULL) {
+        g_clear_pointer(&mean, time_prediction_free);
+        return added;
+    }
+    mean->as_is.us += weight * (added->as_is.us - mean->as_is.us);
+    mean->without_conflicts.us += weight * (added->without_conflicts.us - mean->without_conflicts.us);
+    time_prediction_free(added);
+    return mean;
 }
 
 /* Adds a variant's instructions to the kernel's mean, weighted by its launches. Its block runs hold for the
@@ -83,32 +149,39 @@ add_variant(KernelProfile *kernel, Launch *run, uint64_t n_launches)
     launch_append_totals(kernel->launch, run);
 }
 
-/* A capture sees only shared memory, and not which block did what. The interpreter tells the rest, and is
- * believed when it has run every launch and its accesses are the captured ones. */
-static void
-add_interpreted_work(KernelProfile *kernel, const Group *group)
+/* A capture sees only shared memory, and not which block did what. The interpreter tells the rest. It is
+ * believed for the floors when its accesses are the captured ones. Returns the predicted time. */
+static TimePrediction *
+add_interpreted_work(KernelProfile *kernel, const Group *group, const Gpu *gpu)
 {
     g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify) profile_free);
+    g_autoptr(TimePrediction) mean = NULL;
     uint64_t n_launches = 0, requests = 0, wavefronts = 0;
 
-    for (unsigned i = 0; i < group->n_variants; i++)
-        n_launches += group->variants[i].n_launches;
-    for (unsigned i = 0; i < group->n_variants && n_launches == kernel->n_launches; i++) {
-        Profile *run = interpret(group->variants[i].first);
+    if (group->n_others > 0)
+        return no_prediction(
+            "its launches are in a graph, or have too many different arguments; --launches picks fewer");
+    for (const Variant *variant = group->variants; variant < group->variants + group->n_variants; variant++) {
+        TimePrediction *time = NULL;
+        Profile *run = interpret(variant->first, kernel, gpu, &time);
 
         if (run == NULL)
-            return;
+            return no_prediction("the interpreter cannot run it");
         g_ptr_array_add(runs, run);
-        requests += run->total.requests * group->variants[i].n_launches;
-        wavefronts += run->total.wavefronts * group->variants[i].n_launches;
+        mean = add_prediction(mean, n_launches,
+                              time != NULL ? time : no_prediction("no GPU of this architecture is known"),
+                              variant->durations_us->len);
+        n_launches += variant->durations_us->len;
+        requests += run->total.requests * variant->durations_us->len;
+        wavefronts += run->total.wavefronts * variant->durations_us->len;
     }
-    if (requests != kernel->total.requests || wavefronts != kernel->total.wavefronts)
-        return;
-    for (guint i = 0; i < runs->len; i++) {
+    for (guint i = 0;
+         i < runs->len && requests == kernel->total.requests && wavefronts == kernel->total.wavefronts; i++) {
         const KernelProfile *run = ((Profile *) runs->pdata[i])->kernels->pdata[0];
 
-        add_variant(kernel, run->launch, group->variants[i].n_launches);
+        add_variant(kernel, run->launch, group->variants[i].durations_us->len);
     }
+    return g_steal_pointer(&mean);
 }
 
 static Profile *
@@ -135,7 +208,7 @@ profile_timed_launches(Capture *capture, GHashTable *groups, unsigned *n_untimed
 Timings *
 timings_new(Capture *capture, GError **error)
 {
-    g_autoptr(GHashTable) groups = g_hash_table_new_full(launch_hash, launch_equal, NULL, g_free);
+    g_autoptr(GHashTable) groups = g_hash_table_new_full(launch_hash, launch_equal, NULL, group_free);
     Timings timings = { 0 };
 
     timings.profile = profile_timed_launches(capture, groups, &timings.n_untimed, error);
@@ -147,13 +220,22 @@ timings_new(Capture *capture, GError **error)
         .n_sms = capture->n_sms,
         .boost_clock_mhz = capture->clock_khz / 1000,
     };
+
+    const Gpu *known = gpu_like_device(timings.gpu.name, timings.profile->arch);
+
+    if (known != NULL) {
+        timings.model = *known;
+        timings.model.n_sms = timings.gpu.n_sms;
+        timings.model.boost_clock_mhz = timings.gpu.boost_clock_mhz;
+    }
     timings.kernels = g_array_new(FALSE, FALSE, sizeof(TimedKernel));
     for (guint i = 0; i < timings.profile->kernels->len; i++) {
         KernelProfile *kernel = timings.profile->kernels->pdata[i];
         const Group *group = g_hash_table_lookup(groups, kernel->launch);
-        TimedKernel timed = { .profile = kernel, .measured_us = group->total_ns / 1e3 / kernel->n_launches };
+        TimedKernel timed = { .profile = kernel,
+                              .measured_us = measured_total_us(group) / (double) kernel->n_launches };
 
-        add_interpreted_work(kernel, group);
+        timed.predicted = add_interpreted_work(kernel, group, &timings.model);
         kernel_floors(kernel, &timings.gpu, &timed.floors);
         g_array_append_val(timings.kernels, timed);
     }
@@ -163,6 +245,8 @@ timings_new(Capture *capture, GError **error)
 void
 timings_free(Timings *timings)
 {
+    for (guint i = 0; i < timings->kernels->len; i++)
+        time_prediction_free(g_array_index(timings->kernels, TimedKernel, i).predicted);
     profile_free(timings->profile);
     g_array_unref(timings->kernels);
     g_free(timings);
@@ -180,11 +264,34 @@ timings_measure(Capture *capture, const char *program, GError **error)
         capture_measure(capture, MEASURE_DURATIONS, error) ? timings_new(capture, error) : NULL;
 
     if (timings != NULL && timings->kernels->len == 0) {
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT,
-                    "%s made no launch that uses shared memory and could be timed", program);
+        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "%s made no launch that could be timed", program);
         return NULL;
     }
     return g_steal_pointer(&timings);
+}
+
+double
+timed_error(const TimedKernel *kernel)
+{
+    return kernel->predicted->as_is.us / kernel->measured_us - 1;
+}
+
+bool
+timings_errors(const Timings *timings, double *median, double *worst)
+{
+    g_autoptr(GArray) errors = g_array_new(FALSE, FALSE, sizeof(double));
+
+    for (guint i = 0; i < timings->kernels->len; i++) {
+        const TimedKernel *kernel = &g_array_index(timings->kernels, TimedKernel, i);
+
+        if (kernel->predicted->why_unknown == NULL)
+            g_array_append_val(errors, (double){ fabs(timed_error(kernel)) });
+    }
+    if (errors->len == 0)
+        return false;
+    *median = median_of(errors);
+    *worst = g_array_index(errors, double, errors->len - 1);
+    return true;
 }
 
 double

@@ -1,29 +1,38 @@
-/* A program's measured kernel times beside their floors. */
+/* A program's measured kernel times beside their predictions and floors. */
 #pragma once
 
 #include "capture/capture.h"
 #include "timing/floors.h"
+#include "timing/time_report.h"
 
 /* The launches of one name and shape that were both captured and timed. */
 typedef struct {
     const KernelProfile *profile;
     Floors floors;
-    double measured_us; /* their mean, as the floors are */
+    TimePrediction *predicted;
+    double measured_us; /* their mean, in which launches with the same parameters count as their median */
 } TimedKernel;
 
 typedef struct {
-    Gpu gpu; /* as the device describes itself */
+    Gpu gpu;   /* as the device describes itself */
+    Gpu model; /* the known GPU that is most like it, with the device's SMs and clock; all 0 if there is none
+                */
     Profile *profile;
     GArray *kernels; /* TimedKernel, in order of first launch */
     unsigned n_untimed;
 } Timings;
 
-/* The capture must have kept parameters and measured durations, and must outlive the result. */
+/* The capture must have measured durations, and must outlive the result. */
 Timings *timings_new(Capture *capture, GError **error);
 /* Runs `program` again for its durations, and then does the same. Fails if no launch could be timed. */
 Timings *timings_measure(Capture *capture, const char *program, GError **error);
 void timings_free(Timings *timings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timings, timings_free)
+
+/* By how much the prediction is above the measured time, as a fraction of that. It must be known. */
+double timed_error(const TimedKernel *kernel);
+/* Of the errors' sizes. False if no kernel has a prediction. */
+bool timings_errors(const Timings *timings, double *median, double *worst);
 
 double timed_floor_us(const Timings *timings, const TimedKernel *kernel, Floor floor);
 /* The largest floor divided by the measured time. */

@@ -99,15 +99,15 @@ static void
 test_kernel_times(void **state)
 {
     static const KernelTime kernels[] = {
-        { "sgemm", 1390, 1208, 700, 260 },
-        { AWKWARD, 4, .shared_floor_us = 1 },
+        { "sgemm", 1390, 1350, 1208 },
+        { AWKWARD, 4, .floor_us = 1 },
     };
     g_autoptr(Chart) chart = times_chart(kernels, G_N_ELEMENTS(kernels), "H100");
     g_autoptr(GBytes) svg = chart_render(chart, PICTURE_SVG, NULL);
     g_autofree char *text = g_strndup(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg));
     g_autofree char *data = chart_data(chart);
 
-    assert_contains(data, "1 1390 1208 700 260\n2 4 1 0 0\n");
+    assert_contains(data, "1 1390 1350 1208\n2 4 0 1\n");
     browser_open(*state, scratch_file("times.svg", text));
     assert_page(*state, crowded_labels, "");
     /* Four marks in the legend, and one for each floor that is known. */
