@@ -34,9 +34,9 @@ print_usage(FILE *file)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(file, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs(
-        "\nSOURCE is a .layout, .trace, .bst, .traceg, .cu, .ptx, cubin or executable; - for standard "
-        "input;\n"
-        "or -e 'layout text'. 'banksim COMMAND --help' lists a command's options.\n\n"
+        "\nSOURCE is a .layout, .trace, .bst, .traceg, .cu, .ptx, cubin, executable or entry of Triton's "
+        "cache;\n"
+        "- for standard input; or -e 'layout text'. 'banksim COMMAND --help' lists a command's options.\n\n"
         "Exit status: 0 done, 1 a check failed, 2 bad input or usage, 3 a needed GPU or tool is missing.\n\n"
         "Example:\n  banksim predict -e '__shared__ float tile[32][32]; load(tile[lane][0]);'\n",
         file);

@@ -104,7 +104,7 @@ def time_configs(
             problems.append(str(error))
             return None
         if kernel.time_us is None:
-            problems.append(f"banksim has no time for {kernel.name}")
+            problems.append(f"{kernel.name}: {kernel['time_unknown']}")
         return kernel.time_us
 
     # CUDA's current device belongs to a thread.
