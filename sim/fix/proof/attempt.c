@@ -1,9 +1,10 @@
 #include "fix/proof/attempt.h"
 
-#include "base/cancel.h"
 #include "base/error.h"
+#include "base/pool.h"
 #include "fix/proof/results.h"
 #include "timing/floors.h"
+#include "timing/kernel_time.h"
 
 #include <string.h>
 
@@ -58,14 +59,27 @@ attempt_free(Attempt *attempt)
     g_free(attempt);
 }
 
+/* The kernels' profiles must be set, and be the profile's. */
 static void
-measure(const Original *original, KernelVersion *kernels)
+measure(const Original *original, Source *source, const Profile *profile, KernelVersion *kernels)
 {
-    for (unsigned i = 0; i < original->report->kernels->len; i++) {
+    CompiledKernel *compiled = source_compiled_kernel(source);
+    g_autoptr(GPtrArray) times =
+        compiled == NULL && source_options(source)->gpu != NULL ? time_kernels(source, profile, NULL) : NULL;
+
+    for (unsigned i = 0; original->gpu != NULL && i < original->report->kernels->len; i++) {
+        KernelVersion *kernel = &kernels[i];
+        g_autoptr(TimePrediction) own =
+            compiled != NULL ? time_compiled_kernel(compiled, kernel->profile, original->gpu, NULL) : NULL;
+        const TimePrediction *time = own;
+        unsigned index;
         Floors floors;
 
-        if (kernel_floors(kernels[i].profile, original->gpu, &floors))
-            kernels[i].floor_us = cycles_to_microseconds(original->gpu, floors.cycles[floors.largest]);
+        if (times != NULL && g_ptr_array_find(profile->kernels, kernel->profile, &index))
+            time = times->pdata[index];
+        kernel->time_us = time != NULL ? time->as_is.us : 0;
+        if (kernel_floors(kernel->profile, original->gpu, &floors))
+            kernel->floor_us = cycles_to_microseconds(original->gpu, floors.cycles[floors.largest]);
     }
 }
 
@@ -77,7 +91,7 @@ original_measure(Original *original)
     original->kernels = g_new0(KernelVersion, before->kernels->len);
     for (unsigned i = 0; i < before->kernels->len; i++)
         original->kernels[i].profile = before->kernels->pdata[i];
-    measure(original, original->kernels);
+    measure(original, original->source, before, original->kernels);
 }
 
 static gboolean
@@ -143,14 +157,15 @@ first_error(const char *message)
 }
 
 static void
-run(Attempt *attempt)
+run(void *task, G_GNUC_UNUSED void *data)
 {
+    Attempt *attempt = task;
     g_autoptr(GError) error = NULL;
 
     if (open_edited(attempt, &error))
         attempt->after = source_profile(attempt->source, &(ProfileOptions){ .by_pc = true }, &error);
     if (attempt->after != NULL && match_kernels(attempt, &error)) {
-        measure(attempt->original, attempt->kernels);
+        measure(attempt->original, attempt->source, attempt->after, attempt->kernels);
         attempt->kernels[0].is_changed |= !attempt->options.run;
         return;
     }
@@ -162,39 +177,18 @@ run(Attempt *attempt)
     attempt->why = attempt->overlay != NULL ? overlay_message(attempt->overlay, line) : g_strdup(line);
 }
 
-typedef struct {
-    Attempt *attempt;
-    const Cancel *cancel;
-    GThread *thread;
-} Job;
-
-static void *
-run_job(void *data)
-{
-    const Job *job = data;
-
-    cancel_set_current(job->cancel);
-    run(job->attempt);
-    return NULL;
-}
-
 void
 attempts_run(Attempt *const *attempts, unsigned n_attempts)
 {
-    g_autofree Job *jobs = g_new(Job, n_attempts);
+    Pool *pool = pool_new(run, NULL, n_attempts);
 
     for (unsigned i = 0; i < n_attempts; i++) {
-        bool is_program = source_options(attempts[i]->original->source)->run;
-
-        jobs[i] = (Job){ attempts[i], cancel_current() };
-        jobs[i].thread = is_program ? NULL : g_thread_try_new("patch", run_job, &jobs[i], NULL);
-        if (jobs[i].thread == NULL)
-            run(attempts[i]);
+        if (source_options(attempts[i]->original->source)->run)
+            run(attempts[i], NULL);
+        else
+            pool_push(pool, attempts[i]);
     }
-    for (unsigned i = 0; i < n_attempts; i++) {
-        if (jobs[i].thread != NULL)
-            g_thread_join(jobs[i].thread);
-    }
+    pool_free(pool);
 }
 
 unsigned

@@ -4,6 +4,7 @@
 #include "fix/proof/proof.h"
 
 #include "base/cancel.h"
+#include "base/pool.h"
 #include "fix/proof/conclusion.h"
 #include "fix/proof/results.h"
 #include "sass/binary/names.h"
@@ -369,25 +370,69 @@ choose(const Prover *prover)
     return attempt_standing(attempt, NULL).objection == OBJECTION_NONE ? attempt : NULL;
 }
 
-static Editor *
-open_editor(const Source *source, const GArray *families, GError **error)
-{
-    g_autofree const char **kernels = g_new0(const char *, families->len + 1);
-    CompiledOptions options = source_compiled_options(source);
+/* The parsing of the source, which may go on beside the search. */
+typedef struct {
+    const Source *source;
+    GPtrArray *kernels; /* their names */
+    Editor *editor;
+    GError *error;
+} Parsing;
 
-    for (unsigned i = 0; i < families->len; i++)
-        kernels[i] = g_array_index(families, KernelFamily, i).leader->profile->launch->name;
-    return editor_new(&options, kernels, error);
+static void
+parsing_clear(Parsing *parsing)
+{
+    g_ptr_array_unref(parsing->kernels);
+    g_clear_pointer(&parsing->editor, editor_free);
+    g_clear_error(&parsing->error);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parsing, parsing_clear)
+
+static void
+parse(void *task, G_GNUC_UNUSED void *data)
+{
+    Parsing *parsing = task;
+    CompiledOptions options = source_compiled_options(parsing->source);
+
+    g_ptr_array_add(parsing->kernels, NULL);
+    parsing->editor = editor_new(&options, (const char *const *) parsing->kernels->pdata, &parsing->error);
+}
+
+/* A typed launch names its kernel before the search. Of a program, only the search tells which kernels
+ * matter. */
+static FixReport *
+search_and_parse(Source *source, FixOptions options, Parsing *parsing, GError **error)
+{
+    const CompiledKernel *compiled = source_compiled_kernel(source);
+    Pool *pool = pool_new(parse, NULL, 1);
+
+    if (compiled != NULL) {
+        g_ptr_array_add(parsing->kernels, (char *) compiled_kernel_listing(compiled)->function->name);
+        pool_push(pool, parsing);
+    }
+    options.max_fixes = N_FIX_KINDS;
+
+    FixReport *report = fix_search(source, &options, error);
+    g_autoptr(GArray) families = report != NULL && compiled == NULL ? find_families(report->kernels) : NULL;
+
+    for (unsigned i = 0; families != NULL && i < families->len; i++)
+        g_ptr_array_add(parsing->kernels,
+                        (char *) g_array_index(families, KernelFamily, i).leader->profile->launch->name);
+    if (families != NULL && families->len > 0)
+        pool_push(pool, parsing);
+    pool_free(pool);
+    return report;
 }
 
 static Proof *
-prove(Source *source, const FixReport *report, ComputeBudget compute)
+prove(Source *source, const FixReport *report, Parsing *parsing, ComputeBudget compute)
 {
     Proof *proof = g_new0(Proof, 1);
     const Gpu *gpu = source_options(source)->gpu;
     g_autoptr(GArray) families = find_families(report->kernels);
-    g_autoptr(Editor) editor = families->len > 0 ? open_editor(source, families, &proof->error) : NULL;
+    Editor *editor = families->len > 0 ? parsing->editor : NULL;
 
+    proof->error = families->len > 0 ? g_steal_pointer(&parsing->error) : NULL;
     proof->original = (Original){ source, report, gpu != NULL ? gpu : gpu_of_arch(report->before->arch, NULL),
                                   .compute = compute };
     proof->attempts = g_ptr_array_new_with_free_func((GDestroyNotify) attempt_free);
@@ -428,15 +473,12 @@ fix_search_and_prove(Source *source, const FixOptions *options, ComputeBudget co
     if (!source_takes_patches(source))
         return fix_search(source, options, error);
 
-    FixOptions of_every_kind = *options;
-
-    of_every_kind.max_fixes = N_FIX_KINDS;
-
-    g_autoptr(FixReport) report = fix_search(source, &of_every_kind, error);
+    g_auto(Parsing) parsing = { source, g_ptr_array_new() };
+    g_autoptr(FixReport) report = search_and_parse(source, *options, &parsing, error);
 
     if (report == NULL)
         return NULL;
-    report->proof = prove(source, report, compute);
+    report->proof = prove(source, report, &parsing, compute);
     return cancel_check(cancel_current(), error) &&
                    proof_conclude(report, options->max_fixes != 0 ? options->max_fixes : DEFAULT_FIXES, error)
                ? g_steal_pointer(&report)

@@ -9,7 +9,8 @@
 
 enum {
     PAGE_BYTES = 4096, /* no two allocations share one */
-    DEFAULT_WORK = 8 << 20,
+    DEFAULT_WORK = 4 << 20,
+    TENSOR_WEIGHT = 6, /* exact sums make an mma slower than its work says */
     ESTIMATED_BLOCKS = 8,
     WORK_MARGIN = 8, /* the estimate misses loops whose length comes from data */
 };
@@ -302,7 +303,12 @@ estimate_work(const LaunchSetup *setup, const Arch *arch)
 
     grid_interpret(program, &(GridOptions){ .sample_blocks = ESTIMATED_BLOCKS, .total = counts }, stream,
                    NULL, NULL);
-    return work_to_compute(setup->listing, counts->executed);
+
+    double work = (double) work_to_compute(setup->listing, counts->executed) * TENSOR_WEIGHT;
+
+    for (size_t i = 0; i < setup->listing->n_instructions; i++)
+        work -= (double) counts->executed[i] * (TENSOR_WEIGHT - 1);
+    return (uint64_t) CLAMP(work, 0, (double) (INT64_MAX / WORK_MARGIN / 4));
 }
 
 void
@@ -320,7 +326,7 @@ compare_launches(const LaunchSetup *original, const LaunchSetup *edited, Compare
 
     uint64_t max_work = MIN(options.max_work != 0 ? options.max_work : DEFAULT_WORK, INT64_MAX / WORK_MARGIN);
     uint64_t n_clusters = dim3_volume(original->clusters);
-    uint64_t work_each = MIN(estimate_work(original, options.arch) / n_clusters + 1, INT64_MAX / WORK_MARGIN);
+    uint64_t work_each = estimate_work(original, options.arch) / n_clusters + 1;
     const ComputeOptions how = {
         .arch = options.arch,
         .max_work = WORK_MARGIN * MAX(max_work, 2 * work_each),
