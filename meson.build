@@ -33,14 +33,8 @@ libm = cc.find_library('m')
 # Where `meson install` puts the GPU parts.
 gpu_parts_dir = get_option('libexecdir') / 'banksim'
 
-toolkit_dir = get_option('toolkit_dir')
 if get_option('wheel')
   python = import('python').find_installation()
-  pip_toolkit = run_command(python, '-c', 'import nvidia.cu13 as toolkit; print(*list(toolkit.__path__)[:1], end="")',
-    check: false)
-  if toolkit_dir == ''
-    toolkit_dir = pip_toolkit.stdout()
-  endif
 endif
 
 project_include = include_directories('.')

@@ -1,5 +1,13 @@
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', toolkit_dir / 'bin/nvcc',
-  required: get_option('cuda'))
+toolkit_dir = get_option('toolkit_dir')
+nvcc_places = ['nvcc', '/usr/local/cuda/bin/nvcc', toolkit_dir / 'bin/nvcc']
+
+# A wheel's parts are built with the toolkit that pip fetched, since they will run with the CUDA 13 of its extras.
+if get_option('wheel') and toolkit_dir == ''
+  toolkit_dir = run_command(python, '-c', 'import nvidia.cu13 as toolkit; print(toolkit.__path__[0], end="")',
+    check: false).stdout()
+  nvcc_places = (toolkit_dir != '' ? [toolkit_dir / 'bin/nvcc'] : []) + nvcc_places
+endif
+nvcc = find_program(nvcc_places, required: get_option('cuda'))
 
 gpu_parts = []
 if nvcc.found()
