@@ -307,7 +307,7 @@ class Schedule(Result):
 
 
 class Code(Record):
-    c: str
+    c: str | None
     cute: str | None
     tma: str | None
     wgmma: str | None
@@ -331,6 +331,8 @@ class Array(Record):
     basis: str
     before: Totals
     advice: str | None
+    patched: bool | None
+    refusal: str | None
     fixes: list[Fix]
 
 
@@ -348,7 +350,23 @@ class KernelFixes(Record):
 
 class Verified(Record):
     recompiled: bool
-    same_results: bool | None
+    same_results: bool
+    text: str | None
+
+
+class Patch(Record):
+    files: list[str]
+    dynamic_bytes_added: int
+    notes: list[str]
+
+
+class Candidate(Record):
+    title: str
+    chosen: bool
+    conflicts: int | None
+    cycles: int | None
+    time_us: float | None
+    why: str | None
 
 
 class Fixes(Result):
@@ -356,6 +374,13 @@ class Fixes(Result):
     complete: bool
     before: Totals
     after: Totals
-    verified: Verified | None
+    verified: Verified
+    diff: str | None
+    patch: Patch | None
+    candidates: list[Candidate] | None
     warnings: list[str]
     kernels: list[KernelFixes]
+
+    def _repr_html_(self) -> str:
+        """The page lacks the patch."""
+        return f"<pre>{html.escape(str(self))}</pre>{super()._repr_html_() or ''}"

@@ -137,6 +137,14 @@ def test_compiled_kernel(gather, monkeypatch):
         banksim.predict(GATHER)
 
 
+def test_a_patch_is_checked_on_the_arrays(gather):
+    fixes = banksim.fix(gather, args=["_", STRIDED, 8])
+    assert (fixes.before.conflicts, fixes.after.conflicts) == (31, 0)
+    assert fixes.verified.recompiled and fixes.verified.same_results
+    assert "\n+    out[threadIdx.x] = table[" in fixes.diff
+    check_types(fixes)
+
+
 def test_structs_by_value():
     class Pair(ctypes.Structure):
         _fields_ = [("a", ctypes.c_int)]

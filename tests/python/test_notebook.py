@@ -57,5 +57,5 @@ def test_the_page_works_in_a_cell(tmp_path):
 def test_showing_a_result_writes_no_file(tmp_path):
     fixes = banksim.fix(banksim.layout("__shared__ float t[32][32]; load(t[lane][0]);"), output=tmp_path / "t.layout")
     (tmp_path / "t.layout").unlink()
-    assert fixes._repr_html_().startswith("<iframe")
+    assert re.match("<pre>&lt;layout&gt; on sm_90.*</pre><iframe", fixes._repr_html_(), re.DOTALL)
     assert not list(tmp_path.iterdir())
