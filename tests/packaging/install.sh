@@ -21,7 +21,7 @@ use_installation() (
     expect '<svg' cat tile.html
     expect 'gnuplot    found' banksim doctor
 
-    examples=$prefix/share/doc/banksim/library
+    examples=$prefix/share/doc/banksim/reference/library
     read -ra flags <<<"$(pkg-config --cflags --libs banksim)"
     for compiler in cc c++; do
         quietly "$compiler" "$examples/price.c" -o price "${flags[@]}"
