@@ -280,6 +280,10 @@ test_accessors(G_GNUC_UNUSED void **state)
           "return address ^ ((address >> 5) & 0x7c);\n"
           "__shared__ __align__(128) float t[32][32];\n"
           "asm(\"st.shared.b32 [%0], 0;\" :: \"r\"(t_swizzle(shared(t) + n)));\n" },
+        { "an array in each element",
+          { .before = "float4 t[64]", .after = "float4 t[64] layout(\"Sw<3,0,3>\")" },
+          "struct Four { float v[4]; };\n" KERNEL("__shared__ Four t[64];\nt[x].v[n] = 0;\n"),
+          "return i ^ ((i >> 3) & 0x7);\nt[t_index(x)].v[n] = 0;\n" },
         { "a lambda", FLAT_SWIZZLED,
           KERNEL(FLAT "auto at = [&t](int i) -> float & { return t[i]; };\nat(x) = 0;\n"),
           "return i ^ ((i >> 5) & 0x1f);\n"

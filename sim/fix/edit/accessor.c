@@ -1,19 +1,6 @@
-/* A layout that needs arithmetic gets one small function. Where every access is a subscript, the function
- * takes the subscripts. Where pointers are moved about, they keep their old values, and the function swizzles
- * each address just before it is used. */
-#include "fix/edit/rewrite.h"
+#include "fix/edit/accessor.h"
 
 #include "fix/candidate.h"
-
-typedef struct {
-    Rewrite *rewrite;
-    IndexMap map;       /* on elements, or for addresses on bytes */
-    uint32_t run_bytes; /* aligned pieces of this size stay whole */
-    const char *name;   /* of the function */
-    GPtrArray *sites;   /* the tokens that call it */
-    uint32_t narrowest_bytes;
-    bool takes_pointers, takes_integers;
-} Accessor;
 
 static bool
 rescale(uint32_t *count, uint32_t from_bytes, uint32_t to_bytes)
@@ -30,9 +17,8 @@ source_bits(XorTerm term)
     return term.shift >= 0 ? term.mask << term.shift : term.mask >> -term.shift;
 }
 
-/* The same map on units of another size. False if it would split them. */
-static bool
-change_units(IndexMap *map, uint32_t from_bytes, uint32_t to_bytes)
+bool
+change_map_units(IndexMap *map, uint32_t from_bytes, uint32_t to_bytes)
 {
     bool fits = map->kind != INDEX_MAP_XOR || from_bytes == to_bytes ||
                 (is_power_of_two(from_bytes) && is_power_of_two(to_bytes));
@@ -50,8 +36,7 @@ change_units(IndexMap *map, uint32_t from_bytes, uint32_t to_bytes)
     return fits && rescale(&map->table, from_bytes, to_bytes) && rescale(&map->run, from_bytes, to_bytes);
 }
 
-/* An XOR map stays within aligned blocks of this many units. With `sources`, it repeats after that many. */
-static uint32_t
+uint32_t
 xor_block(const IndexMap *map, bool sources)
 {
     uint32_t bits = 0;
@@ -61,219 +46,8 @@ xor_block(const IndexMap *map, bool sources)
     return 1U << g_bit_storage(bits);
 }
 
-static bool
-repeats_after(const IndexMap *map, uint32_t count)
-{
-    bool repeats =
-        map->kind == INDEX_MAP_SKEW || (map->kind == INDEX_MAP_XOR && count % xor_block(map, true) == 0);
-
-    for (unsigned i = 0; map->kind == INDEX_MAP_SKEW && i < map->n_terms; i++)
-        repeats &= count % map->skew[i].every == 0;
-    return repeats;
-}
-
-static Ratio
-skew_ratio(const IndexMap *map)
-{
-    Ratio ratio = { 1, 1 };
-
-    for (unsigned i = 0; i < map->n_terms; i++)
-        ratio = ratio_of((uint64_t) ratio.numerator * map->skew[i].every +
-                             (uint64_t) map->skew[i].by * ratio.denominator,
-                         (uint64_t) ratio.denominator * map->skew[i].every);
-    return ratio;
-}
-
-static bool
-add_accessor(const Accessor *accessor, const char *text)
-{
-    const Rewrite *rewrite = accessor->rewrite;
-    g_autofree char *commented = g_strdup_printf(
-        "// Lays out %s so that its accesses fall in different banks.\n%s", rewrite->name, text);
-
-    return add_function(rewrite->syntax, rewrite->edits, accessor->sites, commented, rewrite->error);
-}
-
-static bool
-check_width(Accessor *accessor, const ArrayUse *use)
-{
-    accessor->narrowest_bytes = MIN(accessor->narrowest_bytes, use->width_bytes);
-    return (!use->may_straddle && accessor->run_bytes % use->width_bytes == 0) ||
-           rewrite_refuse_use(accessor->rewrite, &(ArrayUse){ USE_ACCESS, .token = use->token });
-}
-
-/* ---- Subscripts ---- */
-
-/* Where `a.b[i]` starts, from its last token. */
-static const SourceToken *
-start_of_postfix(const SourceToken *last)
-{
-    while (last != NULL && (token_is(last, "]") || token_is_among(last - 1, ". -> ::")))
-        last = !token_is(last, "]") ? last - 2 : token_partner(last) ? token_partner(last) - 1 : NULL;
-    return last != NULL && last->is_name ? last : NULL;
-}
-
-/* An index of a flat array, which counts in steps of `scale` elements. */
-static void
-edit_index(const Accessor *accessor, SourceSpan index, uint32_t scale)
-{
-    bool is_sum = scale > 1 && index.first < index.last;
-    g_autofree char *before = g_strconcat(accessor->name, is_sum ? "((" : "(", NULL);
-    g_autofree char *after =
-        scale > 1 ? g_strdup_printf("%s * %u) / %u", is_sum ? ")" : "", scale, scale) : g_strdup(")");
-
-    edit_wrap(accessor->rewrite->edits, index, before, after);
-}
-
-/* Edits the subscripts that end at `close`. */
-static bool
-edit_subscripts(Accessor *accessor, const SourceToken *first, const SourceToken *close, uint32_t scale)
-{
-    TextEdits *edits = accessor->rewrite->edits;
-    const SourceToken *open = token_is(close, "]") ? token_partner(close) : NULL;
-    const SourceToken *row_open = open && token_is(open - 1, "]") ? token_partner(open - 1) : NULL;
-    bool is_flat = accessor->rewrite->row_bytes == 0;
-    SourceSpan index = open != NULL ? span_inside(open) : (SourceSpan){ NULL };
-
-    if (index.first == NULL || (!is_flat && (first == NULL || row_open <= first)))
-        return false;
-
-    if (is_flat) {
-        edit_index(accessor, index, scale);
-        return true;
-    }
-
-    g_autofree char *before = g_strconcat(accessor->name, "(", NULL);
-
-    edit_wrap(edits, (SourceSpan){ first, close }, before, "");
-    edit_replace(edits, (SourceSpan){ row_open, row_open }, row_open[1].starts_line ? "," : ", ");
-    edit_replace(edits, (SourceSpan){ open - 1, open - 1 }, ",");
-    edit_replace(edits, (SourceSpan){ open, open },
-                 open->start == open[-1].end && !open[1].starts_line && open[1].start == open->end ? " "
-                                                                                                   : "");
-    edit_replace(edits, (SourceSpan){ close, close }, ")");
-    return true;
-}
-
-/* The last "]" of subscripts that stand in the body of a macro, as in `#define AT(r, c) tile[r][c]`. */
-static const SourceToken *
-subscripts_in_macro(const Accessor *accessor, const SyntaxNode *node)
-{
-    unsigned count = 0;
-
-    for (; node->kind == CXCursor_ArraySubscriptExpr; count++)
-        node = node_unwrapped(node->child);
-
-    const SourceToken *last = node->declaration ? node_spelled_token(node) : NULL;
-
-    if (last == NULL || last->macro == NULL || !token_is(node->token, last->macro->text))
-        return NULL;
-
-    const GPtrArray *calls = mentions_of(accessor->rewrite->syntax->source, last->macro->text);
-
-    for (unsigned i = 0; i < calls->len; i++) {
-        unsigned j = 0;
-
-        while (j < node->declaration->references->len &&
-               ((const SyntaxNode *) node->declaration->references->pdata[j])->token != calls->pdata[i])
-            j++;
-        if (j == node->declaration->references->len)
-            return NULL;
-    }
-    for (; last != NULL && count > 0; count--)
-        last = token_is(last + 1, "[") ? token_partner(last + 1) : NULL;
-    return last;
-}
-
-/* The last addition of `p + a + b`, from the first. */
-static const ArrayUse *
-end_of_sum(const ArrayUse *use)
-{
-    for (const ArrayUse *next; use->next->len == 1; use = next) {
-        next = use->next->pdata[0];
-        if (next->kind != USE_OFFSET || next->node->kind != CXCursor_BinaryOperator || next->sign == 0 ||
-            next->node->child != use->node)
-            break;
-    }
-    return use;
-}
-
-/* For a subscript, or a sum such as `tile + i`. */
-static bool
-edit_element(Accessor *accessor, const ArrayUse *first)
-{
-    Rewrite *rewrite = accessor->rewrite;
-    const ArrayUse *use = use_is_subscript(first) ? first : end_of_sum(first);
-    SourceSpan span = node_span(use->node);
-    uint32_t scale = use->step.size_bytes / rewrite->element_bytes;
-
-    if (use->moves_on || use->step.size_bytes % rewrite->element_bytes != 0 || scale == 0 ||
-        accessor->run_bytes % use->step.size_bytes != 0)
-        return rewrite_refuse_use(rewrite, use);
-    if (!check_width(accessor, use) || !rewrite_claim(rewrite, use->node))
-        return false;
-    g_ptr_array_add(accessor->sites, (SourceToken *) use->token);
-    if (!use_is_subscript(use)) {
-        SourceSpan index = { node_span(first->operand).first, span.last };
-
-        if (index.first == NULL || index.last == NULL)
-            return rewrite_refuse_use(rewrite, use);
-        edit_index(accessor, index, scale);
-        return true;
-    }
-    if (!token_is(span.last, "]")) {
-        span.last = subscripts_in_macro(accessor, use->node);
-        span.first = span.last != NULL ? start_of_postfix(span.last) : NULL;
-    }
-    return edit_subscripts(accessor, span.first, span.last, scale) ||
-           rewrite_refuse_use(rewrite, &(ArrayUse){ USE_VALUE, .token = use->token });
-}
-
-/* From the subscript of a row to that of its element; NULL if the row is used otherwise. */
-static const ArrayUse *
-column_subscript(const ArrayUse *use)
-{
-    while (use->next->len == 1 && (use = use->next->pdata[0])->kind == USE_VALUE &&
-           node_is_wrapper(use->node))
-        continue;
-    return use_is_subscript(use) && use->step.rank == 0 ? use : NULL;
-}
-
-/* Sets `goes_on` if the use still points to the start of the array, or of a plane. */
-static bool
-edit_use_by_subscript(Accessor *accessor, const ArrayUse *use, bool *goes_on)
-{
-    Rewrite *rewrite = accessor->rewrite;
-    const SourceToken *close =
-        use->kind == USE_UNSEEN ? unseen_element(rewrite, use, accessor->run_bytes) : NULL;
-    bool has_rows = rewrite->row_bytes != 0;
-
-    if (close != NULL) {
-        g_ptr_array_add(accessor->sites, (SourceToken *) use->token);
-        return edit_subscripts(accessor, use->token, close, 1) || rewrite_refuse_use(rewrite, use);
-    }
-    if (use->kind == USE_ACCESS)
-        return check_width(accessor, use);
-    if (use->kind > USE_OFFSET)
-        return (use->kind == USE_SIZEOF && accessor->map.kind == INDEX_MAP_XOR) ||
-               rewrite_refuse_use(rewrite, use);
-    *goes_on =
-        use->kind == USE_VALUE ||
-        (has_rows ? use->step.rank >= 2 && use->step.row_bytes == rewrite->row_bytes : use_adds_nothing(use));
-    if (*goes_on)
-        return true;
-    if (!has_rows && (use_is_subscript(use) || (use->node->kind == CXCursor_BinaryOperator && use->sign > 0 &&
-                                                use->operand != use->node->child)))
-        return edit_element(accessor, use);
-    if (use_is_subscript(use) && use->step.rank == 1 && use->step.row_bytes == rewrite->row_bytes &&
-        column_subscript(use))
-        return edit_element(accessor, column_subscript(use));
-    return rewrite_refuse_use(rewrite, use);
-}
-
-/* Visits each use that leads to an access once, as far as `visit` goes on. */
-static bool
-visit_uses(Accessor *accessor, bool (*visit)(Accessor *, const ArrayUse *, bool *goes_on))
+bool
+accessor_visit_uses(Accessor *accessor, bool (*visit)(Accessor *, const ArrayUse *, bool *goes_on))
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_copy(accessor->rewrite->uses->roots, NULL, NULL);
     g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
@@ -292,64 +66,25 @@ visit_uses(Accessor *accessor, bool (*visit)(Accessor *, const ArrayUse *, bool 
     return true;
 }
 
-/* The new column, from `row` and the old column, where an XOR map keeps to rows of a power of two. */
-static void
-append_row_swizzle(GString *code, const IndexMap *map, uint32_t columns, const char *column)
+bool
+accessor_check_width(Accessor *accessor, const ArrayUse *use)
 {
-    int column_bits = __builtin_ctz(columns);
-
-    g_string_append(code, column);
-    for (unsigned i = 0; i < 2 * map->n_terms; i++) {
-        XorTerm term = map->xor_terms[i / 2];
-        uint32_t in_row = term.shift > 0 ? (columns - 1) >> term.shift : UINT32_MAX;
-        XorTerm part = i % 2 ? (XorTerm){ term.shift - column_bits, term.mask & ~in_row }
-                             : (XorTerm){ term.shift, term.mask & in_row };
-
-        if (part.mask != 0)
-            append_xor_term(code, part, i % 2 ? "row" : column);
-    }
+    accessor->narrowest_bytes = MIN(accessor->narrowest_bytes, use->width_bytes);
+    return (!use->may_straddle && accessor->run_bytes % use->width_bytes == 0) ||
+           rewrite_refuse_use(accessor->rewrite, &(ArrayUse){ USE_ACCESS, .token = use->token });
 }
 
-/* nvcc merges neighbouring accesses into vectors only if it sees that they stay neighbours. It does see that
- * when the place within the vector is subtracted first and added last; masks and shifts hide it. */
-static char *
-write_subscript_function(const Accessor *accessor, uint32_t columns, bool keeps_rows)
+bool
+accessor_add_function(const Accessor *accessor, const char *text)
 {
     const Rewrite *rewrite = accessor->rewrite;
-    uint32_t vector_bytes = MIN(accessor->run_bytes, rewrite->change->vector_bytes);
-    bool keeps_vectors = accessor->narrowest_bytes < vector_bytes && vector_bytes > rewrite->element_bytes;
-    const char *index = keeps_rows ? "col" : "i";
-    GString *code = g_string_new(NULL);
-    g_autoptr(GString) placed = g_string_new(keeps_vectors ? "(" : "");
+    g_autofree char *commented = g_strdup_printf(
+        "// Lays out %s so that its accesses fall in different banks.\n%s", rewrite->name, text);
 
-    if (columns == 0)
-        g_string_printf(code, DEVICE_FUNCTION " unsigned %s(unsigned i) {\n", accessor->name);
-    else
-        g_string_printf(code,
-                        "template <typename T, int N>\n" DEVICE_FUNCTION
-                        " T &%s(T (*rows)[N], unsigned row, unsigned col) {\n",
-                        accessor->name);
-    if (columns != 0 && !keeps_rows)
-        g_string_append(code, "\tunsigned i = row * N + col;\n");
-    if (keeps_vectors)
-        g_string_append_printf(
-            code, "\tunsigned part = %s %% %u, start = %s - part; // in this form nvcc still makes vectors\n",
-            index, vector_bytes / rewrite->element_bytes, index);
-    if (keeps_rows && accessor->map.kind == INDEX_MAP_XOR)
-        append_row_swizzle(placed, &accessor->map, columns, keeps_vectors ? "start" : index);
-    else
-        append_index_map(placed, &accessor->map, keeps_vectors ? "start" : index);
-    g_string_append(placed, keeps_vectors ? ") + part" : "");
-    g_string_append_printf(code, "\treturn %s%s%s;\n}",
-                           columns == 0 ? ""
-                           : keeps_rows ? "rows[row]["
-                                        : "((T *) rows)[",
-                           placed->str, columns == 0 ? "" : "]");
-    return g_string_free(code, FALSE);
+    return add_function(rewrite->syntax, rewrite->edits, accessor->sites, commented, rewrite->error);
 }
 
-/* An XOR map needs whole blocks in the part of the array that it acts on: all of it, a plane or a row. */
-static bool
+bool
 require_whole_blocks(Rewrite *rewrite, unsigned n_subscripts, uint32_t block_bytes)
 {
     const Array *array = rewrite->change->fix->array;
@@ -367,239 +102,4 @@ require_whole_blocks(Rewrite *rewrite, unsigned n_subscripts, uint32_t block_byt
                          block_bytes);
     assert_size(rewrite, n_subscripts, "%", block_bytes);
     return true;
-}
-
-static bool
-lengthen_rows(Rewrite *rewrite, Ratio ratio)
-{
-    for (unsigned i = 0; i < rewrite->uses->all->len; i++) {
-        const SourceToken *bracket;
-
-        if (!find_row_length(rewrite, rewrite->uses->all->pdata[i], rewrite->row_bytes, &bracket))
-            return false;
-        if (bracket != NULL)
-            edit_scale(rewrite->edits, span_inside(bracket), ratio, 0, 1);
-    }
-    if (rewrite->change->vector_bytes > rewrite->element_bytes)
-        assert_size(rewrite, rewrite->change->before->rank - 1, "%", rewrite->change->vector_bytes);
-    return true;
-}
-
-static bool
-make_room(const Accessor *accessor, bool keeps_rows)
-{
-    Rewrite *rewrite = accessor->rewrite;
-    const IndexMap *map = &accessor->map;
-    const Array *before = rewrite->change->before;
-    const SourceToken *bracket = declared_dimension(rewrite->declaration, 0);
-    /* In another instance the elements may be the widest that there are. */
-    uint32_t element_bytes =
-        rewrite->is_dynamic && !keeps_rows && before->rank <= 2 && rewrite->syntax->has_type_parameters
-            ? MAX(rewrite->element_bytes, 16)
-            : rewrite->element_bytes;
-
-    if (map->kind == INDEX_MAP_XOR)
-        return require_whole_blocks(rewrite, keeps_rows ? before->rank - 1 : MAX(before->rank, 2) - 2,
-                                    xor_block(map, false) * element_bytes);
-    if (map->kind == INDEX_MAP_SKEW)
-        rewrite->size.ratio = skew_ratio(map);
-    if (keeps_rows)
-        return lengthen_rows(rewrite, rewrite->size.ratio);
-    if (map->kind == INDEX_MAP_SKEW && rewrite->is_dynamic)
-        return true;
-    if (rewrite->is_dynamic || bracket == NULL || span_inside(bracket).first == NULL)
-        return refuse_at(rewrite->error, rewrite->declaration->token,
-                         "this layout needs a fixed size in the declaration of %s", rewrite->name);
-    if (map->kind == INDEX_MAP_SKEW && before->rank == 1) {
-        edit_scale(rewrite->edits, span_inside(bracket), rewrite->size.ratio, 0, 1);
-        return true;
-    }
-
-    uint32_t step_bytes = before->rank == 1 ? rewrite->element_bytes : rewrite->row_bytes;
-    uint32_t size_bytes = round_up(rewrite->change->fix->array->size_bytes, step_bytes);
-
-    if (size_bytes > before->size_bytes)
-        edit_add(rewrite->edits, span_inside(bracket), (size_bytes - before->size_bytes) / step_bytes, false);
-    assert_size(rewrite, 0, "==", MAX(size_bytes, before->size_bytes));
-    return true;
-}
-
-bool
-rewrite_subscripts(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
-{
-    const Array *array = rewrite->change->fix->array;
-    uint32_t columns = rewrite->row_bytes != 0 ? array->shape[array->rank - 1] : 0;
-    g_autoptr(GPtrArray) sites = g_ptr_array_new();
-
-    if (!change_units(&map, unit_bytes, rewrite->element_bytes))
-        return refuse_at(rewrite->error, rewrite->declaration->token,
-                         "this layout takes the elements of %s apart", rewrite->name);
-
-    Accessor accessor = { rewrite,
-                          map,
-                          index_map_run(&map) * rewrite->element_bytes,
-                          unused_name(rewrite->edits, rewrite->declaration->name,
-                                      columns != 0 ? "at" : "index"),
-                          sites,
-                          UINT32_MAX };
-    bool keeps_rows = columns != 0 && (map.kind == INDEX_MAP_XOR
-                                           ? is_power_of_two(columns) && xor_block(&map, false) <= columns
-                                           : repeats_after(&map, columns));
-
-    for (unsigned i = 0; keeps_rows && map.kind == INDEX_MAP_XOR && i < map.n_terms; i++)
-        keeps_rows = map.xor_terms[i].shift >= 0;
-    /* The function takes the last two subscripts, so all planes must be laid out alike. */
-    if (array->rank > 2 && (!repeats_after(&map, columns * array->shape[array->rank - 2]) ||
-                            (map.kind != INDEX_MAP_XOR && !keeps_rows)))
-        return refuse_at(rewrite->error, rewrite->declaration->token,
-                         "this layout differs from one plane of %s to the next", rewrite->name);
-    if (!visit_uses(&accessor, edit_use_by_subscript))
-        return false;
-    do {
-        if (!make_room(&accessor, keeps_rows))
-            return false;
-    } while (rewrite_next_twin(rewrite));
-
-    g_autofree char *function = write_subscript_function(&accessor, columns, keeps_rows);
-
-    return add_accessor(&accessor, function);
-}
-
-/* ---- Addresses ---- */
-
-/* `&tile[i]` reads better in the function than `&*` before it. */
-static const ArrayUse *
-address_taken(const ArrayUse *use)
-{
-    const ArrayUse *next = use->is_object && use->next->len == 1 ? use->next->pdata[0] : use;
-
-    return next->kind == USE_VALUE && next->node->kind == CXCursor_UnaryOperator &&
-                   node_span(next->node).first
-               ? next
-               : use;
-}
-
-static bool
-is_first_element_next(const ArrayUse *use)
-{
-    const ArrayUse *next = use->next->len == 1 ? use->next->pdata[0] : NULL;
-
-    return next != NULL && use_adds_nothing(next) && node_span(next->node).first != NULL;
-}
-
-/* Parentheses that are there already can become those of the call. */
-static bool
-is_in_parentheses(const ArrayUse *use)
-{
-    const SyntaxNode *parent = use->node->parent;
-
-    return !use->is_object && use->node->references == NULL && parent->kind == CXCursor_ParenExpr &&
-           node_span(parent).first != NULL && node_span(parent).first + 1 == node_span(use->node).first;
-}
-
-/* An address is swizzled as soon as it no longer moves, so that functions that only access it stay as they
- * are. */
-static bool
-edit_use_by_address(Accessor *accessor, const ArrayUse *use, bool *goes_on)
-{
-    Rewrite *rewrite = accessor->rewrite;
-    bool is_variable = use->node->references != NULL;
-
-    if (use->kind > USE_OFFSET)
-        return use->kind == USE_COMPARISON || use->kind == USE_SIZEOF ||
-               rewrite_refuse_use(
-                   rewrite, use->kind == USE_ACCESS ? &(ArrayUse){ USE_VALUE, .token = use->token } : use);
-    if (!use->moves_on && !use->is_root && (is_variable || use->node->kind == CXCursor_ConditionalOperator))
-        return rewrite_refuse_use(rewrite, use);
-    *goes_on = use->moves_on || is_in_parentheses(use) || is_variable || node_span(use->node).first == NULL ||
-               (use->is_object && use->node->type.rank > 0) || is_first_element_next(use);
-    if (*goes_on)
-        return true;
-    use = address_taken(use);
-
-    const SyntaxNode *parent = use->node->parent;
-    bool is_postfix =
-        use->is_object &&
-        (parent->kind == CXCursor_MemberRefExpr ||
-         (node_is_wrapper(parent) && parent->parent && parent->parent->kind == CXCursor_MemberRefExpr) ||
-         token_is_among(node_span(use->node).last + 1, "++ -- [ ( . ->"));
-    SourceSpan span = node_span(use->node), inner = span_without_parentheses(span);
-    bool has_parentheses =
-        inner.first == span.first + 1 && !use->is_object && !g_ascii_isalnum(*span.first[-1].text);
-    g_autofree char *before = g_strconcat(is_postfix ? "(" : "", use->is_object ? "*" : "", accessor->name,
-                                          has_parentheses  ? ""
-                                          : use->is_object ? "(&"
-                                                           : "(",
-                                          NULL);
-
-    *(use->node->type.category == CATEGORY_INTEGER && !use->is_object ? &accessor->takes_integers
-                                                                      : &accessor->takes_pointers) = true;
-    g_ptr_array_add(accessor->sites, (SourceToken *) use->token);
-    edit_wrap(rewrite->edits, span, before, is_postfix ? "))" : has_parentheses ? "" : ")");
-    return check_width(accessor, use) && rewrite_claim(rewrite, use->node);
-}
-
-static void
-align_declaration(const Rewrite *rewrite, const SyntaxNode *declaration, uint32_t alignment_bytes)
-{
-    SourceSpan statement = token_statement(declaration->token), place = { statement.first, statement.first };
-    g_autofree char *number = g_strdup_printf("%u", alignment_bytes);
-    g_autofree char *before = g_strdup_printf("__align__(%u) ", alignment_bytes);
-    int64_t present;
-
-    for (const SourceToken *token = statement.first; token < declaration->token; token++) {
-        if (token_is_among(token, "__align__ alignas") && span_is_number(span_inside(token + 1), &present)) {
-            if (present < alignment_bytes)
-                edit_replace(rewrite->edits, span_inside(token + 1), number);
-            return;
-        }
-        if (token_is_among(token, "__shared__ :"))
-            place = (SourceSpan){ token + 1, token + 1 };
-    }
-    edit_wrap(rewrite->edits, place, before, "");
-}
-
-bool
-rewrite_addresses(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes)
-{
-    g_autoptr(GPtrArray) sites = g_ptr_array_new();
-    g_autoptr(GPtrArray) externs = find_extern_arrays(rewrite->syntax);
-    g_autoptr(GString) code = g_string_new(NULL);
-    g_autoptr(GString) swizzled = g_string_new(NULL);
-
-    if (!change_units(&map, unit_bytes, 1) || rewrite->in_dynamic_struct ||
-        (rewrite->is_dynamic && externs->len == 0))
-        return refuse_at(rewrite->error, rewrite->declaration->token,
-                         "the addresses of %s cannot be swizzled", rewrite->name);
-
-    Accessor accessor = { rewrite,
-                          map,
-                          index_map_run(&map),
-                          unused_name(rewrite->edits, rewrite->declaration->name, "swizzle"),
-                          sites,
-                          UINT32_MAX };
-    uint32_t block_bytes = xor_block(&map, false);
-
-    if (!visit_uses(&accessor, edit_use_by_address))
-        return false;
-    do {
-        if (!require_whole_blocks(rewrite, 0, block_bytes))
-            return false;
-        align_declaration(rewrite, rewrite->is_dynamic ? externs->pdata[0] : rewrite->declaration,
-                          MAX(block_bytes, BANK_ROW_BYTES));
-    } while (rewrite_next_twin(rewrite));
-    rewrite->size.needs_alignment = true;
-    append_index_map(swizzled, &map, "address");
-    if (accessor.takes_integers)
-        g_string_printf(code,
-                        "template <typename Integer>\n" DEVICE_FUNCTION
-                        " Integer %s(Integer address) {\n\treturn %s;\n}%s",
-                        accessor.name, swizzled->str, accessor.takes_pointers ? "\n" : "");
-    if (accessor.takes_pointers)
-        g_string_append_printf(code,
-                               "template <typename T>\n" DEVICE_FUNCTION " T *%s(T *pointer) {\n"
-                               "\tunsigned address = __cvta_generic_to_shared((const void *) pointer);\n"
-                               "\treturn (T *) __cvta_shared_to_generic(%s);\n}",
-                               accessor.name, swizzled->str);
-    return add_accessor(&accessor, code->str);
 }

@@ -58,15 +58,15 @@ product(Interval a, Interval b)
 }
 
 static Interval
-of_operation(const char *operator, Interval a, Interval b)
+of_operation(const char *symbol, Interval a, Interval b)
 {
-    bool is_shift = g_str_equal(operator, "<<") || g_str_equal(operator, ">>");
+    bool is_shift = g_str_equal(symbol, "<<") || g_str_equal(symbol, ">>");
 
     if (is_shift && (b.low < 0 || b.high > 30))
         return any_value;
     if (is_shift)
-        return of_operation(*operator== '<' ? "*" : "/", a, derived(1 << b.low, 1 << b.high, b, b));
-    switch (strlen(operator) == 1 ? *operator : '\0') {
+        return of_operation(*symbol == '<' ? "*" : "/", a, derived(1 << b.low, 1 << b.high, b, b));
+    switch (strlen(symbol) == 1 ? *symbol : '\0') {
     case '+':
         return interval_sum(a, b);
     case '-':
@@ -127,13 +127,13 @@ under_condition(Intervals *intervals, const SyntaxNode *value, Interval interval
 {
     condition = node_unwrapped(condition);
 
-    const char *operator= node_operator(condition);
+    const char *symbol = node_operator(condition);
 
-    if (g_str_equal(operator, "&&"))
+    if (g_str_equal(symbol, "&&"))
         return under_condition(intervals, value,
                                under_condition(intervals, value, interval, condition->child),
                                condition->child->next);
-    if (!g_str_equal(operator, "<") && !g_str_equal(operator, "<="))
+    if (!g_str_equal(symbol, "<") && !g_str_equal(symbol, "<="))
         return interval;
 
     const SyntaxNode *left = node_unwrapped(condition->child);
@@ -146,7 +146,7 @@ under_condition(Intervals *intervals, const SyntaxNode *value, Interval interval
         return interval;
 
     Interval bound = interval_of(intervals, condition->child->next);
-    int64_t high = bound.high - added - (operator[1] == '\0');
+    int64_t high = bound.high - added - (symbol[1] == '\0');
 
     if (bound.high == UNBOUNDED || high > interval.high || high < interval.low)
         return interval;

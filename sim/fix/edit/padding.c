@@ -160,18 +160,18 @@ static Interval
 split_parts(Padder *padder, const SyntaxNode *whole, int64_t unit_bytes)
 {
     const SyntaxNode *node = node_unwrapped(whole), *definition = node_definition(node);
-    const char *operator= node->kind == CXCursor_BinaryOperator ? node_operator(node) : "";
+    const char *symbol = node->kind == CXCursor_BinaryOperator ? node_operator(node) : "";
     Interval column;
 
     if (take_as_pitch(padder, whole, unit_bytes) ||
         (node != whole && take_as_pitch(padder, node, unit_bytes)))
         return (Interval){ 0 };
-    if (g_str_equal(operator, "+") || g_str_equal(operator, "-")) {
+    if (g_str_equal(symbol, "+") || g_str_equal(symbol, "-")) {
         column = split(padder, node->child, unit_bytes);
         return interval_sum(
-            column, interval_scaled(split(padder, node->child->next, unit_bytes), *operator== '+' ? 1 : - 1));
+            column, interval_scaled(split(padder, node->child->next, unit_bytes), *symbol == '+' ? 1 : -1));
     }
-    if (g_str_equal(operator, "*") &&
+    if (g_str_equal(symbol, "*") &&
         split_product(padder, node->child, node->child->next, unit_bytes, &column))
         return column;
     if (definition != NULL && definition->function != NULL &&
@@ -389,11 +389,10 @@ change_length(Padder *padder, const SyntaxNode *node, SourceSpan span, int64_t a
     SourceSpan last = term != NULL ? node_span(term) : span;
     int64_t number;
 
-    if (amount > 0 || (span_is_number(last, &number) && number >= -amount))
-        edit_add(rewrite->edits, span, amount, is_factor);
-    else if (term != NULL && last.first != NULL && node_constant(term, &number) && number == -amount)
+    if (term != NULL && last.first != NULL && node_constant(term, &number) && number > 0 && number == -amount)
         edit_drop_term(rewrite->edits, last);
-    else if (node != NULL && is_same_in_all_instances(node, 0))
+    else if (amount > 0 || (span_is_number(last, &number) && number >= -amount) ||
+             (node != NULL && is_same_in_all_instances(node, 0)))
         edit_add(rewrite->edits, span, amount, is_factor);
     else
         return refuse_at(rewrite->error, span.first,

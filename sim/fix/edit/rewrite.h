@@ -82,6 +82,16 @@ const char *unused_name(const TextEdits *edits, const char *stem, const char *su
 bool add_function(const KernelSyntax *syntax, TextEdits *edits, const GPtrArray *sites, const char *text,
                   GError **error);
 
+/* In declaration.c. */
+
+/* Sets the declaration, and what it says of the array. */
+bool find_array_declaration(Rewrite *rewrite);
+/* A member's new layout holds for every struct of its type, so none may come from outside or be seen as
+ * something else. One in dynamic shared memory can grow only if the launch asks for its size. */
+bool check_struct(Rewrite *rewrite);
+/* The uses of the array, and of the twins that it finds. */
+ArrayUses *follow_array(const Rewrite *rewrite, UseQuery query);
+
 /* In thread_order.c. See thread_in_column_order(). */
 bool rewrite_thread_order(const KernelSyntax *syntax, Dim3 block, unsigned columns, TextEdits *edits,
                           GError **error);
@@ -89,7 +99,7 @@ bool rewrite_thread_order(const KernelSyntax *syntax, Dim3 block, unsigned colum
 /* In padding.c. Changes the length of the rows in the declaration, and the pitch in the code that has it. */
 bool rewrite_row_length(Rewrite *rewrite, uint32_t row_bytes, int32_t added_bytes);
 
-/* In accessor.c. Both add a function, and take the map on units of `unit_bytes`. */
+/* In subscripts.c and addresses.c. Both add a function, and take the map on units of `unit_bytes`. */
 bool rewrite_subscripts(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes);
 bool rewrite_addresses(Rewrite *rewrite, IndexMap map, uint32_t unit_bytes);
 

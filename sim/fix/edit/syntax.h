@@ -68,7 +68,7 @@ SyntaxNode *node_user(const SyntaxNode *node);
 /* "+", "+=" and so on. "++" also stands for a postfix "--". "" for another node, or where a macro hides it.
  */
 const char *node_operator(const SyntaxNode *node);
-bool node_has_operator(const SyntaxNode *node, const char *operator);
+bool node_has_operator(const SyntaxNode *node, const char *symbol);
 bool node_constant(const SyntaxNode *node, int64_t *value);
 
 /* NULL past the last one. The object of a member operator is no argument. */
@@ -88,6 +88,8 @@ SourceSpan node_extent(const SyntaxNode *node);
 SourceSpan node_span(const SyntaxNode *node);
 /* See token_spelled_at(). */
 const SourceToken *node_spelled_token(const SyntaxNode *node);
+
+/* The rest is in mentions.c. */
 
 /* The tokens that may name a declaration and are in none of `references`: in other kernels, in branches that
  * this build leaves out, or in code that clang could not parse. A macro whose body has the name counts too.

@@ -166,10 +166,7 @@ edit_add(TextEdits *edits, SourceSpan span, int64_t amount, bool is_factor)
         replace_number(edits, inner.last, number + amount);
     } else if (is_sum && !is_bare && inner.last > inner.first + 1 && token_is(inner.last - 1, "+") &&
                span_is_number(last, &number)) {
-        if (number + amount != 0)
-            replace_number(edits, inner.last, number + amount);
-        else
-            edit_drop_term(edits, last);
+        replace_number(edits, inner.last, number + amount);
     } else {
         g_autofree char *after = g_strdup_printf("%s %c %" G_GINT64_FORMAT "%s", is_sum ? "" : ")",
                                                  amount < 0 ? '-' : '+', ABS(amount), is_bare ? ")" : "");

@@ -451,3 +451,12 @@ refuse_at(GError **error, const SourceToken *token, const char *format, ...)
         return fail_input(error, "%s", why);
     return fail_input(error, "%s:%u: %s", file_name_of(token), token->line, why);
 }
+
+CXCursor
+cursor_at(const UserSource *source, const SourceToken *token)
+{
+    const Clang *clang = source->clang;
+
+    return clang->getCursor(clang->unit,
+                            clang->getLocationForOffset(clang->unit, token->file->handle, token->start));
+}

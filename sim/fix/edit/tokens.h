@@ -58,6 +58,9 @@ const SourceToken *token_spelled_at(const UserSource *source, CXSourceLocation l
 /* The last token of an extent. */
 const SourceToken *token_before(const UserSource *source, CXSourceLocation end);
 
+/* What clang has at a token, also in code that no kernel reaches. */
+CXCursor cursor_at(const UserSource *source, const SourceToken *token);
+
 /* Where a name stands in code or in the body of a macro. */
 const GPtrArray *mentions_of(const UserSource *source, const char *name);
 

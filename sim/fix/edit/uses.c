@@ -252,6 +252,14 @@ follow_return(Follower *follower, ArrayUse *use)
     return add_value(follower, use, function, use->is_object);
 }
 
+/* The subscript of an array that is a member stays within its struct. The address of another member may not.
+ */
+static bool
+follow_member(Follower *follower, ArrayUse *use, const SyntaxNode *member)
+{
+    return member->type.size_bytes == 0 || member->type.rank > 0 || add_value(follower, use, member, true);
+}
+
 static bool
 follow_object(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
 {
@@ -270,8 +278,7 @@ follow_object(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
                    ? true
                    : add_value(follower, use, parent, true);
     if (parent->kind == CXCursor_MemberRefExpr && node->type.category == CATEGORY_STRUCT)
-        return add_access(follower, use, node->type) &&
-               (parent->type.size_bytes == 0 || add_value(follower, use, parent, true));
+        return add_access(follower, use, node->type) && follow_member(follower, use, parent);
     if (parent->kind == CXCursor_UnaryExpr)
         return !is_array || add_end(follower, use, USE_SIZEOF, node);
     return is_array ? escapes(follower, use, "is used in an expression")
@@ -280,13 +287,13 @@ follow_object(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
 
 /* `step` is what a pointer points to; for an integer it is a byte. */
 static ArrayUse
-offset_of(const ArrayUse *use, const SyntaxNode *node, const SyntaxNode *operand, char operator)
+offset_of(const ArrayUse *use, const SyntaxNode *node, const SyntaxNode *operand, char symbol)
 {
     bool is_integer = use->node->type.category == CATEGORY_INTEGER;
 
     return (ArrayUse){ USE_OFFSET, node, .operand = operand,
                        .step = is_integer ? (SyntaxType){ .size_bytes = 1 } : use->node->target,
-                       .sign = (operator== '+') - (operator== '-') };
+                       .sign = (symbol == '+') - (symbol == '-') };
 }
 
 static bool
@@ -301,13 +308,13 @@ is_null(const SyntaxNode *node)
 static bool
 follow_binary(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
 {
-    const char *operator= node_operator(parent);
+    const char *symbol = node_operator(parent);
     const SyntaxNode *left = node_unwrapped(parent->child),
                      *other = use->node->next ? use->node->next : parent->child;
     bool is_pointer = use->node->type.category != CATEGORY_INTEGER,
          other_is_integer = other->type.category == CATEGORY_INTEGER;
-    bool is_assignment = g_str_equal(operator, "=") ||
-                         (*operator== '\0' && left == parent->child && left->kind == CXCursor_DeclRefExpr);
+    bool is_assignment = g_str_equal(symbol, "=") ||
+                         (*symbol == '\0' && left == parent->child && left->kind == CXCursor_DeclRefExpr);
 
     if (is_assignment && left->kind == CXCursor_DeclRefExpr && left->declaration &&
         left->declaration->type.category != CATEGORY_REFERENCE)
@@ -317,8 +324,8 @@ follow_binary(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
     if (is_pointer && parent->type.category == CATEGORY_INTEGER)
         return is_null(other) || add_end(follower, use, USE_COMPARISON, parent);
     if (other_is_integer &&
-        (is_pointer || g_str_equal(operator, "+") || (g_str_equal(operator, "-") && use->node->next)))
-        return add_use(follower, use, offset_of(use, parent, other, *operator));
+        (is_pointer || g_str_equal(symbol, "+") || (g_str_equal(symbol, "-") && use->node->next)))
+        return add_use(follower, use, offset_of(use, parent, other, *symbol));
     return escapes(follower, use, "goes into arithmetic on its bits");
 }
 
@@ -343,8 +350,7 @@ follow_address(Follower *follower, ArrayUse *use, const SyntaxNode *parent)
     if (parent->kind == CXCursor_UnaryOperator && node_has_operator(parent, "*"))
         return add_value(follower, use, parent, true);
     if (parent->kind == CXCursor_MemberRefExpr)
-        return add_access(follower, use, node->target) &&
-               (parent->type.size_bytes == 0 || add_value(follower, use, parent, true));
+        return add_access(follower, use, node->target) && follow_member(follower, use, parent);
     if (parent->kind == CXCursor_BinaryOperator && parent->child->next != NULL)
         return follow_binary(follower, use, parent);
     return is_statement || is_condition || parent->kind == CXCursor_UnaryExpr ||
@@ -377,18 +383,18 @@ static bool
 follow_write(Follower *follower, ArrayUse *variable, const SyntaxNode *reference)
 {
     const SyntaxNode *write = node_user(reference);
-    const char *operator= node_operator(write);
-    bool is_step = g_str_equal(operator, "++") || g_str_equal(operator, "--");
+    const char *symbol = node_operator(write);
+    bool is_step = g_str_equal(symbol, "++") || g_str_equal(symbol, "--");
 
     if (write->kind == CXCursor_BinaryOperator || write->kind == CXCursor_GCCAsmStmt ||
         (node_is_cast(write) && write->type.size_bytes == 0))
         return true;
-    if (!is_step && !g_str_equal(operator, "+=") && !g_str_equal(operator, "-="))
+    if (!is_step && !g_str_equal(symbol, "+=") && !g_str_equal(symbol, "-="))
         return escapes(follower, &(ArrayUse){ .token = reference->token },
                        "is in a variable that is changed here");
 
     ArrayUse update = offset_of(&(ArrayUse){ .node = reference }, write, is_step ? NULL : write->child->next,
-                                is_step ? '\0' : *operator);
+                                is_step ? '\0' : *symbol);
 
     update.is_update = true;
     g_ptr_array_add(add_use(follower, variable, update)->next, variable);
