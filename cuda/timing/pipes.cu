@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-constexpr int N_ROUNDS = 64, N_REPEATS = 16;
+constexpr int N_ROUNDS = 64, N_REPEATS = 16, BANK_BYTES = 4;
 
 struct State {
     unsigned r[4];
@@ -60,6 +60,14 @@ ON_FOUR(IMMA_16832, "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2
                     "{%4, %4}, {%0, %1, %2, %3};");
 INSTRUCTION(DMMA_884, "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%2}, {%0, %1};",
             "+d"(s.sums[0]), "+d"(s.sums[1]), "+d"(s.real));
+
+ON_WORD(S2R, "{ .reg .b32 t; mov.u32 t, %%smid; add.u32 %0, %0, t; }");
+ON_WORD(CLUSTER_BAR, "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;");
+/* No lane takes part in these. */
+#define NEVER(ptx) "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p " ptx " }"
+ON_WORD(LDS_NO_LANE, NEVER("ld.volatile.shared.b32 %0, [%0];"));
+ON_WORD(STS_NO_LANE, NEVER("st.volatile.shared.b32 [%0], %1;"));
+ON_WORD(STS_128_NO_LANE, NEVER("st.volatile.shared.v4.b32 [%0], {%1, %1, %1, %1};"));
 
 __constant__ unsigned zeros[1024];
 
@@ -143,15 +151,120 @@ measure(const char *name)
 
 #define MEASURE(name) measure<name>(#name)
 
+/* Each trip is one multiply-add, a count, a test and a taken branch. */
 __global__ void
-empty_loop(long long *cycles, unsigned zero)
+short_loop(long long *cycles, unsigned zero)
 {
+    State state = { { zero } };
+
+    __syncthreads();
+
     long long began = clock64();
 
 #pragma unroll 1
-    for (unsigned round = zero * threadIdx.x; round < N_ROUNDS; round++)
-        asm volatile("");
+    for (unsigned round = zero * threadIdx.x; round < 16 * N_ROUNDS; round++)
+        FFMA::run(state, zero);
+    __syncthreads_or(state.r[0]);
+    cycles[0] = (clock64() - began) / 16;
+}
+
+/* The warps of a mask each make requests of WAYS wavefronts that do not depend on each other. With IDLE, each
+ * is followed by four in which no lane takes part. */
+template <unsigned WARPS, int WAYS, bool STORES, typename Vector = unsigned, bool IDLE = false>
+__global__ void
+conflicts(long long *cycles, unsigned zero)
+{
+    __shared__ uint4 words[1024];
+    unsigned address = __cvta_generic_to_shared(words) + threadIdx.x % 32 * WAYS * BANK_BYTES, sum = 0;
+    State state = { { zero } };
+
+    __syncthreads();
+
+    long long began = clock64();
+
+#pragma unroll 1
+    for (int round = 0; round < N_ROUNDS && WARPS >> threadIdx.x / 32 & 1; round++) {
+        unsigned loaded[N_REPEATS][4] = {};
+
+#pragma unroll
+        for (unsigned *to : loaded) {
+            if constexpr (STORES)
+                asm volatile("st.volatile.shared.b32 [%0], %0;" ::"r"(address));
+            else if constexpr (sizeof(Vector) == 16)
+                asm volatile("ld.volatile.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                             : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                             : "r"(address));
+            else
+                asm volatile("ld.volatile.shared.b32 %0, [%1];" : "=r"(to[0]) : "r"(address));
+            for (int i = 0; i < 4 * IDLE; i++)
+                STS_NO_LANE::run(state, zero);
+        }
+        for (unsigned *word : loaded)
+            sum += word[0];
+    }
+    __syncthreads_or(sum);
+    cycles[0] = (clock64() - began) / N_REPEATS / __popc(WARPS);
+}
+
+template <int WAYS, bool STORES, typename Vector = unsigned>
+static void
+measure_conflicts(const char *name)
+{
+    printf("%-10s %2d %6.1f %6.1f %6.1f %6.1f %6.1f\n", name, WAYS,
+           cycles_of(conflicts<0x1, WAYS, STORES, Vector>, 512),
+           cycles_of(conflicts<0x11, WAYS, STORES, Vector>, 512),
+           cycles_of(conflicts<0x3, WAYS, STORES, Vector>, 512),
+           cycles_of(conflicts<0x5, WAYS, STORES, Vector>, 512),
+           cycles_of(conflicts<0xffff, WAYS, STORES, Vector>, 512));
+}
+
+/* Loads that hit in L1 and need no arithmetic for their addresses. */
+__device__ unsigned cached[4096];
+
+template <int LANE_STRIDE>
+__global__ void
+cached_loads(long long *cycles, unsigned zero)
+{
+    const unsigned *from = cached + threadIdx.x % 32 * LANE_STRIDE;
+    unsigned sum = 0;
+
+    __syncthreads();
+
+    long long began = clock64();
+
+#pragma unroll 1
+    for (int round = 0; round < 8 * N_ROUNDS; round++, from += zero)
+#pragma unroll
+        for (int i = 0; i < N_REPEATS; i++)
+            sum += __ldca(from + 32 * i);
+    __syncthreads_or(sum);
+    cycles[0] = (clock64() - began) / 8;
+}
+
+/* Multiply-adds with three operands in registers, as in a matrix product. */
+template <int ROWS, int COLUMNS>
+__global__ void __launch_bounds__(512) outer_product(long long *cycles, unsigned zero)
+{
+    float a[ROWS], b[COLUMNS], sums[ROWS][COLUMNS] = {}, total = 0;
+
+    for (int i = 0; i < ROWS; i++)
+        a[i] = __uint_as_float(cached[threadIdx.x + i]);
+    for (int j = 0; j < COLUMNS; j++)
+        b[j] = __uint_as_float(cached[threadIdx.x + ROWS + j]);
+    __syncthreads_or(a[0] > b[0]);
+
+    long long began = clock64();
+
+#pragma unroll 1
+    for (int round = 0; round < N_ROUNDS + zero; round++)
+#pragma unroll
+        for (int k = 0; k < 256; k++)
+            sums[k / COLUMNS % ROWS][k % COLUMNS] += a[k / COLUMNS % ROWS] * b[k % COLUMNS];
+    __syncthreads();
     cycles[0] = clock64() - began;
+    for (int k = 0; k < ROWS * COLUMNS; k++)
+        total += sums[k / COLUMNS][k % COLUMNS];
+    cycles[1] = total;
 }
 
 /* The time to issue stores of 32 wavefronts each. It starts to grow once the queue to the pipe is full. */
@@ -244,7 +357,7 @@ copy_async_and_wait(long long *cycles, unsigned)
 
 /* Groups of m64n128k16 on random halves, each waited for. cycles[1] gets the nanoseconds, which show the
  * clock. */
-template <int GROUP>
+template <int GROUP, bool TIMES_ISSUE = false, int IDLE_CYCLES = 0, bool ZEROS = false>
 __global__ void
 multiply_and_wait(long long *cycles, unsigned more_rounds)
 {
@@ -252,9 +365,10 @@ multiply_and_wait(long long *cycles, unsigned more_rounds)
     uint64_t descriptor = __cvta_generic_to_shared(tile) / 16 | 1ULL << 16 | 64ULL << 32 | 1ULL << 62,
              began_ns, ended_ns;
     float sums[64] = {}, total = 0;
+    unsigned issuing = 0;
 
     for (unsigned i = threadIdx.x; i < 4096; i += blockDim.x)
-        tile[i] = (i * i * 2654435761U ^ i * 40503U) & 0xbbffbbff | 0x30003000;
+        tile[i] = ZEROS ? 0 : (i * i * 2654435761U ^ i * 40503U) & 0xbbffbbff | 0x30003000;
     __syncthreads();
     asm volatile("mov.u64 %0, %globaltimer;" : "=l"(began_ns));
 
@@ -262,6 +376,9 @@ multiply_and_wait(long long *cycles, unsigned more_rounds)
 
 #pragma unroll 1
     for (int round = 0; round < N_ROUNDS + more_rounds; round++) {
+        for (unsigned start = clock(); IDLE_CYCLES > 0 && (unsigned) clock() - start < IDLE_CYCLES;)
+            ;
+        issuing -= TIMES_ISSUE ? clock() : 0;
         asm volatile("wgmma.fence.sync.aligned;");
 #pragma unroll
         for (int i = 0; i < GROUP; i++)
@@ -269,27 +386,30 @@ multiply_and_wait(long long *cycles, unsigned more_rounds)
                              TEN(4) TEN(5) "%60, %61, %62, %63}, %64, %64, 1, 1, 1, 0, 0;"
                          : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48)
                          : "l"(descriptor + i % 4 * 2));
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
-                     : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48));
+        asm volatile("wgmma.commit_group.sync.aligned;");
+        issuing += TIMES_ISSUE ? clock() : 0;
+        asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48));
     }
-    cycles[0] = clock64() - began;
+    cycles[0] = TIMES_ISSUE ? issuing : clock64() - began;
     asm volatile("mov.u64 %0, %globaltimer;" : "=l"(ended_ns));
     for (float sum : sums)
         total += sum;
     cycles[1] = ended_ns - began_ns + (total == 12345);
 }
 
+template <typename Kernel>
 static void
-measure_clock_under_load(int n_sms, int n_rounds)
+measure_clock_under_load(const char *name, Kernel kernel, int n_sms, int n_rounds)
 {
     DeviceArray<long long> cycles(2);
 
     for (int i = 0; i < 10; i++)
-        multiply_and_wait<8><<<n_sms, 256>>>(cycles, n_rounds);
+        kernel<<<n_sms, 256>>>(cycles, n_rounds);
 
     std::vector<long long> last = cycles.to_host();
 
-    printf("wgmma_mhz %7.0f %7.0f\n", last[1] / 1e3, 1e3 * last[0] / last[1]);
+    printf("%-16s %7.0f %7.0f %5.2f\n", name, last[1] / 1e3, 1e3 * last[0] / last[1],
+           1024.0 * (N_ROUNDS + n_rounds) / last[0]);
 }
 
 int
@@ -308,17 +428,44 @@ main()
     MEASURE(DMMA_884), MEASURE(SHFL), MEASURE(REDUX), MEASURE(MATCH), MEASURE(LDC), MEASURE(LDC_8_WORDS);
     MEASURE(LDS), MEASURE(STS), MEASURE(ATOMS), MEASURE(LDSM), MEASURE(BAR), MEASURE(MEMBAR_CTA),
         MEASURE(MEMBAR_GPU);
+    MEASURE(S2R), MEASURE(CLUSTER_BAR), MEASURE(LDS_NO_LANE), MEASURE(STS_NO_LANE), MEASURE(STS_128_NO_LANE);
+    printf("# Wavefronts, and the cycles of a request: in warp 0; in 0 and 4; in 0 and 1; in 0 and 2; in 16 "
+           "warps\n");
+    measure_conflicts<2, false>("LDS");
+    measure_conflicts<4, false>("LDS");
+    measure_conflicts<32, false>("LDS");
+    measure_conflicts<4, true>("STS");
+    measure_conflicts<32, true>("STS");
+    measure_conflicts<4, false, uint4>("LDS.128");
+    measure_conflicts<32, false, uint4>("LDS.128");
+    printf("beside_4_idle 8 %6.1f\n", cycles_of(conflicts<0xffff, 8, false, unsigned, true>, 512));
+    printf("LDG_hit %6.2f %6.2f\n", cycles_of(cached_loads<0>, 1024) / 32 / N_REPEATS,
+           cycles_of(cached_loads<1>, 1024) / 32 / N_REPEATS);
+    printf("outer_product %6.3f %6.3f %6.3f\n", cycles_of(outer_product<8, 8>, 512) / 1024,
+           cycles_of(outer_product<4, 4>, 512) / 1024, cycles_of(outer_product<16, 1>, 512) / 1024);
     printf("# Stores, and the cycles to issue them: in one warp, in each of four\n");
     measure_queue<2, 4, 6, 8, 12, 16, 24, 32, 48>();
     printf("# Cycles for one trip of a loop\n");
-    printf("empty_loop %7.1f\n", cycles_of(empty_loop, 32));
+    printf("short_loop %7.1f %7.1f %7.1f\n", cycles_of(short_loop, 32), cycles_of(short_loop, 512),
+           cycles_of(short_loop, 1024));
+    printf("wgmma_issue %7.1f %7.1f %7.1f\n", cycles_of(multiply_and_wait<2, true>, 128),
+           cycles_of(multiply_and_wait<4, true>, 128), cycles_of(multiply_and_wait<16, true>, 128));
+    printf("wgmma_two_groups %7.1f\n", cycles_of(multiply_and_wait<4>, 256));
     printf("mbarrier %7.1f\n", cycles_of(copy_and_wait<0>, 1));
     printf("tma_128 %7.1f\n", cycles_of(copy_and_wait<128>, 1));
     printf("tma_16384 %7.1f\n", cycles_of(copy_and_wait<16384>, 1));
     printf("cp_async %7.1f\n", cycles_of(copy_async_and_wait, 32));
     printf("wgmma_1 %7.1f\n", cycles_of(multiply_and_wait<1>, 128));
     printf("wgmma_8 %7.1f\n", cycles_of(multiply_and_wait<8>, 128));
-    printf("# Ten launches that fill every SM's tensor cores: microseconds each, MHz\n");
-    for (int n_rounds : { 0, 300, 3000, 30000 })
-        measure_clock_under_load(gpu.multiProcessorCount, n_rounds);
+    printf("# Ten launches of wgmma on every SM: microseconds each, MHz, the fraction of the time that it "
+           "runs\n");
+
+    int n_sms = gpu.multiProcessorCount;
+
+    measure_clock_under_load("wgmma_zeros", multiply_and_wait<8, false, 0, true>, n_sms, 300);
+    measure_clock_under_load("wgmma_mhz", multiply_and_wait<8, false, 3000>, n_sms, 0);
+    measure_clock_under_load("wgmma_mhz", multiply_and_wait<8, false, 1200>, n_sms, 100);
+    measure_clock_under_load("wgmma_mhz", multiply_and_wait<8, false, 600>, n_sms, 200);
+    for (int n_rounds : { 0, 300, 3000 })
+        measure_clock_under_load("wgmma_mhz", multiply_and_wait<8>, n_sms, n_rounds);
 }

@@ -45,6 +45,8 @@ unit_of(const Opcode *opcode, const char *mnemonic)
 
     if (!g_str_has_prefix(mnemonic, opcode->name))
         return UNIT_NONE; /* a uniform twin */
+    if (opcode->action == ACTION_READ_SPECIAL && opcode->widths != WIDTHS_PAIRS_UNLESS_32)
+        return UNIT_ACROSS_LANES;
     if (opcode->unit != UNIT_NONE || opcode->has_pipe)
         return opcode->has_pipe ? unit_of_pipe[opcode->pipe] : opcode->unit;
     if (opcode->widths == WIDTHS_MMA)
@@ -83,7 +85,9 @@ instruction_timing(const Arch *arch, const char *mnemonic)
     case UNIT_CONSTANT:
     case UNIT_ACROSS_LANES:
         timing.busy_cycles = SLOW_UNIT_CYCLES;
-        timing.latency_cycles = timing.unit == UNIT_CONSTANT ? CONSTANT_LATENCY : REDUCE_LATENCY;
+        timing.latency_cycles = timing.unit == UNIT_CONSTANT      ? CONSTANT_LATENCY
+                                : opcode->action == ACTION_REDUCE ? REDUCE_LATENCY
+                                                                  : OTHER_LATENCY;
         break;
     default:
         if (opcode->is_fence)

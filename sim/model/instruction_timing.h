@@ -7,9 +7,10 @@ enum {
     N_SCOREBOARDS = 6,
     NO_SCOREBOARD = 7,
     N_REGISTER_BANKS = 2,
-    /* A bank gives one operand a cycle, and an instruction has three cycles to read its own.
-     * Published: Huerta et al., "Analyzing Modern NVIDIA GPU cores", 2025. */
-    REGISTER_READ_CYCLES = 3,
+    /* A bank gives one operand a cycle, and an instruction issues once its banks are at most this far behind.
+     * Published: the first, by Huerta et al., "Analyzing Modern NVIDIA GPU cores", 2025.
+     * Measured:  H100, rows outer_product of traces/timing/h100-pipes.txt. */
+    REGISTER_BACKLOG_CYCLES = 1,
 };
 
 /* What the compiler tells the warp scheduler. A result of varying latency raises a scoreboard until it has

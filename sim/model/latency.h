@@ -8,13 +8,14 @@ enum {
     L1_HIT_CYCLES = 32,
     L2_HIT_CYCLES = 281,
     DRAM_CYCLES = 685,
+    SHARED_LOAD_CYCLES = 23,
     CONFLICT_LATENCY_CYCLES = 2,
 };
 
 /* Measured: H100, traces/timing/h100-pipes.txt. */
 enum {
     OPERAND_READ_CYCLES = 10,
-    WGMMA_LATENCY_CYCLES = 90,
+    WGMMA_LATENCY_CYCLES = 50,
     TMA_LATENCY_CYCLES = 10,
     REMOTE_CYCLES = 180,
 };
@@ -23,7 +24,7 @@ enum {
 static inline unsigned
 shared_load_latency(const Service *service)
 {
-    return 23 + CONFLICT_LATENCY_CYCLES * (MAX(service->cost.wavefronts, 1) - 1) +
+    return SHARED_LOAD_CYCLES + CONFLICT_LATENCY_CYCLES * (MAX(service->cost.wavefronts, 1) - 1) +
            (MAX(service->n_phases, 1) - 1);
 }
 

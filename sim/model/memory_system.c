@@ -1,5 +1,6 @@
 #include "model/memory_system.h"
 
+#include "model/latency.h"
 #include "model/sm.h"
 
 #include <math.h>
@@ -56,14 +57,18 @@ l1_bytes(const Arch *arch, unsigned blocks, unsigned shared_bytes_each)
 /* L2: rows l2_load, l2_store and l2_copy, from 1 block to one on each SM.
  * DRAM: rows pass_load, pass_store and pass_copy at 512 MiB, which reach 95%, 98% and 88% of 3,360 GB/s. */
 MemoryRates
-memory_rates(const Gpu *gpu, unsigned n_sms, double write_share)
+memory_rates(const Gpu *gpu, double clock_fraction, unsigned n_sms, double write_share)
 {
     double load = (double) n_sms / gpu->n_sms, mixing = 1 - 0.088 * 4 * write_share * (1 - write_share);
-    double peak_cycles = SECTOR_BYTES * n_sms * (gpu->boost_clock_mhz / 1e3) / gpu->memory_gb_per_s;
+    double peak_cycles =
+        SECTOR_BYTES * n_sms * (gpu->boost_clock_mhz * clock_fraction / 1e3) / gpu->memory_gb_per_s;
 
     return (MemoryRates){
-        .packet_cycles = 1 + 1.03 * load,
-        .sector_cycles = 0.5 + 0.52 * load,
+        .packet_cycles = (1 + 1.03 * load) * clock_fraction,
+        .sector_cycles = (0.5 + 0.55 * load) * clock_fraction,
+        .least_sector_cycles = 0.5,
+        .l2_latency = (L2_HIT_CYCLES + 17) * clock_fraction,
+        .dram_latency = 330 * clock_fraction,
         .dram_read_cycles = peak_cycles / (0.95 * mixing),
         .dram_write_cycles = peak_cycles / (0.98 * mixing),
     };
@@ -78,11 +83,12 @@ atomic_cycles(unsigned n_sms, uint64_t span_bytes, unsigned n_sectors)
     return (3.1 + 0.38 * n_sectors) * n_sms / (double) n_slices;
 }
 
-/* Rows dram_load and dram_copy with one access in flight, from 32 threads on an SM to 512. */
+/* An idle DRAM's waits are exponential: rows slowest_dram. Load adds to them: rows dram_load and dram_copy
+ * with one access in flight. What writing adds varies from read to read: rows slowest_copy. */
 double
-dram_wait_cycles(double busy, double busy_writing)
+dram_wait_cycles(double busy, double busy_writing, double draw)
 {
-    return 45 + 330 * busy * busy + 770 * busy_writing;
+    return -92 * log1p(-draw) + 330 * busy * busy + 770 * busy_writing * 2 * draw;
 }
 
 /* Rows dram_load: 64 B out of every 128 take 1.1 times as long, and out of every 256, 1.48 times. */

@@ -25,19 +25,21 @@ typedef struct {
     /* The way to L2 takes one packet for each line that is read, and one for each sector that is written. A
      * line that is written in part takes one more. */
     double packet_cycles;
-    double sector_cycles;                       /* of the way back */
+    double sector_cycles;       /* of the way back */
+    double least_sector_cycles; /* when neighbouring SMs ask for the same, and L2 answers them together */
+    double l2_latency, dram_latency;            /* the second is added to the first */
     double dram_read_cycles, dram_write_cycles; /* for each sector */
 } MemoryRates;
 
 /* `write_share` is the fraction of DRAM's traffic that is written. */
-MemoryRates memory_rates(const Gpu *gpu, unsigned n_sms, double write_share);
+MemoryRates memory_rates(const Gpu *gpu, double clock_fraction, unsigned n_sms, double write_share);
 
 /* The cycles that L2 spends on one line of an atomic, whose SMs all work on a range of this size. */
 double atomic_cycles(unsigned n_sms, uint64_t span_bytes, unsigned n_sectors);
 
-/* The mean cycles that a read waits at DRAM beyond DRAM_CYCLES, when it is busy for these fractions of the
- * time. */
-double dram_wait_cycles(double busy, double busy_writing);
+/* What one read waits beyond `dram_latency`, when DRAM is busy for these fractions of the time. `draw` is
+ * uniformly random, from 0 up to 1. */
+double dram_wait_cycles(double busy, double busy_writing, double draw);
 
 /* DRAM reads 64 B at a time. Rows dram_load, 32 and 64 bytes between lanes. */
 static inline unsigned

@@ -39,21 +39,25 @@ block_interval_cycles(unsigned n_sms)
 
 /* Measured: H100, cuda/timing/pipes.cu, in traces/timing/h100-pipes.txt. */
 enum {
-    TAKEN_BRANCH_CYCLES = 12,
+    TAKEN_BRANCH_CYCLES = 10, /* row short_loop, less its stall counts */
     /* A partition sends a request to the pipe of L1 and shared memory every four cycles, and holds so many
      * that wait. Rows STS and queue. */
     MEMORY_REQUEST_INTERVAL_CYCLES = 4,
     MEMORY_QUEUE_REQUESTS = 16,
+    /* One warp alone gets only every other cycle of the pipe. Rows LDS and STS, by wavefronts. */
+    WARP_CYCLES_PER_WAVEFRONT = 2,
     /* Row BAR: the SM takes one warp's arrival at a time. */
     BARRIER_ARRIVAL_CYCLES = 2,
     BARRIER_LATENCY_CYCLES = 12,
-    WGMMA_QUEUE_CYCLES = 256,
+    WGMMA_QUEUE_LENGTH = 6, /* row wgmma_issue */
     UNIT_QUEUE_CYCLES = 32,
 };
 
-/* The H100 lowers its clock while wgmma fills its tensor cores. Rows wgmma_mhz. */
+/* The H100's clock falls by 9% as soon as a kernel uses the tensor cores, and further when they are busy for
+ * most of the time, by how much depends on the data. Rows wgmma_mhz, on random data. It is not known for
+ * other GPUs. */
 static inline double
-tensor_slowdown(const Arch *arch)
+clock_fraction(const Arch *arch, bool uses_tensor_cores, double tensor_busy)
 {
-    return arch->sm == 90 ? 1980 / 1690.0 : 1;
+    return arch->sm == 90 && uses_tensor_cores ? (1798 - 540 * MAX(tensor_busy - 0.8, 0)) / 1980 : 1;
 }

@@ -68,11 +68,15 @@ count_bank_reads(const Instruction *instruction, const Instruction *previous, Ti
         for (unsigned earlier = n_results; earlier < i; earlier++)
             is_repeated |= instruction->operands[earlier].kind == OPERAND_REGISTER &&
                            instruction->operands[earlier].index == operand->index;
-        if (operand->kind != OPERAND_REGISTER || operand->index == RZ || is_repeated)
+        if ((operand->kind != OPERAND_REGISTER && operand->kind != OPERAND_ADDRESS) || operand->index == RZ ||
+            is_repeated)
             continue;
-        timed->bank_reads[0][operand->index % N_REGISTER_BANKS]++;
-        timed->bank_reads[1][operand->index % N_REGISTER_BANKS] +=
-            !is_kept_for(previous, i - n_results, operand);
+        for (unsigned word = 0; word < operand_width(instruction, i); word++) {
+            unsigned bank = (operand->index + word) % N_REGISTER_BANKS;
+
+            timed->bank_reads[0][bank]++;
+            timed->bank_reads[1][bank] += !is_kept_for(previous, i - n_results, operand);
+        }
     }
 }
 
@@ -92,12 +96,13 @@ time_instructions(const Listing *listing, const Arch *arch)
             .role = role_of(instruction),
             .is_asynchronous = instruction_does(instruction, ACTION_COPY),
             .bypasses_l1 = instruction_has_any_modifier(instruction, "BYPASS GPU SYS"),
-            .is_spill = opcode_spaces(instruction->opcode) == SPACE_LOCAL,
         };
         if (timed->role == ROLE_AWAIT)
             read_wait(instruction, timed);
         if (timed->role == ROLE_MMA && strstr(instruction->text, "gsb0") != NULL)
             timed->control.write_scoreboard = WGMMA_SCOREBOARD;
+        if (timed->role == ROLE_MEMORY)
+            count_bank_reads(instruction, NULL, timed);
         if (timed->timing.unit >= UNIT_FP32 && timed->timing.unit <= UNIT_MULTIPLIER) {
             count_bank_reads(instruction, previous, timed);
             previous = instruction;

@@ -27,7 +27,6 @@ typedef struct {
     uint8_t counter, n_allowed;
     bool is_asynchronous; /* cp.async */
     bool bypasses_l1;
-    bool is_spill; /* a load or store of local memory, for which the interpreter may give no request */
     /* The registers that it reads from each bank; [1] is for when its warp has issued the instruction before
      * it last, so that the reuse cache holds some. */
     uint8_t bank_reads[2][N_REGISTER_BANKS];

@@ -1,6 +1,5 @@
 #include "timing/global_memory.h"
 
-#include "model/latency.h"
 #include "model/memory_system.h"
 
 #include <math.h>
@@ -73,14 +72,14 @@ has_part(const GlobalMemory *memory, ModelPart part)
 }
 
 GlobalMemory *
-global_memory_new(const LaunchSample *sample, const Gpu *gpu, unsigned left_out)
+global_memory_new(const LaunchSample *sample, const Gpu *gpu, double clock_fraction, unsigned left_out)
 {
     GlobalMemory *memory = g_new0(GlobalMemory, 1);
     unsigned n_resident = MIN(sample->blocks_per_sm, blocks_on_busiest_sm(sample));
 
     memory->sample = sample;
     memory->left_out = left_out;
-    memory->rates = memory_rates(gpu, sample->n_sms, sample->write_share);
+    memory->rates = memory_rates(gpu, clock_fraction, sample->n_sms, sample->write_share);
     memory->miss_share = l2_miss_share(gpu, sample->footprint_bytes, sample->reused_bytes);
     memory->l1 = cache_new(l1_bytes(arch_find(gpu->arch_name, NULL), n_resident, sample->shared_bytes));
     memory->l2 = cache_new(l2_bytes_per_sm(gpu, sample->n_sms));
@@ -112,9 +111,7 @@ take_turn(double *free_at, double *busy_cycles, double now, double cycles)
 static double
 dram_share(const GlobalMemory *memory, const MemoryRequest *access)
 {
-    if (access->request->is_local)
-        return 0;
-    if (!has_part(memory, PART_L2_HITS))
+    if (access->request->is_local || !has_part(memory, PART_L2_HITS))
         return 1;
     return memory->miss_share * memory->sample->traffic[access->instruction].dram_share;
 }
@@ -148,25 +145,30 @@ static double
 read_from_l2(GlobalMemory *memory, const MemoryRequest *access, L2Work work, double now)
 {
     MemoryUse *use = &memory->use;
+    const MemoryRates *rates = &memory->rates;
     double sent =
         take_turn(&memory->to_l2_free, &use->to_l2_cycles, now, work.packets * memory->rates.packet_cycles);
     double share = work.new_sectors ? dram_share(memory, access) : 0;
 
-    take_turn(&memory->from_l2_free, &use->from_l2_cycles, sent, work.sectors * memory->rates.sector_cycles);
+    double sector_cycles = MAX(rates->sector_cycles * memory->sample->traffic[access->instruction].unshared,
+                               rates->least_sector_cycles);
+
+    take_turn(&memory->from_l2_free, &use->from_l2_cycles, sent, work.sectors * sector_cycles);
     use->l2_bytes += work.sectors * SECTOR_BYTES;
 
-    double back = MAX(memory->to_l2_free, memory->from_l2_free) + L2_HIT_CYCLES;
+    double back = MAX(memory->to_l2_free, memory->from_l2_free);
 
-    if (share == 0)
-        return back;
-    move_through_dram(memory, sent, work.new_sectors * share, false);
-    if (share < 1 && g_rand_double(memory->random) >= share)
-        return MAX(back, memory->dram_free + L2_HIT_CYCLES);
+    if (share > 0) {
+        move_through_dram(memory, sent, work.new_sectors * share, false);
+        back = MAX(back, memory->dram_free);
+    }
+    if (share > 0 && g_rand_double(memory->random) < share) {
+        double wait =
+            dram_wait_cycles(memory->dram_load, memory->dram_write_load, g_rand_double(memory->random));
 
-    double wait =
-        dram_wait_cycles(memory->dram_load, memory->dram_write_load) * -log1p(-g_rand_double(memory->random));
-
-    return MAX(back, MAX(memory->dram_free, sent + wait) + DRAM_CYCLES);
+        back = MAX(back, MAX(memory->dram_free, sent + wait) + rates->dram_latency);
+    }
+    return back + rates->l2_latency;
 }
 
 static double
@@ -183,11 +185,13 @@ write_to_l2(GlobalMemory *memory, const MemoryRequest *access, L2Work work, doub
 }
 
 static unsigned
-count_new_sectors(GlobalMemory *memory, uint64_t line, unsigned sectors, bool writes)
+count_new_sectors(GlobalMemory *memory, const SampledRequest *request, uint64_t line, unsigned sectors)
 {
+    bool writes = request->traffic != TRAFFIC_LOAD;
+
     if (!has_part(memory, PART_L2_HITS))
         return __builtin_popcount(sectors);
-    if (memory->miss_share == 0)
+    if (memory->miss_share == 0 && !request->is_local)
         return 0;
 
     CachedLine *cached = cache_line(&memory->l2, line);
@@ -229,11 +233,12 @@ load(GlobalMemory *memory, const MemoryRequest *access, double now)
             continue;
         missed[work.n_lines++] = line;
         work.sectors += __builtin_popcount(lacking);
-        work.new_sectors += count_new_sectors(memory, line, lacking, false);
+        work.new_sectors += count_new_sectors(memory, access->request, line, lacking);
     }
     if (work.n_lines == 0)
         return done;
-    work.packets = MAX(work.n_lines, access->l2_requests);
+    work.sectors += access->extra_sectors;
+    work.packets = work.n_lines;
 
     double back = read_from_l2(memory, access, work, now);
 
@@ -260,7 +265,7 @@ store(GlobalMemory *memory, const MemoryRequest *access, double now)
         work.sectors += n_sectors;
         work.packets +=
             n_sectors + (is_atomic || !request->fills_sectors || lines[i].sector_mask != ALL_SECTORS);
-        work.new_sectors += count_new_sectors(memory, line, lines[i].sector_mask, true);
+        work.new_sectors += count_new_sectors(memory, request, line, lines[i].sector_mask);
         if (is_atomic)
             take_turn(&memory->atomics_free, &memory->use.atomic_cycles, now,
                       request->repeats *
@@ -270,7 +275,7 @@ store(GlobalMemory *memory, const MemoryRequest *access, double now)
 
     double sent = write_to_l2(memory, access, work, now);
 
-    return is_atomic ? MAX(sent, memory->atomics_free) + L2_HIT_CYCLES : sent;
+    return is_atomic ? MAX(sent, memory->atomics_free) + memory->rates.l2_latency : sent;
 }
 
 double

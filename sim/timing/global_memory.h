@@ -16,12 +16,13 @@ typedef struct {
     const SampledRequest *request;
     uint32_t instruction;
     uint64_t base_line;
-    unsigned l2_requests; /* if it makes more than one for each line */
+    unsigned extra_sectors; /* see PipeCost */
     bool bypasses_l1;
 } MemoryRequest;
 
 /* `left_out` is as in TimeOptions. */
-GlobalMemory *global_memory_new(const LaunchSample *sample, const Gpu *gpu, unsigned left_out);
+GlobalMemory *global_memory_new(const LaunchSample *sample, const Gpu *gpu, double clock_fraction,
+                                unsigned left_out);
 void global_memory_free(GlobalMemory *memory);
 
 /* The first cycle from `now` on in which L1 can take a request, since it holds only so many that wait. */

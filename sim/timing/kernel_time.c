@@ -87,8 +87,10 @@ estimate_time(const SmSetup *setup, TimePrediction *prediction)
     double missing = n_blocks > n_run ? n_blocks * sample->mean_instructions / stretch - simulated : 0;
     double cycles = (result.cycles + missing * result.steady_cycles) * stretch;
     double scale = (simulated + missing) / simulated * stretch;
-    double launch_cycles =
-        leaves_out(setup, PART_LAUNCH) ? 0 : LAUNCH_MICROSECONDS * setup->gpu->boost_clock_mhz;
+    double mhz = setup->gpu->boost_clock_mhz * clock_fraction(arch_find(setup->gpu->arch_name, NULL),
+                                                              setup->clock_fraction < 1,
+                                                              result.tensor_cycles * scale / cycles);
+    double launch_cycles = leaves_out(setup, PART_LAUNCH) ? 0 : LAUNCH_MICROSECONDS * mhz;
     double mean_blocks = (double) sample->n_blocks / setup->gpu->n_sms;
 
     if (leaves_out(setup, PART_WAVES))
@@ -98,7 +100,7 @@ estimate_time(const SmSetup *setup, TimePrediction *prediction)
     const MemoryUse *use = &result.memory;
     double share = scale / cycles, launch_scale = scale * (double) sample->n_blocks / n_blocks;
     TimeEstimate estimate = {
-        .us = cycles / setup->gpu->boost_clock_mhz,
+        .us = cycles / mhz,
         .busy = {
             [BOUND_SHARED] = result.shared_cycles * share,
             [BOUND_L1] = result.l1_cycles * share,
@@ -218,9 +220,18 @@ has_conflicts(const LaunchSample *sample)
         const SampledRequest *request = &g_array_index(sample->requests, SampledRequest, i);
 
         if (request->is_guessed || request->as_is.bank_cycles != request->without_conflicts.bank_cycles ||
-            request->as_is.l2_requests > request->n_lines)
+            request->as_is.extra_sectors > 0)
             return true;
     }
+    return false;
+}
+
+static bool
+uses_tensor_cores(const LaunchSample *sample, const TimedInstruction *code)
+{
+    for (size_t i = 0; i < sample->listing->n_instructions; i++)
+        if (code[i].role == ROLE_MMA || code[i].timing.unit == UNIT_TENSOR)
+            return true;
     return false;
 }
 
@@ -259,6 +270,8 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
     bool runs_twice = has_conflicts(sample) || options->timeline_cycles > 0;
 
     setup.code = code;
+    setup.clock_fraction =
+        clock_fraction(arch_find(gpu->arch_name, NULL), uses_tensor_cores(sample, code), 0);
     setup.guessed_conflicts = guessed_conflicts;
     prediction->assumption = describe_assumptions(sample);
     if (runs_twice) {

@@ -71,7 +71,7 @@ struct Partition {
     Cycle queue[MEMORY_QUEUE_REQUESTS]; /* when each of its latest requests left for the pipe */
     unsigned n_requests;
     Cycle request_free;
-    double mma_free;
+    Cycle mma_free, mma_cycles; /* the second of its latest wgmma */
     uint64_t n_issued, unit_cycles[N_UNITS];
 };
 
@@ -334,7 +334,7 @@ access_global_memory(SmState *sm, const SmWarp *warp, const SampledRequest *requ
 {
     /* Each resident block has local memory of its own. */
     uint64_t local_lines = request->is_local ? (uint64_t) (warp->block - sm->blocks) << 32 : 0;
-    MemoryRequest access = { request, warp->next, warp->event->base_line + local_lines, cost.l2_requests,
+    MemoryRequest access = { request, warp->next, warp->event->base_line + local_lines, cost.extra_sectors,
                              warp->instruction->bypasses_l1 };
 
     return global_memory_access(sm->memory, &access, (double) now);
@@ -361,10 +361,11 @@ issue_memory_request(SmState *sm, SmWarp *warp, const SampledRequest *request, C
     if (is_global)
         start = (Cycle) global_memory_accepts(sm->memory, (double) start);
     start = pass_through_pipe(sm, request->path, cost, start);
+    start = MAX(start, warp->pipe_done);
     partition->queue[partition->n_requests++ % MEMORY_QUEUE_REQUESTS] = start;
     *(is_only_global ? &sm->result.l1_cycles : &sm->result.shared_cycles) +=
         MAX(cost.bank_cycles, cost.path_cycles);
-    warp->pipe_done = MAX(warp->pipe_done, start + cost.bank_cycles);
+    warp->pipe_done = start + (Cycle) WARP_CYCLES_PER_WAVEFRONT * cost.bank_cycles;
 
     Outcome outcome = { start + OPERAND_READ_CYCLES, start + cost.latency_cycles, WARP_WAITS_SHARED };
     Cycle back = is_global ? (Cycle) access_global_memory(sm, warp, request, cost, start) : 0;
@@ -381,14 +382,14 @@ static Outcome
 issue_mma(SmState *sm, SmWarp *warp, const SampledRequest *request, Cycle now)
 {
     Partition *partition = sm->arch->sm == 90 ? warp->partition : sm->partitions;
-    double cycles = has_part(sm, PART_ARITHMETIC) ? request->tensor_cycles * tensor_slowdown(sm->arch) : 0;
 
+    partition->mma_cycles = has_part(sm, PART_ARITHMETIC) ? request->tensor_cycles : 0;
     pass_through_pipe(sm, STAGE_TILES, request->as_is, now);
     sm->result.shared_cycles += request->as_is.bank_cycles;
-    partition->mma_free = MAX(MAX(partition->mma_free, (double) now) + cycles, (double) sm->banks_free);
-    partition->unit_cycles[UNIT_TENSOR] += lround(cycles);
+    partition->mma_free = MAX(MAX(partition->mma_free, now) + partition->mma_cycles, sm->banks_free);
+    partition->unit_cycles[UNIT_TENSOR] += partition->mma_cycles;
 
-    Cycle done = (Cycle) partition->mma_free + WGMMA_LATENCY_CYCLES;
+    Cycle done = partition->mma_free + WGMMA_LATENCY_CYCLES;
 
     if (sm->arch->sm != 90)
         warp->copies_done = MAX(warp->copies_done, done);
@@ -410,16 +411,16 @@ issue_bulk_copy(SmState *sm, SmWarp *warp, const SampledRequest *request, Cycle 
 static Outcome
 issue_special(SmState *sm, SmWarp *warp, const SampledRequest *request, Outcome plain, Cycle now)
 {
-    static const SampledRequest spill = { .as_is = { 1, 1, L1_HIT_CYCLES },
-                                          .without_conflicts = { 1, 1, L1_HIT_CYCLES },
-                                          .path = STAGE_LOADS };
+    /* An instruction in which no lane takes part still passes through the pipe. So does a spill, for which
+     * the interpreter gives no request. */
+    static const SampledRequest least = { .as_is = { 1, 0, SHARED_LOAD_CYCLES },
+                                          .without_conflicts = { 1, 0, SHARED_LOAD_CYCLES } };
     const TimedInstruction *instruction = warp->instruction;
     Cycle done;
 
     switch (instruction->role) {
     case ROLE_MEMORY:
-        request = !request && instruction->is_spill ? &spill : request;
-        return request ? issue_memory_request(sm, warp, request, now) : plain;
+        return issue_memory_request(sm, warp, request ? request : &least, now);
     case ROLE_MMA:
         return request ? issue_mma(sm, warp, request, now) : plain;
     case ROLE_BULK_COPY:
@@ -449,13 +450,14 @@ units_free_at(const Partition *partition, const SmWarp *warp)
     Cycle free_at = partition->unit_free[instruction->timing.unit];
 
     if (instruction->role == ROLE_MEMORY)
-        return partition->queue[partition->n_requests % MEMORY_QUEUE_REQUESTS];
+        free_at = partition->queue[partition->n_requests % MEMORY_QUEUE_REQUESTS];
     if (instruction->role == ROLE_MMA)
-        return (Cycle) partition->mma_free - WGMMA_QUEUE_CYCLES;
+        return partition->mma_free - WGMMA_QUEUE_LENGTH * partition->mma_cycles;
     if (instruction->timing.unit >= FIRST_QUEUED_UNIT)
         return free_at - UNIT_QUEUE_CYCLES;
     for (unsigned bank = 0; bank < N_REGISTER_BANKS; bank++)
-        free_at = MAX(free_at, partition->bank_free[bank] + reads[bank] - REGISTER_READ_CYCLES);
+        if (reads[bank] > 0)
+            free_at = MAX(free_at, partition->bank_free[bank] - REGISTER_BACKLOG_CYCLES);
     return free_at;
 }
 
@@ -530,7 +532,8 @@ issue(SmState *sm, Partition *partition, SmWarp *warp, Cycle now)
         start_events(sm, warp);
 }
 
-/* The scheduler stays with one warp for as long as it can, and then takes the oldest that is ready. */
+/* The scheduler stays with one warp for as long as it can, and then takes the youngest that is ready.
+ * Published: Huerta et al., "Analyzing Modern NVIDIA GPU cores", 2025. */
 static inline void
 schedule(SmState *sm, Partition *partition)
 {
@@ -539,7 +542,7 @@ schedule(SmState *sm, Partition *partition)
 
     if (chosen && (*chosen->ready > now || units_free_at(partition, chosen) > now))
         chosen = NULL;
-    for (unsigned i = 0; i < partition->n_warps && !chosen; i++) {
+    for (unsigned i = partition->n_warps; i-- > 0 && !chosen;) {
         Cycle ready = partition->ready[i];
 
         if (ready <= now)
@@ -587,8 +590,8 @@ find_steady_cycles(const SmState *sm)
     const BlockStart *from = &sm->starts[last - (n_waves - (n_waves + 1) / 3) * sm->n_slots],
                      *to = &sm->starts[last];
 
-    return (double) (to->at - from->at) / (double) (last - (from - sm->starts)) * sm->n_started /
-           (double) MAX(n_instructions, 1);
+    return (double) (to->at - from->at) / (double) MAX(to->n_issued - from->n_issued, 1) *
+           (double) count_issued(sm) / (double) MAX(n_instructions, 1);
 }
 
 static void
@@ -619,7 +622,7 @@ simulate_sm(const SmSetup *setup)
     sm->setup = setup;
     sm->sample = setup->sample;
     sm->arch = arch_find(setup->gpu->arch_name, NULL);
-    sm->memory = global_memory_new(setup->sample, setup->gpu, setup->left_out);
+    sm->memory = global_memory_new(setup->sample, setup->gpu, setup->clock_fraction, setup->left_out);
     sm->n_partitions = sm_of(sm->arch)->partitions;
     sm->n_slots = MIN(sm->sample->blocks_per_sm, sm->sample->blocks->len);
     sm->starts = starts;

@@ -7,6 +7,7 @@
 typedef struct {
     const LaunchSample *sample;
     const Gpu *gpu;
+    double clock_fraction; /* of the GPU's boost clock */
     const TimedInstruction *code;
     const float *guessed_conflicts; /* by instruction: the mean of a request whose addresses are unknown */
     unsigned left_out;              /* as in TimeOptions */

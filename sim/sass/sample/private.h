@@ -48,5 +48,7 @@ void sharing_start_block(Sharing *sharing, bool is_compared);
 void sharing_add_request(Sharing *sharing, const LaunchSample *sample, const WarpEvent *event);
 /* Returns the lines that it looked at. */
 unsigned sharing_add_bulk_copy(Sharing *sharing, const Issue *issue, const TileOperand *tile);
+/* Call it when two blocks have been compared. */
+void sharing_note_neighbours(const Sharing *sharing, LaunchSample *sample);
 /* The launch does `scale` times the work of the blocks that were not compared. */
 void sharing_finish(const Sharing *sharing, double scale, LaunchSample *sample);

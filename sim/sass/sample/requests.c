@@ -85,14 +85,16 @@ price_shared(const Arch *arch, const Pattern *pattern, SampledRequest *request)
     Cost cost = service.cost;
     unsigned ideal_wavefronts = cost.wavefronts - cost.conflicts;
     unsigned lost = conflicts_take_cycles(op) ? cost.cycles - service.ideal_cycles : 0;
-    unsigned ideal_bank_cycles = bank_cycles(op, ideal_wavefronts, service.ideal_cycles);
+    /* A floor lets the cycles of a cp.async.cg hide, but they seldom do. */
+    unsigned ideal_bank_cycles =
+        op->kind == OP_COPY_BYPASS ? cost.cycles : bank_cycles(op, ideal_wavefronts, service.ideal_cycles);
 
     request->path = path_of(op);
     request->as_is = (PipeCost){
         .bank_cycles = MAX(bank_cycles(op, cost.wavefronts, cost.cycles), ideal_bank_cycles + lost),
         .path_cycles = cost.cycles - lost,
         .latency_cycles = request_latency(op, &service),
-        .l2_requests = op->kind == OP_COPY_BYPASS ? cost.wavefronts : 0,
+
     };
     service.cost.wavefronts = ideal_wavefronts;
     request->without_conflicts = (PipeCost){
@@ -141,8 +143,12 @@ price_global(LaunchSample *sample, const Pattern *pattern, SampledRequest *reque
 
         g_array_append_val(sample->lines, line);
     }
-    if (pattern->op)
+    if (pattern->op) {
+        unsigned ideal_sectors, sectors = copy_sectors(pattern->op, &pattern->lanes, &ideal_sectors);
+
+        request->as_is.extra_sectors = MAX(sectors, footprint.sectors) - footprint.sectors;
         return;
+    }
 
     unsigned cycles = l1_cycles(pattern->lanes.global, pattern->global_lanes, width_bytes, footprint.n_lines,
                                 request->traffic != TRAFFIC_LOAD);

@@ -87,16 +87,15 @@ run_blocks_of_one_sm(Sampler *sampler)
     }
 }
 
-/* Runs the start of each block of one wave, from the middle of the grid. */
+/* Runs the start of some blocks of one wave, from the middle of the grid. */
 static void
-compare_blocks_of_one_wave(Sampler *sampler)
+compare_blocks(Sampler *sampler, uint64_t from, uint64_t end)
 {
     LaunchSample *sample = sampler->sample;
     uint64_t n = MIN(sampler->n_clusters, sampler->concurrent_clusters * sample->blocks_per_sm);
     uint64_t first = (sampler->n_clusters - n) / 2 / n * n, spent = 0;
-    guint n_requests = sample->requests->len;
 
-    for (uint64_t i = 0; i < n && spent < SHARING_WORK && !sample->why_unknown; i++) {
+    for (uint64_t i = from; i < MIN(n, end) && spent < SHARING_WORK && !sample->why_unknown; i++) {
         uint64_t work = MAX(SHARING_WORK / n, LEAST_SHARING_WORK);
 
         sharing_start_block(sampler->sharing, true);
@@ -106,7 +105,6 @@ compare_blocks_of_one_wave(Sampler *sampler)
         sampled_block_clear(&block);
         spent += work * sample->cluster_blocks;
     }
-    g_array_set_size(sample->requests, n_requests);
 }
 
 static void
@@ -127,9 +125,11 @@ take_sample(LaunchSample *sample, const LaunchSetup *setup, const Gpu *gpu, cons
     double scale =
         sample->mean_instructions * (double) sample->n_blocks / (double) MAX(sampler.n_instructions_run, 1);
 
+    compare_blocks(&sampler, 0, 2);
+    sharing_note_neighbours(sharing, sample);
     sharing_finish(sharing, scale, sample);
     if (l2_miss_share(gpu, sample->footprint_bytes, sample->footprint_bytes) > 0) {
-        compare_blocks_of_one_wave(&sampler);
+        compare_blocks(&sampler, 2, UINT64_MAX);
         sharing_finish(sharing, scale, sample);
     }
 }

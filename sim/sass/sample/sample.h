@@ -24,7 +24,7 @@ typedef struct {
 /* What a request takes of the pipe that shared memory and L1 have in common. */
 typedef struct {
     uint16_t bank_cycles, path_cycles, latency_cycles;
-    uint16_t l2_requests; /* of a cp.async.cg, whose conflicts cost these */
+    uint16_t extra_sectors; /* that a cp.async.cg reads twice, since its rows start inside a sector */
 } PipeCost;
 
 typedef struct {
@@ -66,6 +66,7 @@ typedef struct {
     /* For each byte that it is the first in its block to touch, the bytes that DRAM would move if L2 kept
      * data only for as long as one wave of blocks runs. */
     float dram_share;
+    float unshared;      /* the same for L2, between two neighbouring blocks */
     uint64_t span_bytes; /* from its lowest address to its highest */
 } InstructionTraffic;
 

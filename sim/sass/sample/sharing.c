@@ -166,6 +166,18 @@ sharing_add_bulk_copy(Sharing *sharing, const Issue *issue, const TileOperand *t
     return sharing->is_compared ? compare_bytes(sharing, use, address, tile->bytes) : 0;
 }
 
+void
+sharing_note_neighbours(const Sharing *sharing, LaunchSample *sample)
+{
+    for (size_t i = 0; i < sharing->n_instructions; i++) {
+        const InstructionUse *use = &sharing->uses[i];
+
+        sample->traffic[i].unshared = use->dram_sectors < use->block_sectors
+                                          ? (float) use->dram_sectors / (float) use->block_sectors
+                                          : 1;
+    }
+}
+
 static int
 compare_low_lines(const void *a, const void *b)
 {
@@ -205,8 +217,10 @@ add_buffer(const Sharing *sharing, InstructionUse **uses, unsigned n_uses, uint6
                        : block_sectors    ? dram_sectors / block_sectors
                                           : 1;
 
-        sample->traffic[use - sharing->uses] =
-            (InstructionTraffic){ (float) (share * waste * (use->writes ? passes : 1)), span_bytes };
+        InstructionTraffic *traffic = &sample->traffic[use - sharing->uses];
+
+        traffic->dram_share = (float) (share * waste * (use->writes ? passes : 1));
+        traffic->span_bytes = span_bytes;
     }
 }
 
