@@ -176,7 +176,7 @@ run_copy(const Operation *operation)
     return status;
 }
 
-static cudaError_t
+cudaError_t
 submit_copy(HostCopy copy, cudaStream_t stream)
 {
     if (copy.row_bytes == 0 || copy.n_rows == 0 || copy.n_slices == 0)

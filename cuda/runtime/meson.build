@@ -6,8 +6,8 @@ api_names = custom_target('api-names',
 # It is loaded into programs that were built without a sanitizer. Under the driver's name, it also serves those that
 # link the driver.
 runtime_library = shared_module('banksim-runtime',
-  'connection.c', 'device.c', 'driver.c', 'errors.c', 'hints.c', 'launch.c', 'memory.c', 'missing.c', 'modules.c',
-  'redirect.c', 'streams.c', api_names,
+  'connection.c', 'device.c', 'driver.c', 'errors.c', 'graphs.c', 'hints.c', 'launch.c', 'memory.c', 'missing.c',
+  'modules.c', 'redirect.c', 'streams.c', api_names,
   include_directories: sim_include,
   dependencies: [cuda_headers, dependency('threads'), libdl],
   link_args: ['-Wl,-soname,libcuda.so.1,-z,initfirst,-z,defs,-Bsymbolic',

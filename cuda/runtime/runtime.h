@@ -89,14 +89,31 @@ typedef struct Operation {
     size_t data_bytes; /* unless it is 0, a graph keeps its own copy of the data */
 } Operation;
 
+typedef struct {
+    Operation *operations;
+    size_t n_operations, room;
+} Graph;
+
+struct CUstream_st {
+    unsigned flags;
+    int priority;
+    uint64_t capture_id; /* the capture that it began or joined; 0 for none */
+    Graph *graph;        /* only of a stream of our own, which adds one node to this graph */
+};
+
 /* Runs the operation, or adds it to the graph that the stream is capturing. */
 cudaError_t submit(cudaStream_t stream, const Operation *operation);
 bool stream_is_capturing(cudaStream_t stream);
+
+/* graphs.c */
+
+void graph_add(Graph *graph, Operation operation);
 
 /* memory.c */
 
 cudaError_t fill_memory(void *address, uint32_t value, uint32_t value_bytes, size_t n_values,
                         cudaStream_t stream);
+cudaError_t submit_copy(HostCopy copy, cudaStream_t stream);
 cudaError_t find_allocation(const void *address, HostRange *range);
 
 /* launch.c */

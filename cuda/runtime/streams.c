@@ -1,18 +1,7 @@
-/* Streams, events and captured graphs. Since work runs at once, a stream matters only while it captures. */
+/* Streams, events and capture. Since work runs at once, a stream matters only while it captures. */
 #include "runtime.h"
 
 #include <time.h>
-
-typedef struct Graph {
-    Operation *operations;
-    size_t n_operations, room;
-} Graph;
-
-struct CUstream_st {
-    unsigned flags;
-    int priority;
-    uint64_t capture_id; /* the capture that it began or joined; 0 for none */
-};
 
 struct CUevent_st {
     bool was_recorded;
@@ -54,29 +43,13 @@ graph_being_captured(cudaStream_t stream)
     LOCK_RUNTIME();
     const Capture *capture = *find_capture(resolve(stream)->capture_id);
 
-    return capture != NULL ? capture->graph : NULL;
+    return capture != NULL ? capture->graph : resolve(stream)->graph;
 }
 
 bool
 stream_is_capturing(cudaStream_t stream)
 {
     return graph_being_captured(stream) != NULL;
-}
-
-static void
-graph_add(Graph *graph, Operation operation)
-{
-    LOCK_RUNTIME();
-
-    if (graph->n_operations == graph->room) {
-        graph->room = 2 * graph->room + 8;
-        graph->operations = reallocarray(graph->operations, graph->room, sizeof operation);
-        if (graph->operations == NULL)
-            abort();
-    }
-    if (operation.data_bytes > 0)
-        operation.data = memcpy(allocate_zeroed(operation.data_bytes), operation.data, operation.data_bytes);
-    graph->operations[graph->n_operations++] = operation;
 }
 
 cudaError_t
@@ -277,62 +250,4 @@ cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status)
 {
     *status = stream_is_capturing(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
     return cudaSuccess;
-}
-
-cudaError_t
-cudaGraphClone(cudaGraph_t *clone, cudaGraph_t original)
-{
-    const Graph *graph = (const Graph *) original;
-
-    if (graph == NULL)
-        return remember(cudaErrorInvalidValue);
-    *clone = allocate_zeroed(sizeof *graph);
-    for (size_t i = 0; i < graph->n_operations; i++)
-        graph_add((Graph *) *clone, graph->operations[i]);
-    return cudaSuccess;
-}
-
-cudaError_t
-cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t graph, UNUSED unsigned long long flags)
-{
-    return cudaGraphClone((cudaGraph_t *) instance, graph);
-}
-
-cudaError_t
-cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph, unsigned long long flags)
-{
-    return cudaGraphInstantiateWithFlags(instance, graph, flags);
-}
-
-cudaError_t
-cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream)
-{
-    const Graph *graph = (const Graph *) instance;
-    cudaError_t status = graph != NULL ? cudaSuccess : cudaErrorInvalidValue;
-
-    for (size_t i = 0; status == cudaSuccess && i < graph->n_operations; i++)
-        status = submit(stream, &graph->operations[i]);
-    return remember(status);
-}
-
-cudaError_t
-cudaGraphDestroy(cudaGraph_t handle)
-{
-    Graph *graph = (Graph *) handle;
-
-    if (graph == NULL)
-        return remember(cudaErrorInvalidValue);
-    for (size_t i = 0; i < graph->n_operations; i++) {
-        if (graph->operations[i].data_bytes > 0)
-            free(graph->operations[i].data);
-    }
-    free(graph->operations);
-    free(graph);
-    return cudaSuccess;
-}
-
-cudaError_t
-cudaGraphExecDestroy(cudaGraphExec_t instance)
-{
-    return cudaGraphDestroy((cudaGraph_t) instance);
 }

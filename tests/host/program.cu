@@ -38,6 +38,8 @@ __global__ void by_constant(int *out) { out[threadIdx.x] = load_with_stride(cons
 __global__ void by_variable(int *out) { out[threadIdx.x] = load_with_stride(device_stride); }
 __global__ void by_managed(int *out) { out[threadIdx.x] = load_with_stride(managed_stride); }
 __global__ void by_flag(int *out, volatile int *flag) { if (blockIdx.x == 0) *flag = 8; else out[threadIdx.x] = load_with_stride(*flag); }
+__global__ void by_block(int *out, const int *strides, int n) { while (n--) out[threadIdx.x] += load_with_stride(strides[blockIdx.x]); }
+__global__ void exponentiate(int *stride) { *stride = __powf(2, *stride) + 0.5f; }
 __global__ void double_it(int *stride) { *stride *= 2; }
 __global__ void __launch_bounds__(128) bounded(int *out) { out[threadIdx.x] = 1; }
 /* clang-format on */
@@ -143,6 +145,55 @@ graphs()
     CHECK(cudaStreamSynchronize(first) || cudaGraphExecDestroy(instance));
 }
 
+/* A load of 4 wavefronts, whose stride an earlier node copies in; then one of 2, and one of 4 again. */
+static void
+nodes()
+{
+    int four = 4, *stride = on_device(1), *two = on_device(2);
+    void *arguments[] = { &out, &stride };
+    cudaKernelNodeParams kernel = { (void *) by_pointer, 1, 32, 0, arguments };
+    cudaGraphExecUpdateResultInfo result;
+    cudaGraphNode_t copy, launch;
+    cudaGraph_t graph;
+    cudaGraphExec_t instance;
+
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphAddMemcpyNode1D(&copy, graph, nullptr, 0, stride, &four, sizeof four, cudaMemcpyDefault));
+    CHECK(cudaGraphAddKernelNode(&launch, graph, &copy, 1, &kernel));
+    CHECK(cudaGraphInstantiate(&instance, graph) || cudaGraphLaunch(instance, 0));
+    arguments[1] = &two;
+    CHECK(cudaGraphExecKernelNodeSetParams(instance, launch, &kernel) || cudaGraphLaunch(instance, 0));
+    CHECK(cudaGraphExecUpdate(instance, graph, &result) || cudaGraphLaunch(instance, 0));
+}
+
+/* The stride goes 1, 2, 4, 8 in each of 500 turns, and ends as 2. */
+static void
+cycles()
+{
+    int *stride = on_device(0), *one = on_device(1), last;
+
+    for (int i = 0; i < 4 * 500 + 2; i++) {
+        if (i % 4 == 0)
+            CHECK(cudaMemcpy(stride, one, sizeof *one, cudaMemcpyDeviceToDevice) || cudaMemset(out, 0, 64));
+        else
+            double_it<<<1, 1>>>(stride);
+        by_pointer<<<1, 32>>>(out, stride);
+    }
+    CHECK(cudaMemcpy(&last, stride, sizeof last, cudaMemcpyDeviceToHost) || last != 2);
+}
+
+/* Each block has a stride of its own, from 1 to 32. */
+static void
+many_strides(int n_blocks, int n_rounds)
+{
+    int *strides;
+
+    CHECK(cudaMallocManaged(&strides, n_blocks * sizeof *strides));
+    for (int i = 0; i < n_blocks; i++)
+        strides[i] = 1 << i % 6;
+    by_block<<<n_blocks, 32>>>(out, strides, n_rounds);
+}
+
 /* Four loads of 32 wavefronts. */
 static void
 driver()
@@ -188,6 +239,13 @@ show_device()
     SHOW((cudaOccupancyMaxActiveBlocksPerMultiprocessor(&number, by_value, 96, 0), number));
     SHOW((cudaOccupancyMaxActiveBlocksPerMultiprocessor(&number, in_dynamic_memory, 32, 40000), number));
     SHOW((cudaOccupancyMaxActiveBlocksPerMultiprocessor(&number, in_dynamic_memory, 32, 60000), number));
+    for (unsigned n_blocks : { 2, 3, 8 }) {
+        cudaLaunchAttribute cluster = { cudaLaunchAttributeClusterDimension };
+        cudaLaunchConfig_t config = { 24, 256, 0, 0, &cluster, 1 };
+
+        cluster.val.clusterDim = { n_blocks, 1, 1 };
+        SHOW((cudaOccupancyMaxActiveClusters(&number, in_dynamic_memory, &config), number));
+    }
 }
 
 static void
@@ -230,6 +288,20 @@ run_part(const char *part)
         memories();
     if (is("graphs"))
         graphs();
+    if (is("nodes"))
+        nodes();
+    if (is("cycles"))
+        cycles();
+    if (is("strides"))
+        many_strides(600, 1);
+    if (is("huge"))
+        many_strides(6 << 20, 100);
+    if (is("special")) {
+        int *stride = on_device(3);
+
+        exponentiate<<<1, 1>>>(stride);
+        by_pointer<<<1, 32>>>(out, stride);
+    }
     if (is("driver"))
         driver();
     if (is("api"))

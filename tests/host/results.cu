@@ -203,6 +203,37 @@ __global__ void __cluster_dims__(2) trade(int *words)
     cg::this_cluster().sync();
 }
 
+/* As in CUB's look-back, some lanes wait for the whole warp while the others still vote among themselves. */
+__global__ void
+look_back(volatile int *flags, int *votes)
+{
+    int t = threadIdx.x, n_votes = 0;
+
+    if (t == 32)
+        flags[32] = 1;
+    for (unsigned mask = ~0U, goes_on = t < 32; goes_on; n_votes++) {
+        while (flags[t % 2 && n_votes > 0 ? 32 : 0] == 0)
+            continue;
+        goes_on = n_votes < t % 4;
+        mask = __ballot_sync(mask, goes_on);
+    }
+    __syncwarp();
+    votes[t] = n_votes;
+    __syncthreads();
+}
+
+static void
+votes()
+{
+    Buffer<int> flags(33), counts(64);
+
+    REQUIRE(!cudaMemset(flags.device, 1, sizeof(int)));
+    look_back<<<1, 64>>>(flags.device, counts.device);
+    counts.fetch();
+    for (int t = 0; t < 32; t++)
+        REQUIRE(counts.host[t] == t % 4 + 1);
+}
+
 static void
 waits()
 {
@@ -316,7 +347,9 @@ run_part(const char *part)
     int on_host;
 
     if (is("all"))
-        product(), spaces(), atomics(), waits(), copies();
+        product(), spaces(), atomics(), waits(), votes(), copies();
+    if (is("votes"))
+        votes();
     if (is("product"))
         product();
     if (is("print"))

@@ -32,6 +32,8 @@ test_launches_are_priced(G_GNUC_UNUSED void **state)
         { "memories", 16, 8 + 4 + 2 + 8 + 16 + 32 + 2 + 4 + 1 },
         { "managed", 2, 1 + 8 },
         { "graphs", 12, 3 * (2 + 2 + 8) },
+        { "nodes", 6, 3 + 4 + 2 + 4 },
+        { "strides", 1200, 600 + 100 * 63 },
         { "driver", 4, 4 * 32 },
         { "repeats", 200000, 100000 * (1 + 4) },
     };
@@ -76,6 +78,53 @@ test_flags_of_other_blocks_are_marked(G_GNUC_UNUSED void **state)
     assert_contains(json_text_at(counted, "kernels.0.notes.0.text"), "one possible run");
     assert_false(json_flag_at(priced, "complete"));
     assert_contains(json_text_at(priced, "unmodelled.0"), "what other blocks write");
+}
+
+static void
+test_results_of_special_functions_are_marked(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(JsonNode) special = predict_part("special");
+    g_autoptr(JsonNode) plain = predict_part("chain");
+
+    assert_int_equal(json_int_at(special, "total.wavefronts"), 1 + 8);
+    assert_contains(json_text_at(special, "kernels.1.notes.0.text"), "special functions");
+    assert_string_equal(json_text_at(special, "kernels.1.sites.0.basis"), "data-dependent");
+    assert_string_equal(json_text_at(plain, "kernels.1.sites.0.basis"), "measured");
+}
+
+/* The budget is too small to compute every turn. */
+static void
+test_cycles_are_computed_once(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run =
+        banksim("predict", program, "--run", "--json", "--compute", "200000", "--", "cycles");
+    g_autoptr(JsonNode) report = parse_json(run->out);
+
+    assert_true(json_flag_at(report, "program.computed"));
+    assert_int_equal(json_int_at(report, "program.exit_status"), 0);
+    assert_int_equal(json_int_at(report, "total.wavefronts"), 2002 + 500 * 15 + 3);
+}
+
+static void
+test_counting_equals_the_quick_path(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(JsonNode) counted = predict_part("strides");
+    g_autoptr(Run) run = banksim("predict", program, "--run", "--json", "--compute", "none", "--", "strides");
+    g_autoptr(JsonNode) priced = parse_json(run->out);
+
+    assert_true(json_flag_at(counted, "program.computed"));
+    assert_true(json_node_equal(json_at(counted, "kernels"), json_at(priced, "kernels")));
+}
+
+static void
+test_a_launch_past_both_budgets_is_sampled(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", program, "--run", "--json", "--", "huge");
+    g_autoptr(JsonNode) report = parse_json(run->out);
+
+    assert_int_equal(json_int_at(report, "total.requests"), 200 * (6 << 20));
+    assert_string_equal(json_text_at(report, "kernels.0.sites.0.basis"), "estimate");
+    assert_contains(run->out, "by_block was priced from a sample");
 }
 
 static void
@@ -197,6 +246,10 @@ main(int argc, char **argv)
         cmocka_unit_test(test_launches_are_priced),
         cmocka_unit_test(test_addresses_rest_on_results),
         cmocka_unit_test(test_flags_of_other_blocks_are_marked),
+        cmocka_unit_test(test_results_of_special_functions_are_marked),
+        cmocka_unit_test(test_cycles_are_computed_once),
+        cmocka_unit_test(test_counting_equals_the_quick_path),
+        cmocka_unit_test(test_a_launch_past_both_budgets_is_sampled),
         cmocka_unit_test(test_answers_equal_an_h100s),
         cmocka_unit_test(test_other_gpus),
         cmocka_unit_test(test_early_ends_keep_their_launches),
