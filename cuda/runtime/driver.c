@@ -39,6 +39,12 @@ FORWARD(cuMemAllocManaged, (CUdeviceptr * address, size_t size, unsigned flags),
         cudaMallocManaged((void **) address, size, flags))
 FORWARD(cuMemAllocHost, (void **address, size_t size), cudaMallocHost(address, size))
 FORWARD(cuMemHostAlloc, (void **address, size_t size, unsigned flags), cudaHostAlloc(address, size, flags))
+FORWARD(cuMemAllocPitch,
+        (CUdeviceptr * address, size_t *pitch, size_t row_bytes, size_t n_rows,
+         UNUSED unsigned element_bytes),
+        cudaMallocPitch((void **) address, pitch, row_bytes, n_rows))
+FORWARD(cuMemHostGetDevicePointer, (CUdeviceptr * on_device, void *address, unsigned flags),
+        cudaHostGetDevicePointer((void **) on_device, address, flags))
 FORWARD(cuMemFree, (CUdeviceptr address), cudaFree((void *) address))
 FORWARD(cuMemFreeAsync, (CUdeviceptr address, CUstream stream), cudaFreeAsync((void *) address, stream))
 FORWARD(cuMemFreeHost, (void *address), cudaFreeHost(address))
@@ -66,17 +72,23 @@ FORWARD(cuMemsetD32, (CUdeviceptr to, unsigned value, size_t count),
         fill_memory((void *) to, value, sizeof value, count, NULL))
 FORWARD(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t count, CUstream stream),
         fill_memory((void *) to, value, sizeof value, count, stream))
+FORWARD(cuMemsetD16Async, (CUdeviceptr to, unsigned short value, size_t count, CUstream stream),
+        fill_memory((void *) to, value, sizeof value, count, stream))
 FORWARD(cuMemsetD32Async, (CUdeviceptr to, unsigned value, size_t count, CUstream stream),
         fill_memory((void *) to, value, sizeof value, count, stream))
 FORWARD(cuStreamCreate, (CUstream * stream, unsigned flags), cudaStreamCreateWithFlags(stream, flags))
 FORWARD(cuStreamDestroy, (CUstream stream), cudaStreamDestroy(stream))
 FORWARD(cuStreamSynchronize, (CUstream stream), cudaStreamSynchronize(stream))
+FORWARD(cuStreamQuery, (CUstream stream), cudaStreamQuery(stream))
+FORWARD(cuLaunchHostFunc, (CUstream stream, CUhostFn function, void *data),
+        cudaLaunchHostFunc(stream, function, data))
 FORWARD(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags),
         cudaStreamWaitEvent(stream, event, flags))
 FORWARD(cuEventCreate, (CUevent * event, unsigned flags), cudaEventCreateWithFlags(event, flags))
 FORWARD(cuEventDestroy, (CUevent event), cudaEventDestroy(event))
 FORWARD(cuEventRecord, (CUevent event, CUstream stream), cudaEventRecord(event, stream))
 FORWARD(cuEventSynchronize, (CUevent event), cudaEventSynchronize(event))
+FORWARD(cuEventQuery, (CUevent event), cudaEventQuery(event))
 FORWARD(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunction function),
         kernel_attribute(function, attribute, value))
 FORWARD(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value),
@@ -100,6 +112,14 @@ cuDeviceGet(CUdevice *handle, int ordinal)
 {
     *handle = 0;
     return ordinal == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult
+cuDeviceComputeCapability(int *major, int *minor, UNUSED CUdevice ordinal)
+{
+    *major = (int) device.sm / 10;
+    *minor = (int) device.sm % 10;
+    return CUDA_SUCCESS;
 }
 
 CUresult

@@ -39,12 +39,17 @@ cudaMallocFromPoolAsync(void **address, size_t size_bytes, UNUSED cudaMemPool_t 
     return cudaMalloc(address, size_bytes);
 }
 
-cudaError_t
-cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, UNUSED int ordinal)
-{
-    *pool = (cudaMemPool_t) &device;
-    return cudaSuccess;
-}
+/* There is one pool, and each of these gives it in its first argument. */
+#define GIVES_POOL(name)                                                                                     \
+    EXPORT_AS(#name, cudaError_t, give_##name, (cudaMemPool_t * pool))                                       \
+    {                                                                                                        \
+        *pool = (cudaMemPool_t) &device;                                                                     \
+        return cudaSuccess;                                                                                  \
+    }
+
+GIVES_POOL(cudaDeviceGetDefaultMemPool)
+GIVES_POOL(cudaDeviceGetMemPool)
+GIVES_POOL(cudaMemPoolCreate)
 
 cudaError_t
 cudaMallocManaged(void **address, size_t size_bytes, UNUSED unsigned flags)

@@ -308,3 +308,15 @@ cuModuleGetGlobal(CUdeviceptr *address, size_t *size_bytes, CUmodule module, con
         *size_bytes = range.size_bytes;
     return (CUresult) status;
 }
+
+/* A library is a module, and its kernels are functions. */
+#define ALIAS(name, original)                                                                                \
+    __typeof__(original) alias_##name __asm__(#name) __attribute__((alias(#original)))
+
+ALIAS(cuLibraryLoadData, cuModuleLoadData);
+ALIAS(cudaLibraryLoadData, cuModuleLoadData);
+ALIAS(cuLibraryLoadFromFile, cuModuleLoad);
+ALIAS(cudaLibraryLoadFromFile, cuModuleLoad);
+ALIAS(cuLibraryGetKernel, cuModuleGetFunction);
+ALIAS(cudaLibraryGetKernel, cuModuleGetFunction);
+ALIAS(cuKernelGetFunction, cudaGetFuncBySymbol);

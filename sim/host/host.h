@@ -37,6 +37,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostRun, host_run_free)
 
 /* Plays the launches, as often as needed. */
 gboolean host_run_read(const HostRun *run, Stream *stream, GError **error);
+/* Later readings give the shared arrays their types and shapes. A .cu source is compiled again for that. */
+void host_run_want_array_types(HostRun *run);
 /* A new LaunchSetup for each launch with a new shape or new parameters. The run must outlive them. */
 GPtrArray *host_run_setups(const HostRun *run);
 /* The program's, or 128 + the signal that ended it. */

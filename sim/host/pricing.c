@@ -11,6 +11,7 @@ enum {
     TRIAL_RUNS = 8, /* of blocks; they tell what the launch takes, and which sites to mark */
     TRIAL_WORK = 1 << 20,
     LEAST_ALLOWANCE = 1 << 21, /* for pricing one launch, once the budget for that is spent */
+    SAMPLE_WORK = 1 << 21,
     FEWEST_SAMPLES = 16,
 };
 
@@ -144,8 +145,7 @@ run_sample(Trial *trial, TraceSpan *trace, GError **error)
                         "prices every block",
                         trial->program->setup->listing->function->name);
 
-    trial->sample_blocks =
-        CLAMP(allowance(trial->run) / 8 / work_per_block, FEWEST_SAMPLES, count_clusters(trial) / 2);
+    trial->sample_blocks = CLAMP(SAMPLE_WORK / work_per_block, FEWEST_SAMPLES, count_clusters(trial) / 2);
     trial->prefers_counting = false;
     add_name(trial->run->remarks, remark);
     return run_quick_path(trial, trace, error);

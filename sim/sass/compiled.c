@@ -335,23 +335,30 @@ read_integer_parameter(void *data, unsigned index, int64_t *number)
     return parameter.size_bytes >= sizeof(int32_t) && low_word.unknown_bits == 0;
 }
 
+GPtrArray *
+typed_arrays_of_launch(LaunchSetup *setup, const Cubin *debug_cubin)
+{
+    const Listing *listing = setup->listing;
+    DebugBuild debug = { debug_cubin, debug_cubin == listing->cubin
+                                          ? listing->function
+                                          : find_by_signature(debug_cubin, listing->function->signature) };
+    PtxLaunch launch = { setup->block, .read_parameter = read_integer_parameter, .data = setup };
+
+    return debug.function ? shared_arrays_typed(listing->cubin, listing->function,
+                                                setup->dynamic_shared_bytes, debug, launch)
+                          : NULL;
+}
+
 /* The arrays keep their bare names if the source cannot be built with -G. */
 static void
 find_array_types(CompiledKernel *kernel)
 {
-    const Listing *listing = kernel->listing;
-    DebugBuild debug = { 0 };
-
-    kernel->wants_array_types = false;
-    debug.function = kernel->arrays->len > 0 ? find_debug_build(kernel, &debug.cubin) : NULL;
-
-    PtxLaunch launch = { kernel->setup->block, .read_parameter = read_integer_parameter,
-                         .data = kernel->setup };
-    GPtrArray *typed = debug.function
-                           ? shared_arrays_typed(listing->cubin, listing->function,
-                                                 kernel->options.dynamic_shared_bytes, debug, launch)
+    const Cubin *debug_cubin = NULL;
+    GPtrArray *typed = kernel->arrays->len > 0 && find_debug_build(kernel, &debug_cubin)
+                           ? typed_arrays_of_launch(kernel->setup, debug_cubin)
                            : NULL;
 
+    kernel->wants_array_types = false;
     if (typed) {
         g_ptr_array_unref(kernel->arrays);
         kernel->arrays = typed;

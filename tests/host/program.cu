@@ -216,6 +216,28 @@ driver()
     CHECK(cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, 0, nullptr, packed));
 }
 
+/* This stands in for the library, which a test machine may lack. banksim finds such functions by their names.
+ */
+extern "C" __attribute__((noinline)) int
+cublasIscal(int *words)
+{
+    asm volatile(".fill 16, 1, 0xcc" ::"r"(words) : "memory");
+    return 1;
+}
+
+/* Loads of 4 wavefronts before the call and after it, and one whose stride the call may have changed. */
+static void
+library()
+{
+    int (*volatile call)(int *) = cublasIscal;
+    int *stride = on_device(2);
+
+    by_value<<<1, 32>>>(out, 4);
+    CHECK(call(stride));
+    by_value<<<1, 32>>>(out, 4);
+    by_pointer<<<1, 32>>>(out, stride);
+}
+
 static void
 show_device()
 {
@@ -290,6 +312,8 @@ run_part(const char *part)
         graphs();
     if (is("nodes"))
         nodes();
+    if (is("library"))
+        library();
     if (is("cycles"))
         cycles();
     if (is("strides"))

@@ -195,21 +195,66 @@ test_other_commands(G_GNUC_UNUSED void **state)
 }
 
 static void
-test_source_is_built(G_GNUC_UNUSED void **state)
+test_library_calls_are_skipped(G_GNUC_UNUSED void **state)
 {
-    const char *source = scratch_file(
-        "my app.cu", "#include <cstdio>\n"
-                     "__global__ void k(int *p) { __shared__ int s[1024]; s[threadIdx.x * N] = 1; "
-                     "__syncthreads(); *p = s[0]; }\n"
-                     "int main(int, char **v) { int *p; cudaMalloc(&p, 4); k<<<2, 32>>>(p); puts(v[1]); }\n");
-    g_autoptr(Run) run = banksim("predict", source, "--run", "-DN=8", "--json", "--", "--json $HOME");
-    g_autoptr(Run) unasked = banksim("predict", source, "-DN=8");
+    g_autoptr(Run) run = banksim("predict", program, "--run", "--json", "--", "library");
     g_autoptr(JsonNode) report = parse_json(run->out);
 
+    assert_int_equal(json_int_at(report, "program.exit_status"), 0);
+    assert_int_equal(json_int_at(report, "kernels.0.total.wavefronts"), 2 * (1 + 4));
+    assert_false(json_flag_at(report, "program.computed"));
+    assert_contains(json_text_at(report, "unmodelled.0"), "not computed");
+    assert_contains(run->out, "calls into cuBLAS were skipped");
+}
+
+#define APP                                                                                                  \
+    "#include <cstdio>\n"                                                                                    \
+    "__global__ void k(int *p) { __shared__ int s[32][N]; s[threadIdx.x][0] = 1; __syncthreads(); "          \
+    "*p = s[0][*p]; }\n"                                                                                     \
+    "int main(int, char **v) { int *p; cudaMalloc(&p, 4); cudaMemset(p, 0, 4); k<<<1, 32>>>(p); "            \
+    "puts(v[1]); }\n"
+
+static void
+test_source_is_built(G_GNUC_UNUSED void **state)
+{
+    const char *source = scratch_file("my app.cu", APP);
+    g_autoptr(Run) run = banksim("explain", source, "--run", "-DN=8", "--json", "--", "--json $HOME");
+    g_autoptr(Run) unasked = banksim("predict", source, "-DN=8");
+    g_autoptr(Run) sweep = banksim("predict", source, "--run", "--sweep", "N=2..3", "--json", "--", "x");
+    g_autoptr(JsonNode) points = parse_json(sweep->out);
+
     assert_string_equal(run->err, "--json $HOME\n");
+    assert_contains(run->out, "s[4][0]");
     assert_status(unasked, 2);
     assert_contains(unasked->err, "--run can take");
-    assert_int_equal(json_int_at(report, "total.conflicts"), 2 * 7);
+    assert_int_equal(json_int_at(points, "points.0.total.conflicts"), 1);
+    assert_int_equal(json_int_at(points, "points.1.total.conflicts"), 0);
+}
+
+/* Runs the last step of the guide's workflow, on a project whose kernel has got worse. */
+static void
+test_the_guides_workflow_gates(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *guide = read_file("docs/guide.md", NULL);
+    const char *step = strstr(guide, "banksim/build/banksim predict"), *project = scratch_path("");
+    g_autofree char *tool = g_canonicalize_filename(banksim_path(), NULL);
+
+    assert_non_null(step);
+
+    g_autofree char *script = g_strdup_printf(
+        "cd \"$1\" && mkdir -p src ci banksim/build && ln -s \"$2\" banksim/build &&"
+        "mv better.cu src/app.cu && \"$2\" predict src/app.cu --run --json -- x > ci/banks.json &&"
+        "mv worse.cu src/app.cu && %.*s",
+        (int) strcspn(step, "\n"), step);
+
+    scratch_file("better.cu", "#define N 33\n" APP);
+    scratch_file("worse.cu", "#define N 32\n" APP);
+
+    g_autoptr(Run) run = run_program(STRINGS("sh", "-c", script, "sh", project, tool), NULL, NULL);
+
+    assert_status(run, 1);
+    assert_contains(run->out, "app.cu:3: warning");
+    assert_contains(run->err, "baseline");
 }
 
 static void
@@ -254,7 +299,9 @@ main(int argc, char **argv)
         cmocka_unit_test(test_other_gpus),
         cmocka_unit_test(test_early_ends_keep_their_launches),
         cmocka_unit_test(test_other_commands),
+        cmocka_unit_test(test_library_calls_are_skipped),
         cmocka_unit_test(test_source_is_built),
+        cmocka_unit_test(test_the_guides_workflow_gates),
         cmocka_unit_test(test_refusals),
     };
 
