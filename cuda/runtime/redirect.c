@@ -3,6 +3,7 @@
 #include "runtime.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -34,36 +35,63 @@ typedef uint64_t Word;
 #define EIGHT(make, p)                                                                                       \
     make(p##0), make(p##1), make(p##2), make(p##3), make(p##4), make(p##5), make(p##6), make(p##7)
 #define ALL_ARGUMENTS(make) EIGHT(make, a), EIGHT(make, b), EIGHT(make, c), EIGHT(make, d)
-#define DECLARED(name) Word name
+#define DECLARED(name) UNUSED Word name
 #define NAMED(name) name
 
-/* Every one of these libraries reports success as 0. banksim looks for pointers among the arguments; words
- * past the real ones are the caller's stack, which is safe to read. */
-#define DEFINE_SKIP(prefix, library)                                                                         \
-    static Word skip_##prefix(ALL_ARGUMENTS(DECLARED))                                                       \
+/* Every one of these libraries reports success as 0. banksim takes any pointer among the given arguments for
+ * an output. Words past the real arguments are the caller's stack, which is safe to read. */
+#define DEFINE_SKIP(function, library, ...)                                                                  \
+    static Word function(ALL_ARGUMENTS(DECLARED))                                                            \
     {                                                                                                        \
-        HostMessage message = { .code = HOST_NOTE_SKIPPED, .arguments = { ALL_ARGUMENTS(NAMED) } };          \
+        HostMessage message = { .code = HOST_NOTE_SKIPPED, .arguments = { __VA_ARGS__ } };                   \
                                                                                                              \
         ask_with_text(&message, library, strlen(library), NULL);                                             \
         return 0;                                                                                            \
     }
+#define DEFINE_SKIP_OF_ANY(prefix, library) DEFINE_SKIP(skip_##prefix, library, ALL_ARGUMENTS(NAMED))
 
-FOR_EACH_SKIPPED_LIBRARY(DEFINE_SKIP)
+FOR_EACH_SKIPPED_LIBRARY(DEFINE_SKIP_OF_ANY)
+
+/* The usual calls have one output, so their inputs stay known. Its place is that in cublas_api.h and its kin.
+ */
+DEFINE_SKIP(skip_output_1, "cuRAND", a1)
+DEFINE_SKIP(skip_output_10, "cuBLAS", b2)
+DEFINE_SKIP(skip_output_11, "cuBLAS", b3)
+DEFINE_SKIP(skip_output_12, "cuBLAS", b4)
+DEFINE_SKIP(skip_output_14, "cuBLAS", b6)
+DEFINE_SKIP(skip_output_16, "cuBLAS", c0)
+
+static Word
+skip_set_up(void)
+{
+    return 0;
+}
 
 static void *
 find_replacement(const char *name)
 {
-#define ROW(prefix, library) { #prefix, skip_##prefix },
+#define ROW(prefix, library) { #prefix "*", skip_##prefix },
+    /* The first pattern that matches holds. */
     static const struct {
-        const char *prefix;
+        const char *pattern;
         void *skip;
-    } libraries[] = { FOR_EACH_SKIPPED_LIBRARY(ROW) };
-    /* These need no GPU, and do not return a status. */
-    bool only_describes = strstr(name, "String") || strstr(name, "StatusName") || strstr(name, "Version");
+    } calls[] = { /* These need no GPU, and do not return a status. */
+                  { "cu@(blas|dnn|fft|rand|solver|sparse)*@(String|StatusName|ErrorName|Version)*", NULL },
+                  { "cublas[SDCZH]gemm?(3m)?(Batched)?(_v2)?(_64)", skip_output_12 },
+                  { "cublas@(Gemm?(Batched)Ex|[SC]gemmEx|[SDCZH]gemmStridedBatched)?(_64)", skip_output_14 },
+                  { "cublasGemmStridedBatchedEx?(_64)", skip_output_16 },
+                  { "cublas@(LtMatmul|[SDCZ]gemv_v2?(_64))", skip_output_10 },
+                  { "cublas[SDCZ]geam?(_64)", skip_output_11 },
+                  { "curandGenerate!(Seeds)", skip_output_1 },
+                  /* These move data, or are handed outputs. */
+                  { "cublas@([GS]et@(Vector|Matrix)*|LtMatmulDescSetAttribute)", skip_cublas },
+                  { "cu@(blas|fft|rand)*@(Create|Destroy|Init|Plan|Seeds|[GS]et[A-Z])*", skip_set_up },
+                  FOR_EACH_SKIPPED_LIBRARY(ROW)
+    };
 
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        if (strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)) == 0)
-            return only_describes ? NULL : libraries[i].skip;
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        if (fnmatch(calls[i].pattern, name, FNM_EXTMATCH) == 0)
+            return calls[i].skip;
     }
     return find_entry_point(name);
 }

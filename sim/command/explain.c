@@ -125,7 +125,7 @@ explain(Source *source, char **at, bool show_all, bool as_json)
     ProfileOptions options = { .by_pc = names_a_pc(at), .by_caller = true, .max_distinct = SAMPLED_REQUESTS };
     g_autoptr(GError) error = NULL;
 
-    compiled_kernel_want_array_types(source_compiled_kernel(source));
+    source_want_array_types(source);
 
     g_autoptr(Profile) profile = source_profile(source, &options, &error);
 

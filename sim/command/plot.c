@@ -155,7 +155,7 @@ plot(const SourceOptions *source_options, const Flags *flags, GError **error)
     g_autoptr(Source) source = source_open(&to_open, error);
 
     if (source != NULL)
-        compiled_kernel_want_array_types(source_compiled_kernel(source));
+        source_want_array_types(source);
     return source != NULL && write_plot(source, kind, flags, &options, error);
 }
 

@@ -494,7 +494,7 @@ fix_search(Source *source, const FixOptions *options, GError **error)
     fixer.mappings = report->mappings = mapping_cache_new();
     report->kernels = g_ptr_array_new_with_free_func(kernel_fixes_free);
     report->warnings = g_ptr_array_new_with_free_func(g_free);
-    compiled_kernel_want_array_types(source_compiled_kernel(source));
+    source_want_array_types(source);
     report->before =
         source_profile(source, &(ProfileOptions){ .by_pc = true, .max_distinct = SAMPLED_REQUESTS }, error);
     if (report->before == NULL || !check_sites_named(report->before, fixer.options.at, error))

@@ -176,7 +176,7 @@ answer_note_missing(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **err
     return TRUE;
 }
 
-/* A call that is given no device memory, such as cublasCreate, has no results to miss. */
+/* A call that is given no device memory has no results to miss. */
 static gboolean
 answer_note_skipped(HostRun *run, Exchange *exchange, G_GNUC_UNUSED GError **error)
 {

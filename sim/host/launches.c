@@ -162,6 +162,22 @@ perform_launch(HostRun *run, Command *launch, Performance *performance, GError *
     return TRUE;
 }
 
+/* The interpreter's errors are worded for launches that were typed. */
+static void
+drop_advice_on_flags(GError **error)
+{
+    if (error == NULL)
+        return;
+
+    g_autoptr(GRegex) advice = g_regex_new("; (check|is) [^\n]*--(args|block|cluster)[^\n]*", 0, 0, NULL);
+    char *message = g_regex_replace_literal(advice, (*error)->message, -1, 0, "", 0, NULL);
+
+    if (message != NULL) {
+        g_free((*error)->message);
+        (*error)->message = message;
+    }
+}
+
 gboolean
 answer_launch(HostRun *run, Exchange *exchange, GError **error)
 {
@@ -179,6 +195,7 @@ answer_launch(HostRun *run, Exchange *exchange, GError **error)
     Performance performance = { .printed = exchange->answer_text };
 
     if (!run_command(run, launch, &performance, error)) {
+        drop_advice_on_flags(error);
         g_prefix_error(error, "launch %u, of %s: ", run->launches->len + 1, kernel->function->name);
         return FALSE;
     }

@@ -10,7 +10,8 @@
 enum {
     TRIAL_RUNS = 8, /* of blocks; they tell what the launch takes, and which sites to mark */
     TRIAL_WORK = 1 << 20,
-    LEAST_ALLOWANCE = 1 << 21, /* for pricing one launch, once the budget for that is spent */
+    SMALL_LAUNCH_WORK = 1 << 16, /* it is priced first all the same, in case it cannot be computed */
+    LEAST_ALLOWANCE = 1 << 21,   /* for pricing one launch, once the budget for that is spent */
     SAMPLE_WORK = 1 << 21,
     FEWEST_SAMPLES = 16,
 };
@@ -86,7 +87,8 @@ update_trial(Trial *trial, const GridEffort *effort)
 static bool
 gives_way_to_counting(const Trial *trial)
 {
-    return trial->prefers_counting && can_compute(trial->run, trial->work_to_compute);
+    return trial->prefers_counting && trial->work_to_compute > SMALL_LAUNCH_WORK &&
+           can_compute(trial->run, trial->work_to_compute);
 }
 
 static uint64_t

@@ -445,6 +445,14 @@ source_compiled_kernel(const Source *source)
     return source->compiled;
 }
 
+void
+source_want_array_types(const Source *source)
+{
+    compiled_kernel_want_array_types(source->compiled);
+    if (source->run != NULL)
+        host_run_want_array_types(source->run);
+}
+
 const TritonEntry *
 source_triton_entry(const Source *source)
 {

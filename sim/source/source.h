@@ -62,6 +62,9 @@ CompiledOptions source_compiled_options(const Source *source);
 HostRun *source_host_run(const Source *source);
 /* The kernel of a compiled source; NULL for other kinds. */
 CompiledKernel *source_compiled_kernel(const Source *source);
+/* Later readings give the shared arrays of compiled code their types and shapes. That may compile it again.
+ */
+void source_want_array_types(const Source *source);
 /* NULL unless it is an entry of Triton's cache. */
 const TritonEntry *source_triton_entry(const Source *source);
 

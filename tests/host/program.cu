@@ -219,23 +219,22 @@ driver()
 /* This stands in for the library, which a test machine may lack. banksim finds such functions by their names.
  */
 extern "C" __attribute__((noinline)) int
-cublasIscal(int *words)
+cublasSgemv_v2(void *, int, int, int, void *, const int *matrix, int, const int *x, int, void *, int *y, int)
 {
-    asm volatile(".fill 16, 1, 0xcc" ::"r"(words) : "memory");
+    asm volatile(".fill 16, 1, 0xcc" ::"r"(matrix), "r"(x), "r"(y) : "memory");
     return 1;
 }
 
-/* Loads of 4 wavefronts before the call and after it, and one whose stride the call may have changed. */
+/* The call's input gives a load of 4 wavefronts, and of its output only lane 0 is known. */
 static void
 library()
 {
-    int (*volatile call)(int *) = cublasIscal;
-    int *stride = on_device(2);
+    auto *volatile call = cublasSgemv_v2;
+    int *input = on_device(4), *output = on_device(2);
 
-    by_value<<<1, 32>>>(out, 4);
-    CHECK(call(stride));
-    by_value<<<1, 32>>>(out, 4);
-    by_pointer<<<1, 32>>>(out, stride);
+    CHECK(call(nullptr, 0, 1, 1, nullptr, input, 1, input, 1, nullptr, output, 1));
+    by_pointer<<<1, 32>>>(out, input);
+    by_pointer<<<1, 32>>>(out, output);
 }
 
 static void

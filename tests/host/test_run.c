@@ -201,7 +201,7 @@ test_library_calls_are_skipped(G_GNUC_UNUSED void **state)
     g_autoptr(JsonNode) report = parse_json(run->out);
 
     assert_int_equal(json_int_at(report, "program.exit_status"), 0);
-    assert_int_equal(json_int_at(report, "kernels.0.total.wavefronts"), 2 * (1 + 4));
+    assert_int_equal(json_int_at(report, "total.wavefronts"), (1 + 4) + (1 + 1));
     assert_false(json_flag_at(report, "program.computed"));
     assert_contains(json_text_at(report, "unmodelled.0"), "not computed");
     assert_contains(run->out, "calls into cuBLAS were skipped");
@@ -254,7 +254,7 @@ test_the_guides_workflow_gates(G_GNUC_UNUSED void **state)
 
     assert_status(run, 1);
     assert_contains(run->out, "app.cu:3: warning");
-    assert_contains(run->err, "baseline");
+    assert_contains(run->err, "1 kernel got worse");
 }
 
 static void

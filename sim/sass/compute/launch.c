@@ -322,6 +322,9 @@ static void *
 work(void *data)
 {
     Grid *grid = data;
+
+    cancel_set_current(grid->cancel);
+
     g_autoptr(GPtrArray) residents = g_ptr_array_new_with_free_func(resident_free);
     g_autoptr(RunCounts) counts = new_counts(grid->program, grid->options);
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
@@ -401,6 +404,20 @@ sum_up(const Grid *grid)
         MAX(work_to_compute(program->setup->listing, executed), computed->steps) - computed->steps;
 }
 
+/* Counting sectors has marked global accesses too, which must not become sites. */
+static void
+keep_scheduled_sites(RunCounts *counts, const GPtrArray *sites)
+{
+    g_autofree Gap *all = g_steal_pointer(&counts->gaps[GAP_SCHEDULED]);
+
+    counts->gaps[GAP_SCHEDULED] = g_new0(Gap, counts->n_instructions);
+    for (guint i = 0; i < sites->len; i++) {
+        uint64_t index = ((const Site *) sites->pdata[i])->pc / INSTRUCTION_BYTES;
+
+        counts->gaps[GAP_SCHEDULED][index] = all[index];
+    }
+}
+
 static gboolean
 finish_counting(const Grid *grid, GError **error)
 {
@@ -409,10 +426,7 @@ finish_counting(const Grid *grid, GError **error)
 
     if (grid->total->sectors && !global_send(grid->program, grid->total, false, stream, error))
         return FALSE;
-    /* A global access is no site, and has just been marked in its own way. */
-    for (uint32_t i = 0; i < grid->total->n_instructions; i++)
-        if (!may_make_request(&setup->listing->instructions[i]))
-            grid->total->gaps[GAP_SCHEDULED][i].count = 0;
+    keep_scheduled_sites(grid->total, stream_sites(stream));
     return results_finish(grid->results, grid->total, error) &&
            mark_uncertain_sites(grid->program, grid->options->tried, stream, error) &&
            send_block_runs(grid->finished, setup->clusters, setup_cluster_blocks(setup), MAX_BLOCK_RUNS,
