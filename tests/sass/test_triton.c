@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 #define ENTRIES "tests/sass/triton/"
-#define TRANSPOSE ENTRIES "transpose-3.6.0"
+#define TRANSPOSE "tests/sass/triton/transpose-3.6.0"
+#define WITH_TMA "tests/sass/triton/tma-3.6.0"
 #define TRANSPOSE_ARGS "_,_,64,1.5"
 
 enum {
@@ -47,7 +48,7 @@ test_hidden_arguments_may_be_left_out(G_GNUC_UNUSED void **state)
 
     assert_exact(predict(TRANSPOSE, "--grid", "2", "--args", TRANSPOSE_ARGS), 2 * TRANSPOSE_WAVEFRONTS);
     assert_exact(predict(cubin, "--args", TRANSPOSE_ARGS), TRANSPOSE_WAVEFRONTS);
-    assert_exact(predict(TRANSPOSE "/", "--args", TRANSPOSE_ARGS ",_,_"), TRANSPOSE_WAVEFRONTS);
+    assert_exact(predict(TRANSPOSE, "--args", "_,_,64,1.5,_,_"), TRANSPOSE_WAVEFRONTS);
     assert_exact(predict(cubin, "--block", "128", "--smem", "4096", "--args", "_,_,64,0x3e00,_,_"),
                  TRANSPOSE_WAVEFRONTS);
 }
@@ -67,7 +68,7 @@ test_a_program_of_the_grid_is_a_cluster(G_GNUC_UNUSED void **state)
     const char *entry = ENTRIES "cluster-3.6.0";
     g_autoptr(JsonNode) programs = report_of(predict(entry, "--grid", "3", "--args", TRANSPOSE_ARGS));
     g_autoptr(JsonNode) blocks =
-        report_of(predict(entry, "--grid", "6", "--cluster", "2", "--args", TRANSPOSE_ARGS ",_,_"));
+        report_of(predict(entry, "--grid", "6", "--cluster", "2", "--args", "_,_,64,1.5,_,_"));
 
     assert_int_equal(json_int_at(programs, "kernels.0.grid.0"), 6);
     assert_true(json_node_equal(programs, blocks));
@@ -103,7 +104,7 @@ test_descriptors(G_GNUC_UNUSED void **state)
             fail_msg("%s with %s: %" PRId64 " wavefronts, and %" PRId64 " bytes by TMA", cases[i].entry,
                      cases[i].arguments, all, bulk);
     }
-    assert_says(predict(ENTRIES "tma-3.6.0", "--args", "_,_"), 0, "argument 1 (tiles); supply its value");
+    assert_says(predict(WITH_TMA, "--args", "_,_"), 0, "argument 1 (tiles); supply its value");
 }
 
 static void
@@ -119,14 +120,14 @@ test_bad_arguments(G_GNUC_UNUSED void **state)
         { TRANSPOSE, "offset(_),_,64,1.5", "write offset(BYTES,BUFFER)" },
         { TRANSPOSE, "_,_,0.5,1.5", "it takes a whole number" },
         { TRANSPOSE, "descriptor(8x8),_,64,1.5", "it is not a tensor descriptor" },
-        { ENTRIES "tma-3.6.0", "_", "   1  tiles: a descriptor of 2 dimensions" },
-        { ENTRIES "tma-3.6.0", "7,_", "it is a tensor descriptor" },
-        { ENTRIES "tma-3.6.0", "descriptor(96),_", "its tensor has 2 dimensions" },
-        { ENTRIES "tma-3.6.0", "descriptor(),_", "it needs its tensor's shape" },
-        { ENTRIES "tma-3.6.0", "descriptor(96x32 strides=1x96),_", "the last stride must be 1" },
-        { ENTRIES "tma-3.6.0", "descriptor(96x33),_", "stride" },
-        { ENTRIES "tma-3.6.0", "descriptor(96x32 box=8x8),_", "'box=8x8' is none of" },
-        { ENTRIES "tma-3.6.0", "tensormap(type=f32 size=32 box=32),_", "and the descriptor 2" },
+        { WITH_TMA, "_", "   1  tiles: a descriptor of 2 dimensions" },
+        { WITH_TMA, "7,_", "it is a tensor descriptor" },
+        { WITH_TMA, "descriptor(96),_", "its tensor has 2 dimensions" },
+        { WITH_TMA, "descriptor(),_", "it needs its tensor's shape" },
+        { WITH_TMA, "descriptor(96x32 strides=1x96),_", "the last stride must be 1" },
+        { WITH_TMA, "descriptor(96x33),_", "stride" },
+        { WITH_TMA, "descriptor(96x32 box=8x8),_", "'box=8x8' is none of" },
+        { WITH_TMA, "tensormap(type=f32 size=32 box=32),_", "and the descriptor 2" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

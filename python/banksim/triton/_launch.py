@@ -6,6 +6,7 @@ from typing import Any
 
 from .._source import Source
 from ._memory import Memory, written_arguments
+from ._tensor import for_triton
 from ._version import UnsupportedTritonError, triton
 
 # Triton cuts a kernel's name to this length for its files.
@@ -41,7 +42,7 @@ class Launch:
         self._arguments = [
             (name, *leaf)
             for name, value in zip(signature, arguments, strict=True)
-            for leaf in leaves(signature[name], value)
+            for leaf in leaves(signature[name], for_triton(value))
         ]
 
     def source(self, gpu: str, memory: Memory) -> Source:

@@ -13,7 +13,7 @@ MAX_FETCHED_BYTES = 16 << 20
 
 VALUE = r"%[\w.$-]+"
 PARAMETER = re.compile(rf'({VALUE}): !(?:tt\.ptr|tt\w*\.tensordesc)[^%]*? loc\("(\w+)[^"]*"\(')
-WRITE = re.compile(r"\btt\w*\.(?:store|atomic_\w+|\w+_(?:store|reduce|scatter|local_to_global))\b")
+WRITE = re.compile(r"\btt\w*\.(?:store|atomic_\w+|(?:descriptor|async_tma)_(?:store|reduce|scatter|copy_local_to_global))\b")
 CALL = re.compile(r"\btt\.(?:call|elementwise_inline_asm|extern_elementwise)\b")
 LOAD = re.compile(r"= tt\w*\.(?:\w+_)?(?:load|gather)\b")
 
@@ -65,26 +65,32 @@ class Memory:
         tensor = unwrapped(tensor)
         allocation = host_allocation(tensor)
         if allocation is None:
-            return self._fetch(tensor), offset_bytes(tensor)
-        now = ctypes.string_at(allocation.address, allocation.size_bytes)
-        if allocation.address not in self._contents or self._contents[allocation.address][1] != now:
-            self._contents[allocation.address] = allocation, now
+            return fetched_from_gpu(tensor), offset_bytes(tensor)
+        now = view_of(allocation.address, allocation.size_bytes)
+        _, last = self._contents.get(allocation.address, (None, None))
+        # startswith() compares without a copy.
+        if last is None or len(last) != len(now) or not last.startswith(now):
+            last = bytes(now)
+            self._contents[allocation.address] = allocation, last
             self._stale.discard(allocation.address)
-        is_known = allocation.address not in self._stale
-        return self._contents[allocation.address][1] if is_known else None, offset_bytes(tensor)
+        return None if allocation.address in self._stale else last, offset_bytes(tensor)
 
     def mark_written(self, tensor: Any) -> None:
         if (allocation := host_allocation(unwrapped(tensor))) is not None:
             self._stale.add(allocation.address)
 
-    def _fetch(self, tensor: Any) -> bytes | None:
-        if not getattr(tensor, "is_cuda", False) or tensor.dtype.is_floating_point:
-            return None
-        storage = tensor.untyped_storage()
-        if storage.nbytes() > MAX_FETCHED_BYTES:
-            return None
-        copy = storage.cpu()
-        return ctypes.string_at(copy.data_ptr(), copy.nbytes())
+
+def view_of(address: int, size_bytes: int) -> "ctypes.Array[ctypes.c_char]":
+    return (ctypes.c_char * size_bytes).from_address(address)
+
+
+def fetched_from_gpu(tensor: Any) -> bytes | None:
+    if not getattr(tensor, "is_cuda", False) or tensor.dtype.is_floating_point:
+        return None
+    if tensor.untyped_storage().nbytes() > MAX_FETCHED_BYTES:
+        return None
+    copy = tensor.untyped_storage().cpu()
+    return bytes(view_of(copy.data_ptr(), copy.nbytes()))
 
 
 def unwrapped(tensor: Any) -> Any:

@@ -53,7 +53,7 @@ class Tensor:
         whole = view = array
         while (view := getattr(view, "base", None)) is not None:
             whole = view if is_numpy(view) else whole
-        if not whole.flags.forc:
+        if not whole.flags.owndata and not whole.flags.forc:
             raise ValueError("an array must be a view of a contiguous one; pass its .copy()")
         tensor._storage, tensor._offset_bytes = whole, array.ctypes.data - whole.ctypes.data
         return tensor

@@ -34,8 +34,6 @@ def find_autotuner(kernel: Any) -> Any:
 def current_gpu() -> str:
     """The GPU of our table with the device's architecture and SMs, and then the nearest width of its memory bus."""
     driver = triton.runtime.driver.active
-    if isinstance(driver, OfflineDriver):
-        return driver.gpu.name
     arch = f"sm_{driver.get_current_target().arch}"
     device = driver.utils.get_device_properties(driver.get_current_device())
     alike = [known for known in gpus() if (known.arch, known.n_sms) == (arch, device["multiprocessor_count"])]
@@ -84,8 +82,10 @@ def time_configs(
     tuner: Any, configs: Sequence[Any], args: Sequence[Any], kwargs: Mapping[str, Any], gpu_name: str | None
 ) -> dict[Any, float | None]:
     driver = triton.runtime.driver.active
-    target = gpu(gpu_name or current_gpu())
-    memory = driver.memory if isinstance(driver, OfflineDriver) else Memory()
+    if isinstance(driver, OfflineDriver):
+        target, memory = driver.gpu, driver.memory
+    else:
+        target, memory = gpu(gpu_name or current_gpu()), Memory()
     problems: list[str] = []
 
     def prepare(config: Any) -> Call:

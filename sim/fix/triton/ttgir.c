@@ -182,8 +182,8 @@ read_shape(const char *type, const SharedEncoding *encoding, TritonTile *tile)
         return false;
     tile->columns = tile->shape[tile->rank - encoding->n_axes + encoding->column_axis];
     tile->rows = tile->shape[tile->rank - encoding->n_axes + encoding->row_axis];
-    return tile->element_bytes > 0 && tile->element_bytes <= sizeof(double) && tile->columns > 0 &&
-           tile->rows > 0;
+    return __builtin_popcount(tile->element_bytes) == 1 && tile->element_bytes <= sizeof(double) &&
+           tile->columns > 0 && tile->rows > 0;
 }
 
 static unsigned
@@ -277,7 +277,7 @@ join_untraced(TileReader *reader)
     for (unsigned i = 0; ttgir->lines[i] != NULL; i++) {
         SharedEncoding *encoding = *ttgir->lines[i] != '#' ? first_encoding(ttgir, ttgir->lines[i]) : NULL;
 
-        if (g_hash_table_contains(reader->untraced, encoding))
+        if (encoding != NULL && g_hash_table_contains(reader->untraced, encoding))
             ttgir->tile_of_line[i] = join(reader, ttgir->tile_of_line[i], encoding->first_tile);
     }
 }
