@@ -323,6 +323,9 @@ class Fix(Record):
     blocks_per_sm: int | None
     warning: str | None
     code: Code
+    vec: int | None
+    per_phase: int | None
+    max_phase: int | None
 
 
 class Array(Record):
@@ -346,6 +349,8 @@ class KernelFixes(Record):
     after: KernelState
     bytes_added: int
     arrays: list[Array]
+    other_conflicts: list[str] | None
+    advice: str | None
 
 
 class Verified(Record):

@@ -6,6 +6,7 @@
 #include "command/terminal.h"
 #include "fix/proof/conclusion.h"
 #include "report/fix_json.h"
+#include "sass/triton/cache_entry.h"
 
 typedef struct {
     char **at;
@@ -118,6 +119,11 @@ fix(Source *source, const Flags *flags, GError **error)
 
     if (report == NULL || (path != NULL && !writes_patch && !fix_write_output(source, report, path, error)))
         return EXIT_BAD_INPUT;
+    if (is_cubin_of_triton(source_name(source)))
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup("Triton changes the width of its accesses with the layout, so no lower bound here "
+                     "holds for it. Give the cubin's folder for fixes in Triton's terms."));
 
     const Proof *proof = report->proof;
     bool lacks_patch = (writes_patch || flags->diff) && proof->chosen == NULL && !proof_is_needless(proof);

@@ -160,6 +160,15 @@ test_bad_entries(G_GNUC_UNUSED void **state)
         TRANSPOSE_WAVEFRONTS);
 }
 
+static void
+test_fix_points_from_a_plain_cubin_to_its_entry(G_GNUC_UNUSED void **state)
+{
+    const char *cubin = TRANSPOSE "/transpose.cubin";
+
+    assert_says(banksim("fix", cubin, "--smem", "4096", "--args", "_,_,64,0x3e00,_,_", "--json"), 0,
+                "Give the cubin's folder");
+}
+
 /* As TRITON_STORE_BINARY_ONLY=1 leaves it. */
 static void
 test_an_entry_without_ttgir(G_GNUC_UNUSED void **state)
@@ -178,6 +187,7 @@ main(void)
         cmocka_unit_test(test_descriptors),
         cmocka_unit_test(test_bad_arguments),
         cmocka_unit_test(test_bad_entries),
+        cmocka_unit_test(test_fix_points_from_a_plain_cubin_to_its_entry),
         cmocka_unit_test(test_an_entry_without_ttgir),
     };
 

@@ -32,6 +32,14 @@ find_sibling(const char *cubin_path, const char *suffix)
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
 }
 
+bool
+is_cubin_of_triton(const char *path)
+{
+    g_autofree char *ttgir_path = g_str_has_suffix(path, CUBIN) ? find_sibling(path, ".ttgir") : NULL;
+
+    return ttgir_path != NULL;
+}
+
 static gboolean
 find_cubin(const char *folder, char **cubin_path, GError **error)
 {

@@ -21,5 +21,8 @@ gboolean triton_entry_open(const CompiledOptions *launch, TritonEntry **entry, G
 void triton_entry_free(TritonEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TritonEntry, triton_entry_free)
 
+/* Whether the file is a cubin with its TTGIR beside it. */
+bool is_cubin_of_triton(const char *path);
+
 /* Fills in what the user left out of the launch, and turns Triton's grid of programs into one of blocks. */
 gboolean triton_entry_complete_launch(const TritonEntry *entry, CompiledOptions *launch, GError **error);
