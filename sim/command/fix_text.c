@@ -206,16 +206,17 @@ print_advice(const KernelFixes *kernel, const RegionFixes *fixes)
 static void
 print_region(const Proof *proof, const KernelFixes *kernel, const RegionFixes *fixes)
 {
-    const Fix *best = best_fix_of(fixes);
+    const Choice *choice = proof_choice(proof, kernel, fixes);
     const char *refusal = proof_refusal(proof, fixes);
 
     print_region_heading(fixes->region);
-    if (proof_patches(proof, kernel, NULL))
+    if (proof_choice(proof, kernel, NULL) != NULL)
         return;
-    if (proof_patches(proof, kernel, fixes)) {
-        g_autofree char *condition = shortening_condition((Move){ fixes->region, best });
+    if (choice != NULL) {
+        g_autofree char *condition = shortening_condition((Move){ choice->array->region, choice->fix });
+        const char *title = choice->fix->code.title;
 
-        print("    %c%s\n", g_ascii_toupper(best->code.title[0]), best->code.title + 1);
+        print("    %c%s\n", g_ascii_toupper(*title), title + 1);
         if (condition != NULL)
             print_warning(4, condition);
         if (fixes->remainder != NULL)
@@ -225,7 +226,7 @@ print_region(const Proof *proof, const KernelFixes *kernel, const RegionFixes *f
     } else {
         if (refusal != NULL && proof->chosen != NULL)
             print_wrapped(4, refusal);
-        if (proof != NULL && best != NULL)
+        if (proof != NULL && fixes->fixes->len > 0)
             print_wrapped(
                 4,
                 "These fixes are not checked. The compiler may make other accesses once they are written.");
@@ -390,6 +391,6 @@ fix_print_text(const Source *source, const FixReport *report, bool show_all)
         print("\nand %s (--all lists them)\n", counted(ranked->len - n_shown, "more kernel").text);
     for (unsigned i = 0; i < report->kernels->len; i++)
         print_padding_hint(report->kernels->pdata[i], report->kernels->len == 1);
-    if (n_shown > 0)
+    if (n_shown > 0 && (report->proof == NULL || report->proof->chosen == NULL))
         print_declaration_hint(ranked->pdata[0]);
 }

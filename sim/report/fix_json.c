@@ -104,7 +104,7 @@ put_region(JsonBuilder *json, const Proof *proof, const KernelFixes *kernel, con
     json_put_count(json, "cycles", fixes->least_cycles);
     json_put_text(json, "assumes", assumptions);
     json_builder_end_object(json);
-    json_put_flag(json, "patched", proof_patches(proof, kernel, fixes));
+    json_put_flag(json, "patched", proof_choice(proof, kernel, fixes) != NULL);
     put_text_if_any(json, "refusal", proof_refusal(proof, fixes));
     put_text_if_any(json, "remainder", fixes->remainder);
     put_text_if_any(json, "advice", fixes->advice);

@@ -2,9 +2,23 @@
 
 #include "base/wording.h"
 #include "fix/proof/diff.h"
+#include "sass/binary/names.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* The instances and launch shapes of a kernel share its text. */
+static bool
+shares_text(const Choice *choice, const KernelFixes *kernel, const RegionFixes *array)
+{
+    g_autofree char *name = name_without_templates(kernel->profile->launch->name);
+    g_autofree char *chosen = name_without_templates(choice->kernel->profile->launch->name);
+
+    if (array == NULL || choice->array == NULL || choice->kernel == kernel)
+        return choice->kernel == kernel && choice->array == array;
+    return g_str_equal(name, chosen) &&
+           g_str_equal(array->region->array->name, choice->array->region->array->name);
+}
 
 /* Its choice for the array, or with NULL for the kernel's thread order. NULL if it leaves that as it is. */
 static const Choice *
@@ -13,23 +27,23 @@ choice_in(const Attempt *attempt, const KernelFixes *kernel, const RegionFixes *
     for (unsigned i = 0; attempt != NULL && i < attempt->choices->len; i++) {
         const Choice *choice = &g_array_index(attempt->choices, Choice, i);
 
-        if (choice->kernel == kernel && choice->array == array)
+        if (shares_text(choice, kernel, array))
             return choice;
     }
     return NULL;
 }
 
-bool
-proof_patches(const Proof *proof, const KernelFixes *kernel, const RegionFixes *array)
+const Choice *
+proof_choice(const Proof *proof, const KernelFixes *kernel, const RegionFixes *array)
 {
-    return proof != NULL && choice_in(proof->chosen, kernel, array) != NULL;
+    return proof != NULL ? choice_in(proof->chosen, kernel, array) : NULL;
 }
 
 /* Where a patch fails or shows nothing, its layouts may still be good, and stay as advice. */
 bool
 proof_rejects(const Proof *proof, const KernelFixes *kernel, const RegionFixes *array)
 {
-    if (proof == NULL || proof_patches(proof, kernel, array))
+    if (proof == NULL || proof_choice(proof, kernel, array) != NULL)
         return false;
 
     const GPtrArray *kernels = proof->original.report->kernels;
@@ -56,10 +70,11 @@ rank_again(const Proof *proof, KernelFixes *kernel, RegionFixes *array, unsigned
 {
     const Fix *estimated = best_fix_of(array);
     const Choice *chosen = choice_in(proof->chosen, kernel, array);
-    unsigned rank;
 
-    if (chosen != NULL && g_ptr_array_find(array->fixes, chosen->fix, &rank))
-        g_ptr_array_insert(array->fixes, 0, g_ptr_array_steal_index(array->fixes, rank));
+    for (unsigned i = 0; chosen != NULL && i < array->fixes->len; i++) {
+        if (((const Fix *) array->fixes->pdata[i])->kind == chosen->fix->kind)
+            g_ptr_array_insert(array->fixes, 0, g_ptr_array_steal_index(array->fixes, i));
+    }
     g_ptr_array_set_size(array->fixes,
                          proof_rejects(proof, kernel, array) ? 0 : (int) MIN(array->fixes->len, max_fixes));
     if (best_fix_of(array) == estimated)

@@ -8,8 +8,8 @@ gboolean proof_conclude(FixReport *report, unsigned max_fixes, GError **error);
 
 /* The next four also take a NULL proof. */
 
-/* Whether the patch gives the array another layout, or with a NULL array the kernel another thread order. */
-bool proof_patches(const Proof *proof, const KernelFixes *kernel, const RegionFixes *array);
+/* How the patch changes the array, or with a NULL array the kernel's thread order. NULL if it does not. */
+const Choice *proof_choice(const Proof *proof, const KernelFixes *kernel, const RegionFixes *array);
 /* Whether such a change was compiled, and was not taken. */
 bool proof_rejects(const Proof *proof, const KernelFixes *kernel, const RegionFixes *array);
 /* "FILE:LINE: why" if none of the array's fixes can be written; else NULL. */
