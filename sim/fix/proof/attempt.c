@@ -35,11 +35,17 @@ attempt_new(const Original *original, GArray *choices, Patch *patch)
     return g_memdup2(&attempt, sizeof attempt);
 }
 
-void
-attempt_close(Attempt *attempt)
+static void
+close_source(Attempt *attempt)
 {
     g_clear_pointer(&attempt->old_launches, g_ptr_array_unref);
     g_clear_pointer(&attempt->source, source_free);
+}
+
+void
+attempt_close(Attempt *attempt)
+{
+    close_source(attempt);
     g_clear_pointer(&attempt->overlay, overlay_free);
     g_free((char *) g_steal_pointer(&attempt->options.path));
     g_clear_pointer(&attempt->options.include_dirs, g_strfreev);
@@ -109,7 +115,8 @@ open_edited(Attempt *attempt, GError **error)
     options->compiler_flags = overlay_words(attempt->overlay, own->compiler_flags);
     options->arrays = NULL;
     if (own->run) {
-        options->process.is_rerun = true;
+        /* An interrupt then ends the fix, and not only this run. */
+        options->process = (ProcessOptions){ .is_rerun = true };
         compare_launches_as_they_run(attempt);
     } else {
         options->dynamic_shared_bytes += attempt->patch->dynamic_bytes_added;
@@ -183,10 +190,12 @@ attempts_run(Attempt *const *attempts, unsigned n_attempts)
     Pool *pool = pool_new(run, NULL, n_attempts);
 
     for (unsigned i = 0; i < n_attempts; i++) {
-        if (source_options(attempts[i]->original->source)->run)
-            run(attempts[i], NULL);
-        else
+        if (!source_options(attempts[i]->original->source)->run) {
             pool_push(pool, attempts[i]);
+            continue;
+        }
+        run(attempts[i], NULL);
+        close_source(attempts[i]);
     }
     pool_free(pool);
 }

@@ -4,6 +4,7 @@
 #include "fix/proof/proof.h"
 
 #include "base/cancel.h"
+#include "base/error.h"
 #include "base/pool.h"
 #include "fix/proof/conclusion.h"
 #include "fix/proof/results.h"
@@ -282,6 +283,9 @@ wins_tie(const Attempt *attempt, Standing standing, const Attempt *other, Standi
 {
     if (standing.total.conflicts != its.total.conflicts)
         return standing.total.conflicts < its.total.conflicts;
+    /* A note leaves something for the user to do, such as changing a launch in another file. */
+    if (attempt->patch->notes->len != other->patch->notes->len)
+        return attempt->patch->notes->len < other->patch->notes->len;
     if (attempt->patch->n_edits != other->patch->n_edits)
         return attempt->patch->n_edits < other->patch->n_edits;
     return standing.cost_us < its.cost_us;
@@ -398,6 +402,13 @@ parse(void *task, G_GNUC_UNUSED void *data)
     parsing->editor = editor_new(&options, (const char *const *) parsing->kernels->pdata, &parsing->error);
 }
 
+static bool
+was_killed(const Profile *profile)
+{
+    return profile->program.exit_status > SIGNAL_STATUS_BASE &&
+           profile->program.exit_status < SIGNAL_STATUS_BASE + NSIG;
+}
+
 /* A typed launch names its kernel before the search. Of a program, only the search tells which kernels
  * matter. */
 static FixReport *
@@ -418,7 +429,9 @@ search_and_parse(Source *source, FixOptions options, Parsing *parsing, GError **
     for (unsigned i = 0; families != NULL && i < families->len; i++)
         g_ptr_array_add(parsing->kernels,
                         (char *) g_array_index(families, KernelFamily, i).leader->profile->launch->name);
-    if (families != NULL && families->len > 0)
+    if (families != NULL && was_killed(report->before))
+        (void) fail_input(&parsing->error, "the program was ended by a signal, so it is not run again.");
+    else if (families != NULL && families->len > 0)
         pool_push(pool, parsing);
     pool_free(pool);
     return report;
