@@ -91,6 +91,13 @@ test_padding(G_GNUC_UNUSED void **state)
           "__shared__ float u[N][N], t[N][N + 1];\n" },
         { "a host function of the same name", PADDED, KERNEL(TILE "t[y][x] = 0;\n") "void k(int n) {}\n",
           "__shared__ float t[32][33];\n" },
+        { "another declaration that is left out", PADDED,
+          KERNEL("#ifdef SMALL\n__shared__ float t[16][16];\n#else\n" TILE "#endif\nt[y][x] = 0;\n"),
+          "__shared__ float t[32][33];\n" },
+        { "two instances of a function", PADDED,
+          "template <int I> __device__ void put(int x) {\n" TILE
+          "t[x][I] = 0;\n}\n" KERNEL("put<0>(x);\nput<1>(x);\n"),
+          "__shared__ float t[32][33];\n" },
         { "a macro that is a shift", PADDED,
           "#define N 1 << 5\n" KERNEL("__shared__ float t[N][N];\nt[y][x] = 0;\n"),
           "__shared__ float t[N][(N) + 1];\n" },
@@ -284,6 +291,12 @@ test_accessors(G_GNUC_UNUSED void **state)
           { .before = "float4 t[64]", .after = "float4 t[64] layout(\"Sw<3,0,3>\")" },
           "struct Four { float v[4]; };\n" KERNEL("__shared__ Four t[64];\nt[x].v[n] = 0;\n"),
           "return i ^ ((i >> 3) & 0x7);\nt[t_index(x)].v[n] = 0;\n" },
+        { "a parameter in a discarded statement", FLAT_SWIZZLED,
+          "template <int W> __device__ void put(float *p, int i) {\nif constexpr (W) p[i] = 0;\nelse p[2 * "
+          "i] = 0;\n}\n" KERNEL(FLAT "put<1>(t, x);\n"),
+          "return i ^ ((i >> 5) & 0x1f);\n"
+          "if constexpr (W) p[t_index(i)] = 0;\n"
+          "else p[t_index(2 * i)] = 0;\n" },
         { "a lambda", FLAT_SWIZZLED,
           KERNEL(FLAT "auto at = [&t](int i) -> float & { return t[i]; };\nat(x) = 0;\n"),
           "return i ^ ((i >> 5) & 0x1f);\n"
@@ -349,6 +362,9 @@ test_escapes(G_GNUC_UNUSED void **state)
           "__device__ float *tile() {\n" TILE
           "return t[0];\n}\n" KERNEL("*tile() = 0;\n") "__global__ void j() { tile()[40] = 0; }\n",
           "k.cu:9: t is used in code that this kernel's build leaves out, or that clang cannot parse" },
+        { "a declaration of another size", SWIZZLED,
+          KERNEL("#ifdef SMALL\n__shared__ float t[16][16];\n#else\n" TILE "#endif\nt[y][x] = 0;\n"),
+          "k.cu:4: t is used in code that this kernel's build leaves out, or that clang cannot parse" },
         { "one of two memories", FLAT_SWIZZLED, KERNEL(FLAT "float *p = g;\nif (n) p = t;\np[x] = 0;\n"),
           "k.cu:4: k would have to change for t, and here it works on other memory" },
         { "a pointer in a branch that is left out", SWIZZLED,

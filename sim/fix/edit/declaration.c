@@ -31,9 +31,11 @@ find_array_declaration(Rewrite *rewrite)
 
         if (!declares(node, array) || (rewrite->declaration != NULL && node->is_extern))
             continue;
-        if (rewrite->declaration != NULL)
+        if (rewrite->declaration != NULL && rewrite->declaration->token != node->token)
             return refuse_at(rewrite->error, node->token, "the kernel has two arrays called %s", array->name);
-        rewrite->declaration = node;
+        /* Each instance of a template declares it again. */
+        g_ptr_array_add(rewrite->twins, (SyntaxNode *) node);
+        rewrite->declaration = rewrite->twins->pdata[0];
     }
 
     const SyntaxNode *found = rewrite->declaration;
@@ -162,8 +164,8 @@ find_twins(const Rewrite *rewrite, const ArrayUses *uses, UseQuery query)
     for (unsigned i = 0; i < rewrite->syntax->nodes->len; i++) {
         SyntaxNode *node = rewrite->syntax->nodes->pdata[i];
 
-        if (node == own || !node->is_shared || node->is_extern || node->type.rank != own->type.rank ||
-            node->type.row_bytes != own->type.row_bytes ||
+        if (node->token == own->token || !node->is_shared || node->is_extern ||
+            node->type.rank != own->type.rank || node->type.row_bytes != own->type.row_bytes ||
             node->type.alignment_bytes != own->type.alignment_bytes ||
             (node->type.size_bytes != own->type.size_bytes && rewrite->change->fix->array->mapping != NULL))
             continue;
@@ -181,12 +183,13 @@ ArrayUses *
 follow_array(const Rewrite *rewrite, UseQuery query)
 {
     g_autoptr(ArrayUses) uses = array_uses_new(&query, rewrite->error);
+    unsigned n_instances = rewrite->twins->len;
 
     if (uses == NULL || rewrite->is_dynamic || !rewrite->declaration->is_shared ||
         g_hash_table_size(uses->shared_code) == 0)
         return g_steal_pointer(&uses);
     find_twins(rewrite, uses, query);
-    for (unsigned i = 1; i < rewrite->twins->len; i++)
+    for (unsigned i = n_instances; i < rewrite->twins->len; i++)
         add_note(rewrite->notes, "%s gets the layout of %s, because the same code works on both.",
                  ((const SyntaxNode *) rewrite->twins->pdata[i])->name, rewrite->name);
     return array_uses_new(&query, rewrite->error);

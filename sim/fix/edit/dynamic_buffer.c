@@ -49,7 +49,7 @@ find_other_pieces(const Rewrite *rewrite)
     for (unsigned i = 0; rewrite->is_dynamic && i < rewrite->syntax->nodes->len; i++) {
         SyntaxNode *node = rewrite->syntax->nodes->pdata[i];
 
-        if (node != rewrite->declaration && piece_of(rewrite, node) != NULL)
+        if (node->token != rewrite->declaration->token && piece_of(rewrite, node) != NULL)
             g_ptr_array_add(pieces, node);
     }
     return pieces;
@@ -63,7 +63,7 @@ check_piece_is_apart(const Rewrite *rewrite, UseQuery query)
 
     for (unsigned i = 0; i < rewrite->change->regions->len; i++)
         starts_with_array |= array_of_region(rewrite, i)->storage == STORAGE_EXTERN;
-    g_ptr_array_add(pieces, (SyntaxNode *) rewrite->declaration);
+    g_ptr_array_extend(pieces, rewrite->twins, NULL, NULL);
     query.declarations = buffers;
     query.pieces = pieces;
 
@@ -197,7 +197,7 @@ make_room_in_buffer(Rewrite *rewrite, BufferChange *buffer)
     for (unsigned i = 0; i < pieces->len; i++)
         is_last &= piece_of(rewrite, pieces->pdata[i])->base_bytes <= array->base_bytes;
     if (array->storage == STORAGE_POINTER)
-        g_ptr_array_add(pieces, (SyntaxNode *) rewrite->declaration);
+        g_ptr_array_extend(pieces, rewrite->twins, NULL, NULL);
     if (is_last)
         buffer->last_piece = size;
     if (!grows && (size.multiple_bytes == 1 || assert_places(rewrite, pieces, size.multiple_bytes)))

@@ -251,9 +251,11 @@ rewrite_kernel(Rewrite common, const ArrayChange *changes, unsigned n_changes, G
     int32_t struct_bytes_added = 0;
 
     for (const ArrayChange *change = changes; change < changes + n_changes; change++) {
+        g_autoptr(GPtrArray) twins = g_ptr_array_new();
         Rewrite rewrite = common;
 
         rewrite.change = change;
+        rewrite.twins = twins;
         rewrite.name = change->before->name;
         rewrite.element_bytes = change->before->element_bytes;
         if (!g_str_equal(change->launch->name, changes->launch->name))
@@ -261,17 +263,17 @@ rewrite_kernel(Rewrite common, const ArrayChange *changes, unsigned n_changes, G
         if (!find_array_declaration(&rewrite))
             return false;
 
-        g_autoptr(GPtrArray) twins = rewrite.twins = g_ptr_array_new();
         const ArrayChange *earlier = g_hash_table_lookup(done, key_of(rewrite.declaration));
 
-        g_ptr_array_add(twins, (SyntaxNode *) rewrite.declaration);
         if (earlier == NULL && !rewrite_as_declared(&rewrite, &buffer))
             return false;
         for (unsigned i = 0; i < twins->len; i++) {
             const SyntaxNode *twin = twins->pdata[i];
 
             earlier = g_hash_table_lookup(done, key_of(twin));
-            if (earlier != NULL && (i > 0 || !same_layout(earlier->fix->array, change->fix->array)))
+            if (earlier != NULL && earlier != change &&
+                (twin->token != rewrite.declaration->token ||
+                 !same_layout(earlier->fix->array, change->fix->array)))
                 return refuse_at(common.error, twin->token, "%s would need two layouts", twin->name);
             g_hash_table_insert(done, key_of(twin), (ArrayChange *) change);
         }

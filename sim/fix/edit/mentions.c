@@ -42,13 +42,14 @@ add_unseen(const SyntaxNode *declaration, const char *name, GHashTable *seen, GP
 {
     const GPtrArray *mentions = mentions_of(declaration->syntax->source, name);
     bool is_local = declaration->function != NULL && declaration->function != declaration;
-    const SourceToken *last = is_local ? node_extent(declaration->function).last : NULL;
+    const SyntaxNode *block = declaration->parent && declaration->parent->parent ? declaration->parent->parent
+                                                                                 : declaration->function;
+    SourceSpan scope = is_local ? node_extent(block) : (SourceSpan){ NULL };
 
     for (unsigned i = 0; i < mentions->len; i++) {
         const SourceToken *token = mentions->pdata[i];
         bool is_member = token_is_among(token - 1, ". ->");
-        bool is_in_scope =
-            last == NULL || (token->file == last->file && token > declaration->token && token <= last);
+        bool is_in_scope = scope.first == NULL || span_holds(scope, token);
 
         if (is_macro_parameter(token) || is_capture(token) ||
             (is_member && declaration->kind != CXCursor_FieldDecl && declaration->kind != CXCursor_CXXMethod))

@@ -36,6 +36,8 @@ typedef struct {
     GPtrArray *failed_spellings;
     GArray *pitches;
     GPtrArray *carriers; /* references to variables that have a pitch in their value */
+    const ArrayUse *
+        other_declaration; /* in another branch of #if; it stays, so nothing but the declaration may change */
     unsigned n_steps, depth;
 } Padder;
 
@@ -285,6 +287,10 @@ check_end(Padder *padder, const ArrayUse *use, Column column)
         return check_access(padder, use, column);
     if (use->kind == USE_WMMA)
         return check_wmma(padder, use, column);
+    if (use->kind == USE_UNSEEN && use->node->is_shared && unseen_is_declaration(use)) {
+        padder->other_declaration = use;
+        return true;
+    }
     return (use->kind == USE_UNSEEN && padder->rewrite->row_bytes != 0 &&
             unseen_element(padder->rewrite, use, ABS(padder->added_bytes))) ||
            rewrite_refuse_use(padder->rewrite, use);
@@ -470,6 +476,8 @@ pad(Padder *padder)
         if (!make_room(padder))
             return false;
     } while (rewrite_next_twin(padder->rewrite));
+    if (padder->other_declaration != NULL && padder->pitches->len + padder->rewrite->edited->len > 0)
+        return rewrite_refuse_use(padder->rewrite, padder->other_declaration);
     if (!check_carriers(padder))
         return false;
     for (unsigned i = 0; i < padder->pitches->len; i++) {

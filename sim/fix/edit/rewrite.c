@@ -150,19 +150,36 @@ find_row_length(Rewrite *rewrite, const ArrayUse *use, uint32_t row_bytes, const
                      rewrite->name);
 }
 
+bool
+unseen_is_declaration(const ArrayUse *use)
+{
+    for (const SourceToken *token = token_statement(use->token).first; token < use->token; token++) {
+        if (token_is(token, "__shared__"))
+            return true;
+    }
+    return g_ascii_isalpha(*use->token[-1].text) && !token_is_among(use->token - 1, "return else") &&
+           use->token[-1].directive == NULL;
+}
+
 /* What stands in brackets or after a comma may be the argument of a macro that casts it to a vector. */
 const SourceToken *
 unseen_element(const Rewrite *rewrite, const ArrayUse *use, uint32_t run_bytes)
 {
+    const SyntaxNode *variable = use->node;
     const SourceToken *last = use->token, *before = use->token - 1;
+    unsigned rank = variable->target.rank + (variable->type.category != CATEGORY_REFERENCE);
+    bool has_same_type = rewrite->row_bytes != 0
+                             ? rank >= 2 && variable->target.row_bytes == rewrite->row_bytes
+                             : rank == 1 && variable->target.size_bytes == rewrite->element_bytes;
+    bool is_own = (variable->kind == CXCursor_VarDecl || variable->kind == CXCursor_ParmDecl) &&
+                  (!variable->is_extern || variable->function != NULL);
+    bool may_be_cast = token_is_among(before, "( , )") &&
+                       !token_is(token_partner(before) ? token_partner(before) - 1 : NULL, "if");
 
-    if (!use->node->is_shared ||
-        (use->node->is_extern && (use->node != rewrite->declaration || use->node->function == NULL)) ||
-        !token_is(last, use->node->name) || token_is(before, "&") ||
-        (run_bytes % WIDEST_ACCESS_BYTES != 0 && token_is_among(before, "( , )") &&
-         !token_is(token_partner(before) ? token_partner(before) - 1 : NULL, "if")))
+    if (!has_same_type || !is_own || !token_is(last, variable->name) || token_is(before, "&") ||
+        unseen_is_declaration(use) || (may_be_cast && run_bytes % WIDEST_ACCESS_BYTES != 0))
         return NULL;
-    for (unsigned axis = 0; last != NULL && axis < rewrite->change->before->rank; axis++)
+    for (unsigned axis = 0; last != NULL && axis < rank; axis++)
         last = token_is(last + 1, "[") ? token_partner(last + 1) : NULL;
     return last;
 }

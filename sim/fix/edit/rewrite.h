@@ -68,6 +68,8 @@ const SourceToken *declared_dimension(const SyntaxNode *declaration, unsigned ax
 /* The "[" of the row length in the type of a declaration or cast. Refuses one that is needed and not written.
  */
 bool find_row_length(Rewrite *rewrite, const ArrayUse *use, uint32_t row_bytes, const SourceToken **bracket);
+/* Whether an unseen use declares the name in another branch of #if. */
+bool unseen_is_declaration(const ArrayUse *use);
 /* The last "]" of `name[..][..]`, if an unseen use is only that and keeps within `run_bytes`; else NULL. */
 const SourceToken *unseen_element(const Rewrite *rewrite, const ArrayUse *use, uint32_t run_bytes);
 /* Keeps the edited code from compiling with other sizes, for which the edit would be wrong. */

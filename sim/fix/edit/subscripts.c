@@ -170,7 +170,8 @@ edit_use_by_subscript(Accessor *accessor, const ArrayUse *use, bool *goes_on)
 
     if (close != NULL) {
         g_ptr_array_add(accessor->sites, (SourceToken *) use->token);
-        return edit_subscripts(accessor, use->token, close, 1) || rewrite_refuse_use(rewrite, use);
+        return rewrite_claim(rewrite, use->node) &&
+               (edit_subscripts(accessor, use->token, close, 1) || rewrite_refuse_use(rewrite, use));
     }
     if (use->kind == USE_ACCESS)
         return accessor_check_width(accessor, use);

@@ -2,8 +2,6 @@
  * long as nothing depends on which of them form a warp, and nothing else tells a thread its number. */
 #include "fix/edit/rewrite.h"
 
-#include <string.h>
-
 static bool
 depends_on_warps(const SourceToken *token)
 {
@@ -51,7 +49,8 @@ check_node(const SyntaxNode *node, GError **error)
         return true;
 
     const char *library = call_namespace(node);
-    bool only_waits = strstr(" sync this_thread_block thread_block ", node->name) != NULL;
+    bool only_waits =
+        g_strv_contains((const char *[]){ "sync", "this_thread_block", "thread_block", NULL }, node->name);
 
     return *library == '\0' || g_str_equal(library, "std") || only_waits ||
            refuse_at(error, node->token, "%s::%s may depend on the order of the threads", library,
