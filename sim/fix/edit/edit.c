@@ -212,8 +212,10 @@ rewrite_as_declared(Rewrite *rewrite, BufferChange *buffer)
     ArrayChange flat = { change->launch, change->regions, &before, &fix, change->vector_bytes };
 
     if (before.rank != 2 || added < 0 || (added > 0 && after.mapping != NULL))
-        return refuse_at(rewrite->error, rewrite->declaration->token,
-                         "%s is declared flat, so its rows cannot be shortened", before.name);
+        return refuse_at(
+            rewrite->error, rewrite->declaration->token,
+            "%s is declared flat, so its pitch can only grow, and not together with another layout",
+            before.name);
     after.mapping = added > 0 ? gaps : after.mapping;
     after.shape[0] = before.shape[0] *= before.shape[1];
     after.rank = before.rank = 1;
