@@ -11,6 +11,8 @@
 enum {
     DEFAULT_NAMED_SITES = 20,
     MAX_NAMED_SITES = 500,
+    DEFAULT_TIMELINE_CYCLES = 10000,
+    MAX_TIMELINE_CYCLES = 1000000,
 };
 
 typedef struct {
@@ -27,6 +29,7 @@ static const Kind kinds[] = {
     { "tile", plot_tile, FLAGS("--keep-script", "--at", "--request", "--color") },
     { "fix", plot_fix, FLAGS("--keep-script", "--at", "--request", "--color") },
     { "sweep", plot_sweep, FLAGS("--keep-script", "--sweep") },
+    { "timeline", plot_timeline, FLAGS("--keep-script", "--cycles") },
     { "validation", plot_validation, FLAGS("--keep-script") },
 };
 
@@ -34,7 +37,7 @@ static const Kind page_kind = { "page", NULL, FLAGS("--at", "--by", "--no-fix") 
 
 /* As typed. */
 typedef struct {
-    char *output, *kind, *by, *top, *request, *colour;
+    char *output, *kind, *by, *top, *request, *colour, *cycles;
     char **at, **sweeps;
     gboolean keep_script, no_fix;
 } Flags;
@@ -42,7 +45,8 @@ typedef struct {
 static void
 flags_clear(Flags *flags)
 {
-    char *texts[] = { flags->output, flags->kind, flags->by, flags->top, flags->request, flags->colour };
+    char *texts[] = { flags->output,  flags->kind,   flags->by,    flags->top,
+                      flags->request, flags->colour, flags->cycles };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
@@ -69,7 +73,8 @@ choose_kind(const Flags *flags, const Kind **kind, GError **error)
         if (g_ascii_strcasecmp((*kind)->name, name) == 0)
             return TRUE;
     return fail_input(
-        error, "unknown --kind '%s'; the kinds are banks, lanes, tile, fix, sweep and validation", name);
+        error, "unknown --kind '%s'; the kinds are banks, lanes, tile, fix, sweep, timeline and validation",
+        name);
 }
 
 static gboolean
@@ -83,6 +88,7 @@ check_flags_apply(const Flags *flags, const Kind *kind, GError **error)
         { "--top", flags->top != NULL },         { "--request", flags->request != NULL },
         { "--color", flags->colour != NULL },    { "--sweep", flags->sweeps != NULL },
         { "--keep-script", flags->keep_script }, { "--no-fix", flags->no_fix },
+        { "--cycles", flags->cycles != NULL },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
@@ -98,6 +104,19 @@ static bool
 is_word(const char *typed, const char *word)
 {
     return typed != NULL && g_ascii_strcasecmp(typed, word) == 0;
+}
+
+/* "N" or "A..B". */
+static gboolean
+read_cycles(const char *text, PlotOptions *options, GError **error)
+{
+    const char *dots = text != NULL ? strstr(text, "..") : NULL;
+    g_autofree char *first = dots != NULL ? g_strndup(text, dots - text) : NULL;
+
+    options->end_cycle = DEFAULT_TIMELINE_CYCLES;
+    return flag_count("--cycles", first, 0, MAX_TIMELINE_CYCLES - 1, &options->first_cycle, error) &&
+           flag_count("--cycles", dots != NULL ? dots + 2 : text, options->first_cycle + 1,
+                      MAX_TIMELINE_CYCLES, &options->end_cycle, error);
 }
 
 static gboolean
@@ -120,7 +139,8 @@ read_options(const Flags *flags, PlotOptions *options, GError **error)
     if (options->colourings == 0)
         return fail_input(error, "--color takes 'bank' or 'conflicts', not '%s'", flags->colour);
     return flag_count("--top", flags->top, 1, MAX_NAMED_SITES, &options->n_named_sites, error) &&
-           flag_count("--request", flags->request, 1, G_MAXINT, &options->request, error);
+           flag_count("--request", flags->request, 1, G_MAXINT, &options->request, error) &&
+           read_cycles(flags->cycles, options, error);
 }
 
 static gboolean
@@ -167,7 +187,7 @@ command_plot(int argc, char **argv)
         { "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
           "A .png, .svg or .pdf picture, or an .html page", "FILE" },
         { "kind", 0, 0, G_OPTION_ARG_FILENAME, &flags.kind,
-          "banks (the default), lanes, tile, fix, sweep or validation", "KIND" },
+          "banks (the default), lanes, tile, fix, sweep, timeline or validation", "KIND" },
         { "at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.at,
           "Only these sites; lanes, tile and fix draw the worst", "SITE" },
         { "by", 0, 0, G_OPTION_ARG_FILENAME, &flags.by, "One site per instruction, not per line", "pc" },
@@ -179,6 +199,8 @@ command_plot(int argc, char **argv)
           "BY" },
         { "sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.sweeps,
           "Draw a layout's cost against one or two macros", "NAME=A..B" },
+        { "cycles", 0, 0, G_OPTION_ARG_FILENAME, &flags.cycles, "timeline: the cycles to draw (0..10000)",
+          "[A..]B" },
         { "keep-script", 0, 0, G_OPTION_ARG_NONE, &flags.keep_script,
           "Also write FILE.gp and FILE.dat, to restyle" },
         { "no-fix", 0, 0, G_OPTION_ARG_NONE, &flags.no_fix, "Make the page without searching for fixes" },

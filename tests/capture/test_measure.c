@@ -4,6 +4,8 @@
 
 #include "capture/capture.h"
 
+#include <math.h>
+
 #define THEN_MEASURED(steps)                                                                                 \
     "case $CUDA_INJECTION64_PATH in *measure.so) cp \"$MEASURED\" \"$BANKSIM_CAPTURE_FOLDER\";; "            \
     "*) " FAKE(steps) ";; esac"
@@ -98,12 +100,16 @@ test_times_beside_floors(G_GNUC_UNUSED void **state)
     assert_int_equal(json_int_at(report, "kernels.0.floor_cycles"), 32);
     assert_int_equal(json_int_at(report, "kernels.0.measured_us"), 2);
     assert_int_equal(json_int_at(report, "untimed_launches"), 1);
+    assert_string_equal(json_text_at(report, "predicted_as"), "h100");
+    assert_float_equal(json_node_get_double(json_at(report, "worst_error")),
+                       fabs(json_node_get_double(json_at(report, "kernels.0.time_us")) / 2 - 1), 1e-3);
     assert_contains(drawn, "Test GPU");
     prepare_second_run(&(Measured){ FIRST_COLUMN, timed(10, 16) }, 1, NULL);
 
     g_autoptr(Run) faster = banksim_on_script("validate --time", THEN_MEASURED("10"), NULL);
 
     assert_status(faster, 1);
+    assert_contains(faster->out, "predicted");
     assert_contains(faster->err, "faster than a floor");
 }
 

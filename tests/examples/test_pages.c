@@ -146,6 +146,7 @@ main(int argc, char **argv)
 {
     static Page pages[] = {
         { "docs/guide.md", "docs/guide" },
+        { "docs/reference/time.md", "docs/reference" },
         { "docs/examples/relayout.md", "docs/examples" },
         { "docs/examples/gather.md", "docs/examples" },
         { "docs/examples/overlap.md", "docs/examples" },

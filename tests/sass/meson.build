@@ -15,5 +15,8 @@ if nvcc.found()
   test('sass-shared-arrays', executable('test_shared_arrays', 'test_shared_arrays.c', kwargs: sass_test),
     kwargs: from_root)
   test('sass-triton', executable('test_triton', 'test_triton.c', kwargs: sass_test), kwargs: from_root)
+  test('sass-global-run', executable('test_global_run', 'test_global_run.c', kwargs: sass_test), kwargs: from_root,
+    args: custom_target(input: 'sectors.cu', output: 'sectors.cubin',
+      command: nvcc_command + ['-cubin', '-arch=sm_90', '-diag-suppress=177', '@INPUT@', '-o', '@OUTPUT@']))
   benchmark('sass', executable('bench_interpreter', 'bench_interpreter.c', kwargs: sass_test), kwargs: from_root)
 endif

@@ -5,6 +5,7 @@ endforeach
 if nvcc.found()
   foreach name, sources : {
     'schedule': ['schedule_cases.cu'],
+    'time_reports': ['report_cases.cu'],
     'measured_times': ['../../cuda/timing/main.cu', '../../cuda/timing/extremes.cu'],
   }
     cubins = []
