@@ -33,6 +33,7 @@ sim_sources += files(
   'compute/random_inputs.c',
   'compute/requests.c',
   'compute/same_inputs.c',
+  'compute/warp_room.c',
   'isa/frames.c',
   'isa/listing.c',
   'isa/operand.c',

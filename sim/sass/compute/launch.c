@@ -3,6 +3,7 @@
 #include "sass/compute/worker.h"
 
 #include "base/cancel.h"
+#include "sass/compute/warp_room.h"
 #include "sass/isa/roles.h"
 #include "sass/run/approximate.h"
 #include "sass/run/cluster.h"
@@ -53,6 +54,7 @@ typedef struct {
     uint64_t steps;    /* since its last report */
     RunCounts *counts; /* of all its residents */
     GArray *finished;  /* PricedBox */
+    WarpRoom *room;
 } Worker;
 
 /* An mma takes about as long as its multiplications, 32 at a time. */
@@ -167,6 +169,7 @@ start_cluster(Worker *worker)
     resident->cluster->box = (BlockSet){ .ranges = { { index % size.x, 1, 1 },
                                                      { index / size.x % size.y, 1, 1 },
                                                      { index / size.x / size.y, 1, 1 } } };
+    warp_room_enter(worker->room, resident->cluster);
     cluster_start(resident->cluster);
     __atomic_fetch_add(&grid->n_resident, 1, __ATOMIC_RELAXED);
     return true;
@@ -281,6 +284,7 @@ run_round(Worker *worker)
         Resident *resident = residents[i];
         uint64_t before = resident->cluster->n_steps;
 
+        warp_room_enter(worker->room, resident->cluster);
         resident->is_polling = false;
         if (worker->grid->results)
             cluster_check_tally(resident->cluster);
@@ -308,6 +312,17 @@ has_room(const Grid *grid)
            grid->options->max_resident;
 }
 
+/* Every round visits all that wait, so the more wait, the more are started. False if none can be. */
+static bool
+start_more(Worker *worker)
+{
+    guint n_before = worker->n_running;
+
+    while (worker->n_running <= n_before + n_before / 2 && has_room(worker->grid) && start_cluster(worker))
+        continue;
+    return worker->n_running > n_before;
+}
+
 static RunCounts *
 new_counts(const Program *program, const ComputeOptions *options)
 {
@@ -328,11 +343,12 @@ work(void *data)
     g_autoptr(GPtrArray) residents = g_ptr_array_new_with_free_func(resident_free);
     g_autoptr(RunCounts) counts = new_counts(grid->program, grid->options);
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
-    Worker worker = { grid, residents, .counts = counts, .finished = finished };
+    g_autoptr(WarpRoom) room = warp_room_new();
+    Worker worker = { grid, residents, .counts = counts, .finished = finished, .room = room };
 
     while (!__atomic_load_n(&grid->has_ended, __ATOMIC_RELAXED) &&
            (worker.n_running > 0 || start_cluster(&worker))) {
-        if (run_round(&worker) && worker.n_running > 0 && !(has_room(grid) && start_cluster(&worker))) {
+        if (run_round(&worker) && worker.n_running > 0 && !start_more(&worker)) {
             worker.steps += IDLE_STEPS;
             g_thread_yield();
         }
