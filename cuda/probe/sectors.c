@@ -116,13 +116,20 @@ draw_offsets(GRand *random, unsigned width_bytes, uint32_t offsets[WARP_LANES])
     }
 }
 
+static uint32_t
+three_in_four(GRand *random)
+{
+    uint32_t half = g_rand_int(random);
+
+    return half | g_rand_int(random);
+}
+
 static void
 draw_request(GRand *random, const Form *form, Lane lanes[WARP_LANES])
 {
     uint32_t global[WARP_LANES], shared[WARP_LANES];
     uint32_t active = g_rand_int_range(random, 0, 4) == 0 ? g_rand_int(random) | 1 : UINT32_MAX;
-    uint32_t reading =
-        g_str_has_suffix(form->name, ".sized") ? g_rand_int(random) | g_rand_int(random) : UINT32_MAX;
+    uint32_t reading = g_str_has_suffix(form->name, ".sized") ? three_in_four(random) : UINT32_MAX;
     unsigned destinations = g_rand_int_range(random, 0, N_DESTINATION_KINDS);
     unsigned padding = g_rand_int_range(random, 0, 4);
 

@@ -277,7 +277,7 @@ plot_timeline(Source *source, const PlotOptions *options, GError **error)
     g_autoptr(GPtrArray) groups = kernel_groups(profile);
     const KernelProfile *kernel =
         groups->len > 0 ? ((KernelGroup *) groups->pdata[0])->shapes->pdata[0] : NULL;
-    const TimePrediction *time = g_hash_table_lookup(times, kernel);
+    const TimePrediction *time = kernel != NULL ? g_hash_table_lookup(times, kernel) : NULL;
 
     if (time == NULL || time->why_unknown != NULL)
         (void) fail_input(error, "%s has no timeline: %s", source_name(source),
