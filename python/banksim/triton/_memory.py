@@ -12,7 +12,7 @@ from ._tensor import Tensor
 MAX_FETCHED_BYTES = 16 << 20
 
 VALUE = r"%[\w.$-]+"
-PARAMETER = re.compile(rf'({VALUE}): !(?:tt\.ptr|tt\w*\.tensordesc)[^%]*? loc\("(\w+)[^"]*"\(')
+PARAMETER = re.compile(rf'({VALUE}): !(?:tt\.ptr|tt\w*\.tensordesc)[^%]*? loc\("(\w+)[^"]*"[()]')
 WRITE = re.compile(r"\btt\w*\.(?:store|atomic_\w+|(?:descriptor|async_tma)_(?:store|reduce|scatter|copy_local_to_global))\b")
 CALL = re.compile(r"\btt\.(?:call|elementwise_inline_asm|extern_elementwise)\b")
 LOAD = re.compile(r"= tt\w*\.(?:\w+_)?(?:load|gather)\b")
