@@ -17,17 +17,17 @@ enum {
 
 #define predict(...) banksim("predict", __VA_ARGS__, "--json")
 
-/* A copy of the transpose's entry, with `from` replaced in the file of this suffix. A NULL `from` leaves that
- * file out. */
+/* A copy of the entry whose files start with `stem`, with `from` replaced in the file of this suffix. A NULL
+ * `from` leaves that file out. */
 static const char *
-altered_entry(const char *name, const char *suffix, const char *from, const char *to)
+altered_entry(const char *stem, const char *name, const char *suffix, const char *from, const char *to)
 {
     static const char *const suffixes[] = { "cubin", "json", "ttgir" };
 
     assert_int_equal(g_mkdir(scratch_path(name), 0700), 0);
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *original = g_strconcat(TRANSPOSE "/transpose.", suffixes[i], NULL);
-        g_autofree char *copy = g_strconcat(name, "/transpose.", suffixes[i], NULL);
+        g_autofree char *original = g_strconcat(stem, ".", suffixes[i], NULL);
+        g_autofree char *copy = g_strconcat(name, "/kernel.", suffixes[i], NULL);
         size_t size;
         g_autofree char *bytes = read_file(original, &size);
         g_autoptr(GString) text = g_string_new_len(bytes, (gssize) size);
@@ -104,6 +104,12 @@ test_descriptors(G_GNUC_UNUSED void **state)
             fail_msg("%s with %s: %" PRId64 " wavefronts, and %" PRId64 " bytes by TMA", cases[i].entry,
                      cases[i].arguments, all, bulk);
     }
+
+    const char *im2col = altered_entry("tests/sass/triton/tma-3.9.0/square_tiles", "im2col", "json",
+                                       "im2col\": false", "im2col\": true");
+
+    assert_says(predict(im2col, "--args", "descriptor(96x32),_"), 0,
+                "the tensor map of argument 1 (tiles) is left unknown");
     assert_says(predict(WITH_TMA, "--args", "_,_"), 0, "argument 1 (tiles); supply its value");
 }
 
@@ -145,18 +151,18 @@ test_bad_entries(G_GNUC_UNUSED void **state)
         { "no-size", "json", "\"shared\"", "\"size\"", "\"shared\" is missing" },
         { "too-large", "json", "\"shared\": 4096", "\"shared\": 240000", "more than the h100 has" },
         { "one-pointer", "json", "profile_scratch_size", "other", "how Triton 3.6 to 3.9 pass them" },
-        { "no-kernel", "ttgir", "tt.func public", "tt.func private",
-          "transpose.ttgir: it declares no kernel" },
+        { "no-kernel", "ttgir", "tt.func public", "tt.func private", "kernel.ttgir: it declares no kernel" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        const char *entry = altered_entry(cases[i].name, cases[i].suffix, cases[i].from, cases[i].to);
+        const char *entry =
+            altered_entry(TRANSPOSE "/transpose", cases[i].name, cases[i].suffix, cases[i].from, cases[i].to);
 
         assert_says(predict(entry, "--gpu", "h100", "--args", TRANSPOSE_ARGS), 2, cases[i].message);
     }
     /* A launch that is typed in full needs nothing of the other files. */
     assert_exact(
-        predict(scratch_path("no-size/transpose.cubin"), "--smem", "4096", "--args", "_,_,64,0x3e00,_,_"),
+        predict(scratch_path("no-size/kernel.cubin"), "--smem", "4096", "--args", "_,_,64,0x3e00,_,_"),
         TRANSPOSE_WAVEFRONTS);
 }
 
@@ -173,7 +179,8 @@ test_fix_points_from_a_plain_cubin_to_its_entry(G_GNUC_UNUSED void **state)
 static void
 test_an_entry_without_ttgir(G_GNUC_UNUSED void **state)
 {
-    assert_exact(predict(altered_entry("binary-only", "ttgir", NULL, NULL), "--args", "_,_,64,0x3e00"),
+    assert_exact(predict(altered_entry(TRANSPOSE "/transpose", "binary-only", "ttgir", NULL, NULL), "--args",
+                         "_,_,64,0x3e00"),
                  TRANSPOSE_WAVEFRONTS);
 }
 

@@ -179,11 +179,12 @@ set_first_parameters(const Target *target, const TritonArgument *argument, const
                                  "2048x1024)");
     if (!argument->has_map)
         return set_pointer(target, argument, descriptor, error);
-    if (map == NULL || map->type == NULL || map->rank != argument->rank)
-        return fail_input(error,
-                          "banksim builds only tiled tensor maps of whole bytes; give the 128 bytes of "
-                          "this one as =FILE, or ?");
-    return set_map(target, *map, descriptor, error);
+    if (map != NULL && map->type != NULL && map->rank == argument->rank)
+        return set_map(target, *map, descriptor, error);
+    target_add_note(target, NOTE_REMARK,
+                    "the tensor map of %s is left unknown, as banksim builds only tiled ones of whole bytes",
+                    target->label);
+    return TRUE;
 }
 
 gboolean
