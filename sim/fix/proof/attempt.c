@@ -209,12 +209,16 @@ blocks_per_sm_of(const KernelVersion *kernel)
     return occupancy.blocks_per_sm;
 }
 
-/* Floors do not see latency, so without times a lost block per SM counts as slower unless the floor falls. */
+/* Times are estimates and floors are exact, so a small gain is not trusted where the largest floor rises by
+ * more. Floors do not see latency, so without times a lost block per SM counts as slower unless the floor
+ * falls. */
 static bool
 is_slower(const KernelVersion *old, const KernelVersion *new)
 {
+    const double doubt = 1.05;
+
     if (old->time_us > 0 && new->time_us > 0)
-        return new->time_us > old->time_us;
+        return new->time_us *(new->floor_us > old->floor_us *doubt ? doubt : 1) > old->time_us;
     return new->floor_us > old->floor_us ||
            (new->floor_us == old->floor_us &&blocks_per_sm_of(new) < blocks_per_sm_of(old));
 }
