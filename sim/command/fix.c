@@ -138,6 +138,21 @@ fix(Source *source, const Flags *flags, GError **error)
     return lacks_patch ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 
+/* Without --run, --compute is only for comparing results. A program's launches are timed only for a GPU that
+ * is known when it runs. */
+static void
+prepare_for_patches(SourceOptions *source, Flags *flags)
+{
+    SourceKind named;
+
+    flags->compute = source->compute;
+    if (!source->run)
+        source->compute = (ComputeBudget){ 0 };
+    else if (source->gpu == NULL && source->path != NULL && source_kind_by_name(source->path, &named) &&
+             named == SOURCE_CUDA)
+        source->gpu = gpu_of_arch(source->arch != NULL ? source->arch : arch_default(), NULL);
+}
+
 int
 command_fix(int argc, char **argv)
 {
@@ -177,9 +192,7 @@ command_fix(int argc, char **argv)
     if (!command_parse(&usage, argc, argv, &arguments, &error))
         return command_fail(error);
 
-    flags.compute = arguments.source.compute;
-    if (!arguments.source.run)
-        arguments.source.compute = (ComputeBudget){ 0 };
+    prepare_for_patches(&arguments.source, &flags);
 
     g_autoptr(Source) source = source_open(&arguments.source, &error);
     int status = source != NULL ? fix(source, &flags, &error) : EXIT_BAD_INPUT;
