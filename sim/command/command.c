@@ -22,7 +22,7 @@ static const struct {
     { "args", "Kernel arguments: a number, _, ?, @FILE, random(N,LO..HI), {...} or =FILE each", "A,B,..." },
     { "sample-blocks", "Run only N blocks, for an estimate (default: 0, all)", "N" },
     { "max-steps", "Instructions that a block may run before it counts as endless", "N" },
-    { "compute", "Instructions that --run computes for results (default: 2000000000)", "N|all|none" },
+    { "compute", "Instructions computed by --run (default: 2000000000) and to check a patch", "N|all|none" },
     { "seed", "Seed of random indices, buffers and samples (default: 0)", "N" },
 };
 

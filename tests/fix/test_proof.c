@@ -79,7 +79,7 @@ test_patches_a_header_in_place(G_GNUC_UNUSED void **state)
     g_autoptr(GString) padded = g_string_new(transpose);
     const Caller own = { stdout, stderr };
     const Caller *previous = caller_set(&own);
-    struct stat status;
+    struct stat status = { 0 };
 
     assert_true(mkdir(scratch_path("include"), 0700) == 0 && symlink(header, link) == 0 &&
                 chmod(header, 0666) == 0);
