@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <string.h>
+
 #include <glib.h>
 
 bool
@@ -28,4 +30,15 @@ char *
 utf8_copy_or_null(const char *text)
 {
     return text != NULL && *text != '\0' ? g_utf8_make_valid(text, -1) : NULL;
+}
+
+char *
+first_error_line(const char *message)
+{
+    const char *line = strstr(message, "error");
+
+    while (line != NULL && line > message && line[-1] != '\n')
+        line--;
+    line = line != NULL ? line : message;
+    return g_strstrip(g_strndup(line, strcspn(line, "\n")));
 }

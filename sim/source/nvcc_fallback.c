@@ -1,5 +1,7 @@
 #include "source/nvcc_fallback.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 NvccFallback *
@@ -48,16 +50,10 @@ nvcc_fallback_free(NvccFallback *fallback)
     g_free(fallback);
 }
 
-/* Of all that nvcc prints, its first error is enough. */
 void
 nvcc_fallback_give_up(NvccFallback *fallback, const GError *error)
 {
-    const char *line = strstr(error->message, "error");
-
-    while (line != NULL && line > error->message && line[-1] != '\n')
-        line--;
-    line = line != NULL ? line : error->message;
-    fallback->failure = g_strstrip(g_strndup(line, strcspn(line, "\n")));
+    fallback->failure = first_error_line(error->message);
 }
 
 gboolean

@@ -2,11 +2,10 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/text.h"
 #include "fix/proof/results.h"
 #include "timing/floors.h"
 #include "timing/kernel_time.h"
-
-#include <string.h>
 
 static char *
 describe_choices(const GArray *choices)
@@ -151,18 +150,6 @@ match_kernels(Attempt *attempt, GError **error)
     return TRUE;
 }
 
-/* Of all that nvcc prints, its first error is enough. */
-static char *
-first_error(const char *message)
-{
-    const char *line = strstr(message, "error");
-
-    while (line != NULL && line > message && line[-1] != '\n')
-        line--;
-    line = line != NULL ? line : message;
-    return g_strstrip(g_strndup(line, strcspn(line, "\n")));
-}
-
 static void
 run(void *task, G_GNUC_UNUSED void *data)
 {
@@ -177,7 +164,7 @@ run(void *task, G_GNUC_UNUSED void *data)
         return;
     }
 
-    g_autofree char *line = first_error(error->message);
+    g_autofree char *line = first_error_line(error->message);
 
     attempt->failure = OBJECTION_FAILS;
     g_free(attempt->why);
