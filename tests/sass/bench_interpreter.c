@@ -46,6 +46,42 @@ bench_rate(const Binary *binary, const char *launch)
     printf("  %-52s %5.1f M (%.0f times Accel-Sim)\n", launch, rate / 1e6, rate / ACCEL_SIM_PER_SECOND);
 }
 
+static double
+best_milliseconds(const Binary *binary, const char *launch, bool plainly)
+{
+    double best = G_MAXDOUBLE;
+
+    for (unsigned i = 0; i < BENCH_RUNS; i++) {
+        double start = cpu_seconds();
+
+        binary_run(binary, launch, &(GridOptions){ .every_block = plainly }, &(Sink){ 0 });
+        best = MIN(best, cpu_seconds() - start);
+    }
+    return 1e3 * best;
+}
+
+static void
+bench_grid(const Binary *binary, const char *kernel, const char *grid, const char *rest)
+{
+    g_autofree char *whole = g_strjoin(" ", kernel, grid, rest, NULL),
+                    *one = g_strjoin(" ", kernel, "1", rest, NULL);
+
+    printf("  %-52s %6.1f %6.1f %6.1f\n", whole, best_milliseconds(binary, whole, false),
+           best_milliseconds(binary, one, false), best_milliseconds(binary, one, true));
+}
+
+static void
+bench_grids(void)
+{
+    g_autoptr(Binary) binary = binary_open("tests/sass/large_grids.cu", "sm_90", NULL);
+
+    printf("Milliseconds for the grid, for one block (target: a third of that), and for all its trips\n");
+    bench_grid(binary, "grouped_gemm", "1024", "256 0 _,_,_,4096,4096");
+    bench_grid(binary, "grouped_gemm", "1024", "256 0 _,_,_,4096,131072");
+    bench_grid(binary, "shared_heads", "1,1,4096", "128 0 _,_,4,512");
+    bench_grid(binary, "shared_heads", "1,1,64", "128 0 _,_,4,32768");
+}
+
 /* Each parameter of 8 B gets a buffer of zeros, and the others get the numbers in turn. */
 static void
 bench_computing(const Binary *binary, const char *kernel, Dim3 grid, Dim3 block,
@@ -91,6 +127,7 @@ main(void)
 
     assert_non_null(output);
     bench_sgemm(cubin);
+    bench_grids();
 
     g_autoptr(Binary) sgemm = binary_open(cubin, "sm_90", STRINGS("sgemm"));
     g_autoptr(Binary) kernels = binary_open(GPU_FOLDER "kernels.fatbin", "sm_90", NULL);

@@ -242,6 +242,26 @@ follow_scaled_sum(const Computation *computation, Trend *trend)
     return keep_carry(computation, sum) && result(computation, sum, trend);
 }
 
+static unsigned
+steady_low_bits(Slope slope)
+{
+    return __builtin_ctzll(slope.along[0] | slope.along[1] | slope.along[2] | slope.along[LOOP_AXIS] |
+                           INT64_C(1) << 32);
+}
+
+/* A right shift is linear if the bits that drop out do not move, and the operand does not wrap. */
+static bool
+shifted_slope(const Computation *computation, InputName name, unsigned count, uint32_t bias, Slope *slope)
+{
+    *slope = slope_of(computation, name);
+    if (count > steady_low_bits(*slope))
+        return false;
+    keep_from_wrapping(computation, name, bias);
+    for (unsigned axis = 0; axis < N_AXES; axis++)
+        slope->along[axis] >>= count;
+    return true;
+}
+
 /* Keeps the bits that a shift of a carries into the upper word as they are. */
 static bool
 keep_carried_bits(const Computation *computation, unsigned count)
@@ -254,12 +274,17 @@ keep_carried_bits(const Computation *computation, unsigned count)
     return true;
 }
 
+/* With a large count, LEA.HI is a right shift of a. */
 bool
 follow_scaled_sum_high(const Computation *computation, Trend *trend)
 {
+    Mode mode = computation->step->arithmetic.mode;
+    Slope shifted = { { 0 } };
+
     return only_these_move(computation, 1 << IN_A | 1 << IN_B) && !has_carry(computation) &&
-           keep_carried_bits(computation, computation->step->arithmetic.mode.variant) &&
-           result(computation, slope_of(computation, IN_B), trend);
+           (keep_carried_bits(computation, mode.variant) ||
+            shifted_slope(computation, IN_A, 32 - mode.variant, mode.flags & FLAG_SX32 ? SIGN_BIT : 0, &shifted)) &&
+           result(computation, plus_times(slope_of(computation, IN_B), shifted, 1), trend);
 }
 
 bool
@@ -274,33 +299,23 @@ follow_shift_left(const Computation *computation, Trend *trend)
     return result(computation, times(slope_of(computation, IN_A), INT64_C(1) << count), trend);
 }
 
-static unsigned
-steady_low_bits(Slope slope)
-{
-    return __builtin_ctzll(slope.along[0] | slope.along[1] | slope.along[2] | slope.along[LOOP_AXIS] |
-                           INT64_C(1) << 32);
-}
-
-/* c >> count is linear if the bits that drop out do not move, and c >> 31 is just the sign. */
+/* The upper word is c >> count, of which c >> 31 is just the sign. The lower word is a >> count, below some bits
+ * of c. */
 bool
 follow_shift_right(const Computation *computation, Trend *trend)
 {
-    Slope slope = slope_of(computation, IN_C);
+    bool is_high = computation->step->arithmetic.mode.flags & FLAG_HI;
+    Slope slope;
     uint32_t count;
 
-    if (!(computation->step->arithmetic.mode.flags & FLAG_HI) ||
-        !same_in_all_lanes(computation, IN_B, &count) || count >= 32)
+    if (!same_in_all_lanes(computation, IN_B, &count) || count >= 32 || (!is_high && moves(computation, IN_C)))
         return false;
-    if (count == 31) {
-        keep_upper_bits(computation, computation->in[IN_C]->lanes, slope, 31, 0);
+    if (is_high && count == 31) {
+        keep_upper_bits(computation, computation->in[IN_C]->lanes, slope_of(computation, IN_C), 31, 0);
         return true;
     }
-    if (count > steady_low_bits(slope))
-        return false;
-    keep_from_wrapping(computation, IN_C, sign_bias(computation));
-    for (unsigned axis = 0; axis < N_AXES; axis++)
-        slope.along[axis] >>= count;
-    return result(computation, slope, trend);
+    return shifted_slope(computation, is_high ? IN_C : IN_A, count, is_high ? sign_bias(computation) : 0, &slope) &&
+           result(computation, slope, trend);
 }
 
 /* Only the bits from the slope's lowest one up move. The result is linear if it copies them all or none. */
