@@ -46,6 +46,7 @@ struct HostRun {
     uint64_t n_uncomputed; /* launches */
     uint64_t budget_left, pricing_budget_left;
     uint64_t grid_workspace; /* its address, once a launch has needed it */
+    uint64_t heap;           /* likewise */
     GHashTable *arrays;      /* a kernel and its shape -> its Arrays */
     bool wants_array_types;
     Cubin *debug_cubin; /* the source built again with -G, for those */

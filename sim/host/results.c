@@ -34,6 +34,17 @@ clear_grid_workspace(HostRun *run)
     return run->grid_workspace;
 }
 
+static uint64_t
+find_heap(HostRun *run, const Listing *listing)
+{
+    if (run->heap == 0 && may_use_heap(listing)) {
+        const Allocation *allocation = device_allocate(run->memory, HEAP_BYTES, HOST_MEMORY_VARIABLE, false);
+
+        run->heap = allocation != NULL ? allocation->address : 0;
+    }
+    return run->heap;
+}
+
 bool
 can_compute(const HostRun *run, uint64_t work)
 {
@@ -70,6 +81,8 @@ compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *trie
     g_autoptr(Recording) recording = tried != NULL ? recording_begin(run) : NULL;
     const ComputeOptions options = {
         .arch = run->arch,
+        .n_sms = run->gpu->n_sms,
+        .heap = find_heap(run, setup->listing),
         .max_work = run->budget_left,
         .max_steps = run->options.compiled.max_steps,
         .max_resident = (uint64_t) blocks_per_sm(run, setup->listing->function, shape) * run->gpu->n_sms,

@@ -9,7 +9,6 @@ sim_sources += files(
   'mbarrier.c',
   'memory_system.c',
   'mma_arithmetic.c',
-  'narrow_reals.c',
   'occupancy.c',
   'op.c',
   'opcode.c',

@@ -21,6 +21,8 @@ typedef enum {
     MMA_F64,
     MMA_S8,
     MMA_U8,
+    MMA_S4,
+    MMA_U4,
     MMA_S32,
     MMA_B1, /* multiplied by AND */
     N_MMA_TYPES,
@@ -30,6 +32,7 @@ typedef struct {
     uint16_t m, n;      /* `m` is one warp's share, and `n` a multiple of MMA_COLUMN_STEP */
     uint8_t row_bytes;  /* of A and of B, along K: at most 32 but for doubles */
     uint8_t a, b, sums; /* MmaType */
+    bool is_sparse;     /* then B has twice the bytes of A */
     bool negates;       /* the products */
     bool saturates;     /* integer sums */
 } MmaForm;
@@ -37,6 +40,7 @@ typedef struct {
 /* A row of A, or a column of B. */
 typedef struct {
     _Alignas(8) uint8_t bytes[MMA_MAX_ROW_BYTES];
+    uint64_t picks; /* of a sparse A: its metadata */
 } MmaRow;
 
 /* Each sum has its bits in the low end. */

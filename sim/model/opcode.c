@@ -110,6 +110,7 @@ static const Opcode opcodes[] = {
     { "I2F", COMPUTES, .widths = WIDTHS_FROM_INTEGER, .unit = UNIT_SPECIAL },
     { "I2FP", COMPUTES },
     { "F2I", COMPUTES, .widths = WIDTHS_TO_INTEGER, .unit = UNIT_SPECIAL },
+    { "F2IP", COMPUTES },
     { "F2F", COMPUTES, .widths = WIDTHS_BETWEEN_REALS, .unit = UNIT_SPECIAL },
     { "F2FP", COMPUTES },
     { "FRND", COMPUTES, .unit = UNIT_SPECIAL },

@@ -21,6 +21,12 @@ if is_variable('runtime_library')
   test('host-tensor-cores', executable('test_tensor_cores', 'test_tensor_cores.c', dependencies: support),
     args: tensor_program, depends: runtime_library, kwargs: from_root)
 
+  features_program = custom_target('features', input: 'features.cu', output: 'features',
+    command: nvcc_command + ['-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@', driver_stub])
+
+  test('host-features', executable('test_features', 'test_features.c', dependencies: support),
+    args: features_program, depends: runtime_library, kwargs: from_root)
+
   test('host-results', executable('test_results', 'test_results.c', dependencies: support),
     args: results_program, depends: runtime_library, kwargs: from_root)
 endif

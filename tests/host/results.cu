@@ -334,7 +334,7 @@ greet(double real)
 /* clang-format off */
 __global__ void overrun(int *words) { words[blockIdx.x * 32 + threadIdx.x] = 1; }
 __global__ void overrun_shared(int *words, int at) { __shared__ volatile int few[32]; *words = few[at]; }
-__global__ void name_sm(unsigned *id) { asm("mov.u32 %0, %%smid;" : "=r"(*id)); }
+__global__ void read_counter(unsigned *id) { asm("mov.u32 %0, %%pm0;" : "=r"(*id)); }
 __global__ void count_up(int *word) { ++*word; }
 __global__ void wait_for_ever(long long ticks) { for (long long start = clock64(); clock64() - start < ticks;) continue; }
 /* clang-format on */
@@ -362,7 +362,7 @@ run_part(const char *part)
         REQUIRE(words.fetch()[0] == 6);
     }
     if (is("undefined"))
-        name_sm<<<1, 1>>>((unsigned *) words.device), count_up<<<1, 1>>>(words.device);
+        read_counter<<<1, 1>>>((unsigned *) words.device), count_up<<<1, 1>>>(words.device);
     if (is("faulty-wait")) {
         std::thread([] { usleep(500000), kill(getppid(), SIGINT); }).detach();
         wait_for_ever<<<1, 1>>>(1LL << 60);

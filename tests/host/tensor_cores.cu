@@ -55,6 +55,7 @@ struct Data {
 #define A4 "{%16, %17, %18, %19}"
 #define B1 "{%32}"
 #define B2 "{%32, %33}"
+#define B4 "{%32, %33, %34, %35}"
 #define MMA(form, d, a, b) "mma.sync.aligned." form " " d ", " a ", " b ", " d ";"
 #define DMMA(shape, d, a, b)                                                                                 \
     ".reg .b64 d<4>, a<8>, b<4>; mov.b64 d0, {%0, %1}; mov.b64 d1, {%2, %3}; mov.b64 d2, {%4, %5};"          \
@@ -66,6 +67,14 @@ struct Data {
         b) "mov.b64 {%0, %1}, d0; mov.b64 {%2, %3}, d1; mov.b64 {%4, %5}, d2; mov.b64 {%6, %7}, d3;"
 #define WGMMA(form, d, a, rest)                                                                              \
     "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." form " " d ", " a ", %41, " rest ";"           \
+    "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+/* Each nibble of `e` picks two of four elements. A tf32 takes both of a pair. */
+#define PAIRS ".reg .b32 e, f; and.b32 e, %39, 0x11111111; mad.lo.u32 e, e, 10, 0x44444444;"
+#define PICKS PAIRS "lop3.b32 f, %39, 0x55555555, 0x88888888, 0xea; @!odd mov.b32 e, f;"
+#define SPARSE(form, d, a, b, selector)                                                                      \
+    "mma.sp::ordered_metadata.sync.aligned." form " " d ", " a ", " b ", " d ", e, " selector ";"
+#define SPARSE_WGMMA(form, d, a, rest)                                                                       \
+    "wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned." form " " d ", " a ", %41, e, " rest ";"     \
     "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
 #define LAYOUT(mode, leading_bytes, stride_bytes)                                                            \
     (uint64_t(mode) << 62 | uint64_t(stride_bytes / 16) << 32 | leading_bytes / 16 << 16)
@@ -109,7 +118,25 @@ static const Type F16 = { 16, 5 }, BF16 = { 16, 8 }, F32 = { 32, 8 }, F64 = { 64
       WGMMA("m64n24k32.s32.s8.s8", "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11}", "%40", "odd"))      \
     X(group_u8_saturated, INTEGER, INTEGER, INTEGER, PLAIN,                                                  \
       WGMMA("m64n8k32.s32.u8.u8.satfinite", D4, A4, "1"))                                                    \
-    X(group_b1, INTEGER, INTEGER, INTEGER, PLAIN, WGMMA("m64n8k256.s32.b1.b1.and.popc", D4, "%40", "1"))
+    X(group_b1, INTEGER, INTEGER, INTEGER, PLAIN, WGMMA("m64n8k256.s32.b1.b1.and.popc", D4, "%40", "1"))     \
+    X(s4_u4_k64, INTEGER, INTEGER, INTEGER, 0, MMA("m16n8k64.row.col.s32.s4.u4.s32", D4, A4, B2))            \
+    X(sparse_f16_k32, F16, F16, F32, 0, PICKS SPARSE("m16n8k32.row.col.f32.f16.f16.f32", D4, A4, B4, "1"))   \
+    X(sparse_bf16_k16, BF16, BF16, F32, 0,                                                                   \
+      PICKS SPARSE("m16n8k16.row.col.f32.bf16.bf16.f32", D4, A2, B2, "3"))                                   \
+    X(sparse_f16_sums, F16, F16, F16, 0, PICKS SPARSE("m16n8k32.row.col.f16.f16.f16.f16", D2, A4, B4, "0"))  \
+    X(sparse_tf32_k16, F32, F32, F32, 0,                                                                     \
+      PAIRS SPARSE("m16n8k16.row.col.f32.tf32.tf32.f32", D4, A4, B4, "0"))                                   \
+    X(sparse_tf32_k8, F32, F32, F32, 0, PAIRS SPARSE("m16n8k8.row.col.f32.tf32.tf32.f32", D4, A2, B2, "2"))  \
+    X(sparse_s8_k32, INTEGER, INTEGER, INTEGER, 0,                                                           \
+      PICKS SPARSE("m16n8k32.row.col.s32.s8.u8.s32", D4, A2, B2, "1"))                                       \
+    X(sparse_s8_k64, INTEGER, INTEGER, INTEGER, 0,                                                           \
+      PICKS SPARSE("m16n8k64.row.col.s32.s8.s8.s32", D4, A4, B4, "0"))                                       \
+    X(group_sparse_f16, F16, F16, F32, SWIZZLED,                                                             \
+      PICKS SPARSE_WGMMA("m64n16k32.f32.f16.f16", D8, "%40", "1, 1, 1, 1, 0, 0"))                            \
+    X(group_sparse_bf16_transposed, BF16, BF16, F32, LAYOUT(2, 1024, 512),                                   \
+      PICKS SPARSE_WGMMA("m64n32k32.f32.bf16.bf16", D16, A4, "0, odd, 1, 1, 1"))                             \
+    X(group_sparse_e4m3, E4M3, E4M3, F32, LAYOUT(0, 128, 512),                                               \
+      PICKS SPARSE_WGMMA("m64n16k64.f32.e4m3.e4m3", D8, "%40", "0, 1, 1, 1"))
 
 #define DEFINE(name, a, b, sums, layout, ptx) KERNEL(name, layout, ptx)
 FORMS(DEFINE)

@@ -65,7 +65,7 @@ test_missing_definition_is_named(G_GNUC_UNUSED void **state)
     g_autoptr(Run) run = run_part("undefined", "all");
 
     assert_false(is_computed(run));
-    assert_contains(run->out, "name_sm was not computed: banksim cannot compute S2");
+    assert_contains(run->out, "read_counter was not computed: banksim cannot compute CS2R");
     assert_contains(run->out, "were not computed either");
 }
 

@@ -200,7 +200,7 @@ test_opcodes_give_the_gpus_results(G_GNUC_UNUSED void **state)
         /* The same lines with other operands must all be told apart. */
         g_autoptr(Multiset) wrong = check_opcodes(binary, "check_integers", "check_uniform");
 
-        assert_in_range(g_hash_table_size(wrong->counts), 60, 100);
+        assert_in_range(g_hash_table_size(wrong->counts), 60, 110);
     }
 }
 

@@ -2,6 +2,10 @@
 #include "sass/compute/worker.h"
 #include "sass/isa/roles.h"
 
+enum {
+    WIDE_WORDS = 4,
+};
+
 uint64_t
 apply_atomically(Atomic atomic, uint8_t *bytes, uint64_t operand, uint64_t replacement)
 {
@@ -37,6 +41,25 @@ read_element(const Issue *issue, int first_id, unsigned word, unsigned lane)
            values[0].lanes[lane];
 }
 
+/* Shared memory has no unit for some atomics, such as sums of halves. A generic one then does nothing in the
+ * lanes that point there and gives them a false predicate, on which the compiler's code goes to a retry loop.
+ */
+uint32_t
+declined_lanes(const Issue *issue)
+{
+    const Step *step = issue->step;
+    uint32_t declined = 0;
+    Addresses at;
+
+    if (step->access->priced || step->out[OUT_P] < 0 || !opcode_is_generic(step->instruction->opcode))
+        return 0;
+    find_addresses(issue, &step->access->address, &at);
+    FOR_EACH_LANE (lane, issue->lanes & ~at.unknown)
+        if (at.high[lane] == WINDOW_SHARED && at.low[lane] >> RANK_SHIFT == issue->block->rank)
+            declined |= lane_bit(lane);
+    return declined;
+}
+
 static void
 run_atomic(const Issue *issue)
 {
@@ -51,7 +74,7 @@ run_atomic(const Issue *issue)
         !check_registers(issue, access->data[1], n_words) ||
         !find_access_places(issue, USE_READ | USE_WRITE, &at, &places))
         return;
-    FOR_EACH_LANE (lane, issue->lanes) {
+    FOR_EACH_LANE (lane, issue->lanes & ~declined_lanes(issue)) {
         for (unsigned word = 0; word < n_words; word += size_bytes / 4) {
             uint8_t *bytes = places.bytes[lane] + sizeof(uint32_t) * word;
             uint64_t operand = read_element(issue, access->data[0], word, lane);
@@ -60,15 +83,51 @@ run_atomic(const Issue *issue)
 
             succeeded[lane] = !tries || old == operand;
             results[word][lane] = tries ? succeeded[lane] : old;
-            results[word + 1][lane] = old >> 32;
+            results[word + 1][lane] = tries ? 0 : old >> 32;
             if (lane_is_in(places.in_device, lane))
                 mark_written(issue, bytes, size_bytes);
         }
     }
-    for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < (tries ? 1 : n_words); word++)
+    for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < n_words; word++)
         warp_write(issue->warp, issue->step->out[OUT_LOW] + word, issue->lanes, results[word]);
     issue_write(issue, issue->step->out[OUT_P], succeeded, 0, issue->cause, (Trend){ 0 });
     note_poll(issue, &places, size_bytes);
+}
+
+/* An exchange or a compare-and-swap of 128 bits. */
+static void
+run_wide_swap(const Issue *issue)
+{
+    static GMutex lock;
+    const Access *access = issue->step->access;
+    bool compares = instruction_has_modifier(issue->step->instruction, "CAS");
+    uint32_t results[WIDE_WORDS][WARP_LANES] = { { 0 } };
+    Addresses at;
+    Places places;
+
+    if (!check_registers(issue, access->data[0], WIDE_WORDS) ||
+        !check_registers(issue, access->data[1], WIDE_WORDS) ||
+        !find_access_places(issue, USE_READ | USE_WRITE, &at, &places))
+        return;
+    g_mutex_lock(&lock);
+    FOR_EACH_LANE (lane, issue->lanes) {
+        uint32_t old[WIDE_WORDS], operand[WIDE_WORDS], replacement[WIDE_WORDS];
+
+        memcpy(old, places.bytes[lane], sizeof old);
+        for (unsigned word = 0; word < WIDE_WORDS; word++) {
+            results[word][lane] = old[word];
+            operand[word] = read_element(issue, access->data[0], word, lane);
+            replacement[word] = read_element(issue, access->data[compares], word, lane);
+        }
+        if (!compares || memcmp(old, operand, sizeof old) == 0)
+            memcpy(places.bytes[lane], replacement, sizeof replacement);
+        if (lane_is_in(places.in_device, lane))
+            mark_written(issue, places.bytes[lane], sizeof old);
+    }
+    g_mutex_unlock(&lock);
+    for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < WIDE_WORDS; word++)
+        warp_write(issue->warp, issue->step->out[OUT_LOW] + word, issue->lanes, results[word]);
+    note_poll(issue, &places, access->size_bytes);
 }
 
 static void
@@ -86,13 +145,17 @@ atomic_compute_decode(Program *program, Step *step)
 
     Access *access = step->access;
 
-    access->size_bytes = atomic_bytes(access->atomic) * access->atomic.n_elements;
+    bool is_wide_swap = instruction_has_modifier(step->instruction, "128") &&
+                        instruction_has_any_modifier(step->instruction, "CAS EXCH");
+
+    access->size_bytes =
+        is_wide_swap ? 4 * WIDE_WORDS : atomic_bytes(access->atomic) * access->atomic.n_elements;
     /* RED takes a generic address. */
     access->space = access->space == SPACE_GLOBAL ? SPACE_GENERIC : access->space;
-    step->run = access->atomic.operation == ATOMIC_UNDEFINED ||
-                        MAX(access->data[0], access->data[1]) + access->size_bytes / 4 > FIRST_PREDICATE ||
-                        step->out[OUT_LOW] + access->size_bytes / 4 > FIRST_PREDICATE
-                    ? run_undefined_atomic
-                    : run_atomic;
+    step->run = is_wide_swap ? run_wide_swap : run_atomic;
+    if ((access->atomic.operation == ATOMIC_UNDEFINED && !is_wide_swap) ||
+        MAX(access->data[0], access->data[1]) + access->size_bytes / 4 > FIRST_PREDICATE ||
+        step->out[OUT_LOW] + access->size_bytes / 4 > FIRST_PREDICATE)
+        step->run = run_undefined_atomic;
     return true;
 }

@@ -5,10 +5,16 @@
 #include "sass/run/counts.h"
 #include "sass/run/program.h"
 
+enum {
+    HEAP_BYTES = 1 << 28,
+};
+
 typedef struct {
     const Arch *arch;
-    uint64_t max_work;           /* for the launch, in the unit of work_to_compute() */
-    uint64_t max_steps;          /* for a block; 0 for no limit */
+    unsigned n_sms;
+    uint64_t heap;      /* the address of HEAP_BYTES that began as zeros, for malloc; 0 if there are none */
+    uint64_t max_work;  /* for the launch, in the unit of work_to_compute() */
+    uint64_t max_steps; /* for a block; 0 for no limit */
     uint64_t max_resident;       /* blocks that the GPU holds at once, and which may wait for each other */
     uint64_t n_sampled_clusters; /* the first, the last and some evenly between; 0 for all */
     GString *printed;            /* gets what the kernel prints */
@@ -41,6 +47,7 @@ typedef struct {
     bool approximates;            /* it has run a special function */
 } Computed;
 
+bool may_use_heap(const Listing *listing);
 /* What it takes to run each instruction this often, in plain warp instructions. */
 uint64_t work_to_compute(const Listing *listing, const uint64_t *executed);
 /* Whether the quick path has left out requests, since their addresses or branches were not known. */

@@ -1,4 +1,5 @@
 /* The data of TMA's copies and reductions between global and shared memory. */
+#include "model/narrow_reals.h"
 #include "sass/compute/worker.h"
 #include "sass/isa/roles.h"
 #include "sass/run/transfer.h"
@@ -70,6 +71,19 @@ check_tile(const Issue *issue, Transfer *transfer)
                               tile_end_address(&tiles.a) - tiles.a.address);
 }
 
+/* A load rounds to the nearest, and keeps subnormal numbers whatever the type says. A store changes nothing.
+ * Measured: H100. */
+static void
+round_to_tf32(uint8_t *bytes, uint32_t size_bytes)
+{
+    for (uint32_t i = 0; i < size_bytes; i += sizeof(float)) {
+        float x;
+
+        memcpy(&x, bytes + i, sizeof x);
+        memcpy(bytes + i, &(uint32_t){ narrow_from_double(REAL_TF32, x) << TF32_UNUSED_BITS }, sizeof x);
+    }
+}
+
 static void
 run_load(const Issue *issue)
 {
@@ -82,8 +96,9 @@ run_load(const Issue *issue)
         return;
 
     g_autofree uint8_t *tile = g_malloc0(transfer.tile.bytes + CHUNK_BYTES);
-    uint32_t n_read = 0;
 
+    for (uint32_t i = 0; transfer.map.fills_nan && i < transfer.tile.bytes; i += sizeof(uint16_t))
+        memcpy(tile + i, &(uint16_t){ TENSOR_FILL_NAN }, sizeof(uint16_t));
     for (unsigned i = 0; i < count_runs(&transfer); i++) {
         Run run = find_run(&transfer, i);
         const uint8_t *source = run.size_bytes ? find_device_bytes(issue, first_lane(issue->lanes),
@@ -93,11 +108,9 @@ run_load(const Issue *issue)
         if (!source)
             return;
         memmove(tile + run.offset_bytes, source, run.size_bytes);
-        n_read += run.size_bytes;
+        if (transfer.map.type && transfer.map.type->rounds_to_tf32)
+            round_to_tf32(tile + run.offset_bytes, run.size_bytes);
     }
-    /* Which NaN fills the rest has not been measured. */
-    if (transfer.map.fills_nan && n_read < transfer.tile.bytes)
-        stop_computing(issue, issue_cause(issue, CAUSE_UNDEFINED));
     transfer.bytes = tile;
     land(issue, &transfer);
 }

@@ -13,6 +13,10 @@
 #define INDEPENDENT_LANES
 #endif
 
+enum {
+    LEAST_NORMAL_BITS = 0x00800000,
+};
+
 /* An FFMA of three registers, as they are. */
 struct PlainSum {
     const Step *step;
@@ -45,6 +49,30 @@ sign_of(const Step *step, InputName name)
     return step->in[name].transformed ? step->in[name].transform : (Transform){ .keep = ALL_BITS };
 }
 
+/* With .FTZ, only the sign of a subnormal number is kept. */
+static inline float
+flushed(float x, bool flushes)
+{
+    uint32_t bits = (Float){ .real = x }.bits;
+
+    return (Float){ flushes && (bits & ~SIGN_BIT) < LEAST_NORMAL_BITS ? bits & SIGN_BIT : bits }.real;
+}
+
+static inline __attribute__((always_inline)) void
+multiply_add_lanes(const Step *step, const Value *a, const Value *b, const Value *c, bool flushes,
+                   uint32_t *restrict results)
+{
+    Transform of_a = sign_of(step, IN_A), of_b = sign_of(step, IN_B), of_c = sign_of(step, IN_C);
+    const float not_a_number = (Float){ ~SIGN_BIT }.real;
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        float sum = fmaf(flushed(operand(a, lane, of_a), flushes), flushed(operand(b, lane, of_b), flushes),
+                         flushed(operand(c, lane, of_c), flushes));
+
+        results[lane] = (Float){ .real = flushed(isnan(sum) ? not_a_number : sum, flushes) }.bits;
+    }
+}
+
 /* An addition is a * 1 + c, and a multiplication a * b - 0. */
 FUSING static void
 multiply_add(const Issue *issue)
@@ -52,15 +80,12 @@ multiply_add(const Issue *issue)
     const Step *step = issue->step;
     const Value *a = untransformed(issue, IN_A), *b = untransformed(issue, IN_B),
                 *c = untransformed(issue, IN_C);
-    Transform of_a = sign_of(step, IN_A), of_b = sign_of(step, IN_B), of_c = sign_of(step, IN_C);
-    const float not_a_number = (Float){ ~SIGN_BIT }.real;
     uint32_t results[WARP_LANES];
 
-    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        float sum = fmaf(operand(a, lane, of_a), operand(b, lane, of_b), operand(c, lane, of_c));
-
-        results[lane] = (Float){ .real = isnan(sum) ? not_a_number : sum }.bits;
-    }
+    if (step->arithmetic.mode.flags & FLAG_FTZ)
+        multiply_add_lanes(step, a, b, c, true, results);
+    else
+        multiply_add_lanes(step, a, b, c, false, results);
 
     uint32_t unknown = (a->unknown | b->unknown | c->unknown) & issue->lanes;
     Cause cause = !unknown               ? issue->cause
@@ -85,7 +110,7 @@ multiply_add_all(const Issue *issue)
 {
     const float not_a_number = (Float){ ~SIGN_BIT }.real;
     Value *registers = issue->warp->registers;
-    const PlainSum *sum = issue->step->sums.first, *end = issue->step->sums.end;
+    const PlainSum *sum = issue->step->arithmetic.first_sum, *end = issue->step->arithmetic.end_of_sums;
 
     issue->cluster->n_steps += end - sum - 1;
     for (; sum < end; sum++) {
@@ -122,7 +147,8 @@ is_plain_sum(const Step *step)
     for (InputName name = IN_A; step && name <= IN_C; name++)
         if (step->in[name].constant || step->in[name].transformed)
             return false;
-    return step && step->run == run_multiply_add && step->guard < 0;
+    return step && step->run == run_multiply_add && step->guard < 0 &&
+           !(step->arithmetic.mode.flags & FLAG_FTZ);
 }
 
 PlainSum *
@@ -141,8 +167,8 @@ join_sums(Program *program)
 
         sums[i] =
             (PlainSum){ step, step->in[IN_A].id, step->in[IN_B].id, step->in[IN_C].id, step->out[OUT_LOW] };
-        step->sums.first = &sums[i];
-        step->sums.end = joins ? next->sums.end : &sums[i + 1];
+        step->arithmetic.first_sum = &sums[i];
+        step->arithmetic.end_of_sums = joins ? next->arithmetic.end_of_sums : &sums[i + 1];
         step->next = joins ? next->next : next;
         step->run = run_multiply_add_all;
     }
@@ -152,15 +178,16 @@ join_sums(Program *program)
 static void
 choose_quick_way(Program *program, Step *step)
 {
-    const char *mnemonic = step->instruction->mnemonic;
+    const char *name = step->instruction->opcode->name;
 
-    if (!word_is_among(mnemonic, "FADD FMUL FFMA") || step->out[OUT_LOW] < 0 ||
+    if (!word_is_among(name, "FADD FMUL FFMA") || step->instruction->mnemonic[0] == 'U' ||
+        !modifiers_are_among(step->instruction, "FTZ") || step->out[OUT_LOW] < 0 ||
         !step->arithmetic.inputs_to_read)
         return;
-    if (strcmp(mnemonic, "FADD") == 0) {
+    if (strcmp(name, "FADD") == 0) {
         step->in[IN_C] = step->in[IN_B];
         step->in[IN_B] = constant_input(program, (Float){ .real = 1 }.bits);
-    } else if (strcmp(mnemonic, "FMUL") == 0) {
+    } else if (strcmp(name, "FMUL") == 0) {
         step->in[IN_C] = constant_input(program, SIGN_BIT);
     }
     step->run = run_multiply_add;

@@ -81,41 +81,17 @@ run_load(const Issue *issue)
         load(issue, &places);
 }
 
-/* The quick way for a whole warp's words. False, with nothing done, if anything is amiss. */
-VECTORISED static bool
-load_shared_words(const Issue *issue)
-{
-    const Access *access = issue->step->access;
-    const Value *base = issue_input(issue, &access->address.base[0], NULL);
-    const Value *uniform = issue_input(issue, &access->address.uniform[0], NULL);
-    uint32_t offset = access->address.offset + uniform->lanes[0],
-             shift = __builtin_ctz(access->address.scale);
-    uint32_t last = issue->cluster->resident->shared_end_bytes - access->size_bytes,
-             low_bits = access->size_bytes - 1;
-    uint32_t at[WARP_LANES], amiss = ~issue->lanes | base->unknown | uniform->unknown;
-    const uint8_t *bytes = issue->block->memory.bytes;
-    Value *value = &issue->warp->registers[access->data[0]];
-
-    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        at[lane] = ((base->lanes[lane] << shift) + offset) & OFFSET_BITS;
-        amiss |= (at[lane] & low_bits) | (last - at[lane]) >> 31;
-    }
-    for (const uint8_t *end = bytes + access->size_bytes; !amiss && bytes < end; bytes += 4, value++) {
-        for (const uint32_t *from = at; from < at + WARP_LANES; from += 8)
-            *(EightLanes *) &value->lanes[from - at] =
-                (EightLanes){ word_at(bytes + from[0], 4), word_at(bytes + from[1], 4),
-                              word_at(bytes + from[2], 4), word_at(bytes + from[3], 4),
-                              word_at(bytes + from[4], 4), word_at(bytes + from[5], 4),
-                              word_at(bytes + from[6], 4), word_at(bytes + from[7], 4) };
-        value->unknown = 0;
-    }
-    return !amiss;
-}
-
 static void
 run_shared_load(const Issue *issue)
 {
-    if (!load_shared_words(issue))
+    if (!load_shared_quickly(issue))
+        run_load(issue);
+}
+
+static void
+run_global_load(const Issue *issue)
+{
+    if (!load_global_quickly(issue))
         run_load(issue);
 }
 
@@ -177,6 +153,20 @@ run_store(const Issue *issue)
     if (check_registers(issue, access->data[0], (access->size_bytes + 3) / 4) &&
         find_access_places(issue, USE_WRITE, &at, &places))
         store(issue, &places);
+}
+
+static void
+run_shared_store(const Issue *issue)
+{
+    if (!store_shared_quickly(issue))
+        run_store(issue);
+}
+
+static void
+run_global_store(const Issue *issue)
+{
+    if (!store_global_quickly(issue))
+        run_store(issue);
 }
 
 static bool
@@ -274,6 +264,23 @@ run_copy(const Issue *issue)
     }
 }
 
+/* Blocks on other threads may rely on a wide store being made in one piece, to publish a flag with its data.
+ * The quick way is only for those that are not strong. */
+static void
+choose_quick_way(Step *step)
+{
+    const Access *access = step->access;
+    bool is_shared = access->space == SPACE_SHARED;
+
+    if (access->size_bytes < 4 || access->data[0] < 0 || access->space == SPACE_LOCAL)
+        return;
+    if (step->run == run_load)
+        step->run = is_shared ? run_shared_load : run_global_load;
+    if (step->run == run_store && (access->size_bytes == 4 || is_shared ||
+                                   !instruction_has_any_modifier(step->instruction, "STRONG MMIO")))
+        step->run = is_shared ? run_shared_store : run_global_store;
+}
+
 bool
 load_compute_decode(Program *program, Step *step)
 {
@@ -292,9 +299,7 @@ load_compute_decode(Program *program, Step *step)
         (step->access->priced && step->access->op.shape.element_bits == 8))
         return false;
     step->run = runners[instruction->opcode->action];
-    if (step->run == run_load && step->access->space == SPACE_SHARED && step->access->size_bytes >= 4 &&
-        step->access->data[0] >= 0)
-        step->run = run_shared_load;
+    choose_quick_way(step);
     if (step->access->polls || (instruction_does(instruction, ACTION_LOAD) &&
                                 instruction_has_any_modifier(instruction, "STRONG MMIO")))
         step->run = run_polling_load;

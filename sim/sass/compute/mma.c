@@ -40,14 +40,14 @@ check_matrix(const Issue *issue, const Operand *operand, unsigned n_bytes)
 /* Each register holds a word of eight rows, a double taking two registers. Successive ones go down the
  * matrix's `n_rows` first, and then along K. */
 static bool
-read_fragment(const Issue *issue, const Operand *operand, unsigned n_rows, MmaRow *rows)
+read_fragment(const Issue *issue, const Operand *operand, unsigned n_rows, unsigned row_bytes, MmaRow *rows)
 {
     const MmaForm *form = &issue->step->mma.form;
     unsigned unit_words = form->a == MMA_F64 ? 2 : 1, n_down = n_rows / FRAGMENT_ROWS;
 
-    if (!check_matrix(issue, operand, n_rows * form->row_bytes))
+    if (!check_matrix(issue, operand, n_rows * row_bytes))
         return false;
-    for (unsigned word = 0; word < n_rows * form->row_bytes / sizeof(uint32_t) / WARP_LANES; word++) {
+    for (unsigned word = 0; word < n_rows * row_bytes / sizeof(uint32_t) / WARP_LANES; word++) {
         const uint32_t *lanes = register_lanes(issue, operand, word);
         unsigned unit = word / unit_words;
 
@@ -112,7 +112,36 @@ write_sums(const Issue *issue, MmaSums sums)
     }
 }
 
-/* HMMA D, A, B, C */
+/* The metadata of a sparse A follows the sums. Some of the four lanes of a row hold it, and the next operand
+ * says which. For 16-bit elements a word has 16 bits of the row and 16 of the one eight rows down; for 8-bit
+ * ones those rows take turns by whole words. */
+static bool
+read_picks(const Issue *issue, MmaRow *rows)
+{
+    const MmaForm *form = &issue->step->mma.form;
+
+    if (!form->is_sparse)
+        return true;
+
+    const Operand *metadata = &issue->step->instruction->operands[issue->step->mma.metadata];
+    const uint32_t *lanes = register_lanes(issue, metadata, 0);
+    bool has_bytes = mma_type_bits(form->a) == 8;
+    unsigned n_lanes = form->row_bytes / (has_bytes ? 8 : 16),
+             first = issue->step->mma.selector * n_lanes % ROW_LANES;
+
+    for (unsigned row = 0; row < form->m; row++) {
+        const uint32_t *words = &lanes[row % FRAGMENT_ROWS * ROW_LANES + first];
+        unsigned down = row / FRAGMENT_ROWS;
+
+        rows[row].picks = 0;
+        for (unsigned i = 0; i < form->row_bytes / 16U; i++)
+            rows[row].picks |= has_bytes ? (uint64_t) words[2 * i + down] << 32 * i
+                                         : (words[i] >> 16 * down & UINT16_MAX) << 16 * i;
+    }
+    return check_matrix(issue, metadata, WARP_LANES * sizeof *lanes);
+}
+
+/* HMMA D, A, B, C[, metadata, selector] */
 static void
 run_warp_mma(const Issue *issue)
 {
@@ -121,8 +150,9 @@ run_warp_mma(const Issue *issue)
     MmaRow a[MMA_MAX_ROWS], b[MMA_COLUMN_STEP];
     MmaSums sums;
 
-    if (!read_fragment(issue, &operands[1], form->m, a) || !read_fragment(issue, &operands[2], form->n, b) ||
-        !read_sums(issue, &operands[3], sums))
+    if (!read_fragment(issue, &operands[1], form->m, form->row_bytes, a) ||
+        !read_fragment(issue, &operands[2], form->n, form->row_bytes << form->is_sparse, b) ||
+        !read_sums(issue, &operands[3], sums) || !read_picks(issue, a))
         return;
     mma_multiply(form, a, b, sums);
     write_sums(issue, sums);
@@ -130,16 +160,17 @@ run_warp_mma(const Issue *issue)
 
 /* Copies `n_rows` of an operand, from `first_row` on. The rows of a transposed one run across its chunks. */
 static void
-read_tile(const Issue *issue, const TileOperand *tile, unsigned first_row, unsigned n_rows, MmaRow *rows)
+read_tile(const Issue *issue, const TileOperand *tile, unsigned first_row, unsigned n_rows,
+          unsigned row_bytes, MmaRow *rows)
 {
     unsigned element_bytes = tile->transposed ? sizeof(uint16_t) : CHUNK_BYTES;
     unsigned per_chunk = CHUNK_BYTES / element_bytes;
 
     for (unsigned row = 0; row < n_rows; row += per_chunk) {
-        for (unsigned k = 0; k < WGMMA_ROW_BYTES / element_bytes; k++) {
+        for (unsigned k = 0; k < row_bytes / element_bytes; k++) {
             unsigned chunk = tile->transposed
                                  ? (k * tile->row_bytes + (first_row + row) * element_bytes) / CHUNK_BYTES
-                                 : (first_row + row) * (WGMMA_ROW_BYTES / CHUNK_BYTES) + k;
+                                 : (first_row + row) * (row_bytes / CHUNK_BYTES) + k;
             const uint8_t *from =
                 issue->block->memory.bytes + tile_chunk_address(tile, chunk) % SHARED_LIMIT_BYTES;
 
@@ -176,12 +207,13 @@ run_wgmma(const Issue *issue)
         issue_forget(issue, issue->lanes, adds->unknown ? adds->cause : issue_cause(issue, CAUSE_UNDEFINED));
         return;
     }
-    if ((!tiles.a.present && !read_fragment(issue, &operands[1], form->m, a)) ||
-        !read_sums(issue, old_sums, sums))
+    if ((!tiles.a.present && !read_fragment(issue, &operands[1], form->m, form->row_bytes, a)) ||
+        !read_sums(issue, old_sums, sums) || !read_picks(issue, a))
         return;
     if (tiles.a.present)
-        read_tile(issue, &tiles.a, issue->warp->number % WARPGROUP_WARPS * form->m, form->m, a);
-    read_tile(issue, &tiles.b, 0, form->n, b);
+        read_tile(issue, &tiles.a, issue->warp->number % WARPGROUP_WARPS * form->m, form->m, form->row_bytes,
+                  a);
+    read_tile(issue, &tiles.b, 0, form->n, form->row_bytes << form->is_sparse, b);
     mma_multiply(form, a, b, sums);
     write_sums(issue, sums);
 }
@@ -216,7 +248,7 @@ run_transpose(const Issue *issue)
 }
 
 /* After the shape, a real mma names the type of its sums, and then any mma those of A and B unless they are
- * the usual ones. False for a modifier that has no definition, such as .SP. */
+ * the usual ones. False for a modifier that has no definition. */
 static bool
 decode_types(const Instruction *instruction, MmaForm *form)
 {
@@ -226,7 +258,8 @@ decode_types(const Instruction *instruction, MmaForm *form)
 
     form->sums = opcode->element_bits == 64 ? MMA_F64 : opcode->sums_halves ? MMA_F16 : MMA_S32;
     form->a = form->b = opcode->element_bits == 64 ? MMA_F64 : opcode->element_bits == 1 ? MMA_B1 : MMA_F16;
-    for (unsigned i = 2; words[1] != NULL && words[i] != NULL; i++) {
+    form->is_sparse = instruction_has_modifier(instruction, "SP");
+    for (guint i = 2 + form->is_sparse; i < g_strv_length(words); i++) {
         MmaType type = mma_type_named(words[i]);
 
         if (type == MMA_F16 || type == MMA_F32)
@@ -238,7 +271,24 @@ decode_types(const Instruction *instruction, MmaForm *form)
     }
     form->saturates = instruction_has_modifier(instruction, "SAT");
     return mma_type_bits(form->a) == mma_type_bits(form->b) &&
-           (form->a == MMA_TF32 || mma_type_bits(form->a) == opcode->element_bits);
+           (form->a == MMA_TF32 || (mma_type_bits(form->a) == 4 && !form->is_sparse) ||
+            mma_type_bits(form->a) == opcode->element_bits);
+}
+
+static bool
+decode_metadata(Step *step, unsigned index)
+{
+    const Instruction *instruction = step->instruction;
+    const Operand *operands = instruction->operands;
+
+    if (!step->mma.form.is_sparse)
+        return true;
+    step->mma.metadata = index;
+    if (index + 1 < instruction->n_operands && operands[index + 1].kind == OPERAND_INTEGER)
+        step->mma.selector = operands[index + 1].value;
+    return index < instruction->n_operands && operands[index].kind == OPERAND_REGISTER &&
+           step->mma.form.m == MMA_MAX_ROWS && step->mma.form.row_bytes % 16 == 0 &&
+           mma_type_bits(step->mma.form.a) >= 8 && step->mma.form.a != MMA_F64;
 }
 
 static bool
@@ -248,18 +298,20 @@ decode_warp_mma(Step *step)
     const Operand *operands = instruction->operands;
     MmaForm *form = &step->mma.form;
 
-    if (instruction->n_operands != 4 || !operands_are(instruction, "RRRR") || operands[0].index == RZ ||
-        operands[1].absolute || operands[2].absolute || operands[3].absolute ||
-        !decode_types(instruction, form) || (mma_type_bits(form->a) == 8 && form->sums != MMA_S32))
+    if (instruction->n_operands != (instruction_has_modifier(instruction, "SP") ? 6 : 4) ||
+        !operands_are(instruction, "RRRR") || operands[0].index == RZ || operands[1].absolute ||
+        operands[2].absolute || operands[3].absolute || !decode_types(instruction, form) ||
+        (mma_type_bits(form->a) == 8 && form->sums != MMA_S32))
         return false;
     /* The registers of B and of the sums tell the shape. */
     form->n = MMA_COLUMN_STEP;
     form->m = operand_width(instruction, 0) * WARP_LANES * 32 / mma_type_bits(form->sums) / form->n;
-    form->row_bytes = operand_width(instruction, 2) * ROW_LANES * sizeof(uint32_t);
+    form->row_bytes = operand_width(instruction, 2) * ROW_LANES * sizeof(uint32_t) >> form->is_sparse;
     form->negates = operands[1].negated != operands[2].negated;
     step->run = run_warp_mma;
     return (form->m == FRAGMENT_ROWS || form->m == MMA_MAX_ROWS) &&
-           form->row_bytes <= (form->a == MMA_F64 ? MMA_MAX_ROW_BYTES : WGMMA_ROW_BYTES);
+           form->row_bytes <= (form->a == MMA_F64 ? MMA_MAX_ROW_BYTES : WGMMA_ROW_BYTES) &&
+           decode_metadata(step, 4);
 }
 
 static bool
@@ -282,9 +334,11 @@ decode_wgmma(Program *program, Step *step)
     step->is_control = g_str_has_prefix(instruction->operands[instruction->n_operands - 1].text, "gsb");
     step->run = step->is_control ? run_last_wgmma : run_wgmma;
     step->in[IN_Q] = constant_input(program, 1);
-    return descriptors + 1 < instruction->n_operands &&
-           (adds >= instruction->n_operands || !operand_is_predicate(&instruction->operands[adds]) ||
-            decode_input(program, step, adds, TYPE_INTEGER, &step->in[IN_Q], NULL));
+
+    bool has_predicate = adds < instruction->n_operands && operand_is_predicate(&instruction->operands[adds]);
+
+    return descriptors + 1 < instruction->n_operands && decode_metadata(step, adds + has_predicate) &&
+           (!has_predicate || decode_input(program, step, adds, TYPE_INTEGER, &step->in[IN_Q], NULL));
 }
 
 bool

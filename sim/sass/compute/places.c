@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 enum {
-    WHOLE_WORD_KNOWN = 0xf,
     FIRST_STACK_BYTES = 64,
     MAX_ANNOUNCED_BYTES = 4096, /* to `before_use`, for the lanes of one access together */
 };
@@ -93,6 +92,18 @@ find_device_bytes(const Issue *issue, unsigned lane, uint64_t address, uint64_t 
     }
     use_allocation(issue, allocation, address, size_bytes, uses);
     return device_bytes(device, address);
+}
+
+uint8_t *
+find_device_span(const Issue *issue, uint64_t address, uint64_t size_bytes, unsigned uses)
+{
+    Allocation *allocation = device_find(device_of(issue), address, size_bytes);
+
+    if (!allocation || (uses & USE_READ && allocation->lacks_results) ||
+        (size_bytes > MAX_ANNOUNCED_BYTES && issue->cluster->resident->options->before_use))
+        return NULL;
+    use_allocation(issue, allocation, address, size_bytes, uses);
+    return device_bytes(device_of(issue), address);
 }
 
 /* The bytes are whole words, or lie in one. Other threads may be marking the rest of that word. */
@@ -244,15 +255,14 @@ find_places_together(const Issue *issue, Space space, const Addresses *at, uint3
         return false;
     if (space != SPACE_SHARED) {
         uint64_t start = (uint64_t) at->high[first_lane(lanes)] << 32 | least;
-        uint64_t span_bytes = (uint64_t) greatest - least + size_bytes;
-        Allocation *allocation = device_find(device_of(issue), start, span_bytes);
+        const uint8_t *span =
+            lanes & lanes_other_than(at->high, start >> 32)
+                ? NULL
+                : find_device_span(issue, start, (uint64_t) greatest - least + size_bytes, uses);
 
-        if (!allocation || lanes & lanes_other_than(at->high, start >> 32) ||
-            (uses & USE_READ && allocation->lacks_results) ||
-            (span_bytes > MAX_ANNOUNCED_BYTES && issue->cluster->resident->options->before_use))
+        if (!span)
             return false;
-        use_allocation(issue, allocation, start, span_bytes, uses);
-        base = (uintptr_t) device_bytes(device_of(issue), start) - least;
+        base = (uintptr_t) span - least;
         places->in_device = lanes;
     } else if (greatest + size_bytes > issue->cluster->resident->shared_end_bytes) {
         return false;

@@ -120,16 +120,14 @@ print_conversion(Printer *printer, const char *format)
 }
 
 bool
-compute_call(const Issue *call, uint32_t lanes, const char *name)
+call_print(const Issue *issue)
 {
     uint32_t results[WARP_LANES] = { 0 };
-    Issue issue = *call;
 
-    issue.lanes = lanes;
-    if (strcmp(name, "vprintf") != 0 || !check_registers(&issue, FORMAT_REGISTER, 4))
+    if (!check_registers(issue, FORMAT_REGISTER, 4))
         return false;
-    FOR_EACH_LANE (lane, lanes) {
-        Printer printer = { &issue, lane, .text = issue.cluster->resident->printed };
+    FOR_EACH_LANE (lane, issue->lanes) {
+        Printer printer = { issue, lane, .text = issue->cluster->resident->printed };
         g_autofree char *format =
             read_string(&printer, read_pair(&printer, FORMAT_REGISTER), MAX_PRINTED_BYTES);
 
@@ -142,6 +140,6 @@ compute_call(const Issue *call, uint32_t lanes, const char *name)
         }
         results[lane] = printer.n_arguments;
     }
-    warp_write(issue.warp, FORMAT_REGISTER, lanes, results);
+    warp_write(issue->warp, FORMAT_REGISTER, issue->lanes, results);
     return true;
 }

@@ -19,10 +19,12 @@ compute(const Issue *issue)
 static void
 run_access(const Issue *issue)
 {
+    Issue requesting = *issue;
     Addresses at;
 
-    if (issue->lanes)
-        begin_access(issue, &at);
+    requesting.lanes &= ~declined_lanes(issue);
+    if (requesting.lanes)
+        begin_access(&requesting, &at);
     compute(issue);
 }
 

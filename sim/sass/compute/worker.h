@@ -8,6 +8,22 @@ enum {
     MAX_LANE_BYTES = 32,
 };
 
+typedef enum {
+    SHAPE_ONE_WORD_A_HALF, /* of the warp */
+    SHAPE_EQUAL_HALVES,
+    SHAPE_ROW, /* of consecutive words */
+    SHAPE_ANY,
+} PatternShape;
+
+/* How the lanes of a register lie in shared memory. All zeros is true of a register of zeros. */
+typedef struct {
+    uint32_t lanes[WARP_LANES];
+    uint32_t offsets[WARP_LANES]; /* from the least */
+    uint32_t least, span;
+    uint32_t low_bits; /* set where any two lanes differ */
+    PatternShape shape;
+} SharedPattern;
+
 /* A cluster that has been started. */
 struct Resident {
     Cluster *cluster;
@@ -21,7 +37,8 @@ struct Resident {
     GString *printed;
     uint64_t cycles; /* of the shared-memory pipe, so far */
     bool is_stopped;
-    Cause cause; /* of that */
+    Cause cause;                /* of that */
+    SharedPattern patterns[16]; /* the latest, by register */
 };
 
 /* Where on this machine the lanes of an access read or write. Lanes that take no part get `spare`. */
@@ -54,6 +71,8 @@ bool find_access_places(const Issue *issue, unsigned uses, Addresses *at, Places
 /* For a copy of any size. */
 uint8_t *find_device_bytes(const Issue *issue, unsigned lane, uint64_t address, uint64_t size_bytes,
                            unsigned uses);
+/* The same, but NULL without an error, and where some of the bytes may be unknown. */
+uint8_t *find_device_span(const Issue *issue, uint64_t address, uint64_t size_bytes, unsigned uses);
 bool check_shared_range(const Issue *issue, unsigned lane, uint32_t address, uint32_t size_bytes);
 /* Of a generic address, which need not be aligned. */
 bool read_generic(const Issue *issue, unsigned lane, uint64_t address, void *to, size_t size_bytes);
@@ -68,6 +87,7 @@ void note_poll(const Issue *issue, const Places *places, unsigned size_bytes);
 
 /* Changes one element as other threads may do too, and returns its old value. */
 uint64_t apply_atomically(Atomic atomic, uint8_t *bytes, uint64_t operand, uint64_t replacement);
+uint32_t declined_lanes(const Issue *issue);
 
 /* floats.c */
 
@@ -78,8 +98,24 @@ PlainSum *join_sums(Program *program);
 
 gboolean mark_uncertain_sites(const Program *program, const RunCounts *tried, Stream *stream, GError **error);
 
+/* quick_access.c */
+
+bool load_shared_quickly(const Issue *issue);
+bool store_shared_quickly(const Issue *issue);
+bool load_global_quickly(const Issue *issue);
+bool store_global_quickly(const Issue *issue);
+
 /* print.c */
 
+bool call_print(const Issue *issue);
+
+/* heap.c */
+
+bool call_heap(const Issue *issue, bool allocates);
+
+/* decode.c */
+
+/* A Cluster's `call_outside`. */
 bool compute_call(const Issue *issue, uint32_t lanes, const char *name);
 
 /* Each is a Family. The first asks the second, and that asks the others. */

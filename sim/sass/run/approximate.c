@@ -75,6 +75,8 @@ LANEWISE(special_function)
 
     if (mode.flags & (FLAG_F16 | FLAG_BF16))
         return (Out){ .low = narrow_from_double(format, function(narrow_to_double(format, in.a))) };
+    if (function == tanh) /* the only one that keeps subnormal numbers */
+        return float_result((float) tanh(as_float(in.a, (Mode){ 0 })), (Mode){ 0 });
     return approximation(function(as_float(in.a, (Mode){ .flags = FLAG_FTZ })), mode);
 }
 

@@ -183,13 +183,19 @@ run_quickly(const Issue *issue)
         run_arithmetic(issue);
 }
 
+VECTORISED static void
+write_constants(const Issue *issue)
+{
+    for (OutputName name = OUT_LOW; name < N_OUTPUTS && issue->lanes; name++)
+        if (issue->step->out[name] >= 0)
+            warp_write(issue->warp, issue->step->out[name], issue->lanes,
+                       issue->step->in[name].constant->lanes);
+}
+
 static void
 run_constant(const Issue *issue)
 {
-    for (OutputName name = OUT_LOW; name < N_OUTPUTS; name++)
-        if (issue->step->out[name] >= 0)
-            issue_write(issue, issue->step->out[name], issue->step->in[name].constant->lanes, 0, (Cause){ 0 },
-                        (Trend){ 0 });
+    write_constants(issue);
 }
 
 static void

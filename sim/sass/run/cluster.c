@@ -214,9 +214,10 @@ reset_block(Block *block)
         divergence_start(&warp->divergence, MIN(n_threads - warp->number * WARP_LANES, WARP_LANES));
         warp->is_at_cluster_barrier = false;
         warp->mbarrier_lanes = warp->polled_lanes = 0;
+        /* As on a GPU, registers start with what an earlier block left in them. */
         if (program->computes)
             for (guint i = 0; i < program->used_ids->len; i++)
-                value_fill(&warp->registers[ids[i]], 0);
+                warp->registers[ids[i]].unknown = 0;
         else
             warp_forget(warp, ids, program->used_ids->len, ALL_LANES, (Cause){ .kind = CAUSE_UNSET });
     }

@@ -270,14 +270,15 @@ special_value(const Issue *issue, unsigned lane)
 VECTORISED static void
 run_special(const Issue *issue)
 {
-    uint32_t numbers[WARP_LANES];
+    uint32_t numbers[WARP_LANES], first = special_value(issue, 0);
+    bool is_by_lane = issue->step->special.kind == SPECIAL_LANE || issue->step->special.kind == SPECIAL_LANES;
     Provenance provenance = { 0 };
 
     if (issue->step->special.kind == SPECIAL_THREAD)
         memcpy(numbers, issue->warp->thread_index[issue->step->special.detail], sizeof numbers);
     else
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            numbers[lane] = special_value(issue, lane);
+            numbers[lane] = is_by_lane ? special_value(issue, lane) : first;
     if (issue->step->special.kind == SPECIAL_BLOCK)
         provenance.trend =
             trend_of_index(&issue->cluster->box, issue->step->special.detail,

@@ -2,21 +2,15 @@
 
 #include "sass/isa/roles.h"
 
-Decision
-decide(const Issue *issue)
+void
+apply_predicate(const Issue *issue, Decision *decision)
 {
-    Decision decision = { issue->lanes, issue->undecided, issue->cause };
+    Value room;
+    const Value *predicate = issue_input(issue, &issue->step->in[IN_P], &room);
+    uint32_t unknown = issue_depend_on(issue, predicate, issue->lanes | issue->undecided, &decision->cause);
 
-    if (issue->step->inputs_used & 1 << IN_P) {
-        Value room;
-        const Value *predicate = issue_input(issue, &issue->step->in[IN_P], &room);
-        uint32_t unknown =
-            issue_depend_on(issue, predicate, issue->lanes | issue->undecided, &decision.cause);
-
-        decision.undecided = (issue->undecided & predicate->truth) | unknown;
-        decision.taken &= predicate->truth & ~unknown;
-    }
-    return decision;
+    decision->undecided = (issue->undecided & predicate->truth) | unknown;
+    decision->taken &= predicate->truth & ~unknown;
 }
 
 uint32_t

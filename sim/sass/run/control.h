@@ -20,7 +20,18 @@ typedef struct {
     Cause cause;
 } Decision;
 
-Decision decide(const Issue *issue);
+void apply_predicate(const Issue *issue, Decision *decision);
+
+static inline Decision
+decide(const Issue *issue)
+{
+    Decision decision = { issue->lanes, issue->undecided, issue->cause };
+
+    if (issue->step->inputs_used & 1 << IN_P)
+        apply_predicate(issue, &decision);
+    return decision;
+}
+
 uint32_t lanes_equal_to(const Value *value, uint32_t lanes, uint32_t number);
 const SkippedCode *skipped_code_of(const Cluster *cluster, uint32_t branch);
 void skip_to_join(const Issue *issue, uint32_t lanes, Cause cause);

@@ -17,7 +17,6 @@ enum {
     ALIGNMENT_BYTES = 1024,
     GAP_BYTES = 4096, /* after each allocation, so that an access just past it hits no other */
     PAGE_BYTES = 4096,
-    WHOLE_WORD_KNOWN = 0xf,
 };
 
 DeviceMemory *

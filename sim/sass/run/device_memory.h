@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    WHOLE_WORD_KNOWN = 0xf, /* in DeviceMemory.known */
+};
+
 /* What was last learnt of a whole allocation. Any write sets it back to the first. */
 typedef enum {
     CONTENTS_ANYTHING,

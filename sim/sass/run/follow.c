@@ -283,7 +283,8 @@ follow_scaled_sum_high(const Computation *computation, Trend *trend)
 
     return only_these_move(computation, 1 << IN_A | 1 << IN_B) && !has_carry(computation) &&
            (keep_carried_bits(computation, mode.variant) ||
-            shifted_slope(computation, IN_A, 32 - mode.variant, mode.flags & FLAG_SX32 ? SIGN_BIT : 0, &shifted)) &&
+            shifted_slope(computation, IN_A, 32 - mode.variant, mode.flags & FLAG_SX32 ? SIGN_BIT : 0,
+                          &shifted)) &&
            result(computation, plus_times(slope_of(computation, IN_B), shifted, 1), trend);
 }
 
@@ -299,8 +300,8 @@ follow_shift_left(const Computation *computation, Trend *trend)
     return result(computation, times(slope_of(computation, IN_A), INT64_C(1) << count), trend);
 }
 
-/* The upper word is c >> count, of which c >> 31 is just the sign. The lower word is a >> count, below some bits
- * of c. */
+/* The upper word is c >> count, of which c >> 31 is just the sign. The lower word is a >> count, below some
+ * bits of c. */
 bool
 follow_shift_right(const Computation *computation, Trend *trend)
 {
@@ -308,13 +309,15 @@ follow_shift_right(const Computation *computation, Trend *trend)
     Slope slope;
     uint32_t count;
 
-    if (!same_in_all_lanes(computation, IN_B, &count) || count >= 32 || (!is_high && moves(computation, IN_C)))
+    if (!same_in_all_lanes(computation, IN_B, &count) || count >= 32 ||
+        (!is_high && moves(computation, IN_C)))
         return false;
     if (is_high && count == 31) {
         keep_upper_bits(computation, computation->in[IN_C]->lanes, slope_of(computation, IN_C), 31, 0);
         return true;
     }
-    return shifted_slope(computation, is_high ? IN_C : IN_A, count, is_high ? sign_bias(computation) : 0, &slope) &&
+    return shifted_slope(computation, is_high ? IN_C : IN_A, count, is_high ? sign_bias(computation) : 0,
+                         &slope) &&
            result(computation, slope, trend);
 }
 

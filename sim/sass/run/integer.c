@@ -111,6 +111,17 @@ LANEWISE(multiply_add_wide)
     return wide_product(in, mode);
 }
 
+/* Most have no carry and no sign, and then the loop is much shorter. */
+LANEWISE(multiply_add_wide_plain)
+{
+    uint32_t signs =
+        mode.flags & FLAG_UNSIGNED ? 0 : ((in.a & SIGN_BIT ? in.b : 0) + (in.b & SIGN_BIT ? in.a : 0));
+    uint32_t low = in.a * in.b + in.c;
+
+    return (Out){ .low = low,
+                  .high = (uint32_t) ((uint64_t) in.a * in.b >> 32) - signs + in.c_high + (low < in.c) };
+}
+
 LANEWISE(multiply_add_high)
 {
     Out wide = wide_product(in, mode);
@@ -216,13 +227,20 @@ element_bits(Mode mode)
     return mode.flags & FLAG_U8 ? 8 : 16;
 }
 
+/* The predicates say of each half whether a has won or tied. */
 LANEWISE(min_max_of_elements)
 {
     uint32_t top = ~low_bits(32 - element_bits(mode)), extremes = 0;
 
     for (unsigned shift = 0; shift < 32; shift += element_bits(mode))
         extremes |= extreme(in.a << shift & top, in.b << shift & top, in.p, mode) >> shift;
-    return (Out){ .low = extremes };
+    return (Out){ .low = extremes, .p = (extremes ^ in.a) << 16 == 0, .q = (extremes ^ in.a) >> 16 == 0 };
+}
+
+LANEWISE(min_max_of_three_halves)
+{
+    return min_max_of_elements_lane((In){ .a = min_max_of_elements_lane(in, mode).low, .b = in.c, .p = in.p },
+                                    mode);
 }
 
 /* A sign belongs to each element, and the operand was negated as a whole word. */
@@ -242,6 +260,18 @@ LANEWISE(add_elements)
                  low_bits(n_bits))
                 << bit;
     return (Out){ .low = sums };
+}
+
+LANEWISE(add_min_max_of_halves)
+{
+    return min_max_of_elements_lane((In){ .a = add_elements_lane(in, mode).low, .b = in.c, .p = in.p }, mode);
+}
+
+LANEWISE(add_and_saturate)
+{
+    int64_t a = (int32_t) in.a, b = (int32_t) in.b;
+
+    return (Out){ .low = CLAMP(a + b, INT32_MIN, INT32_MAX) };
 }
 
 LANEWISE(absolute)
@@ -267,12 +297,12 @@ LANEWISE(absolute_differences)
     return (Out){ .low = result };
 }
 
-/* Clamps a signed word to the narrow type. */
+/* Clamps a signed word to the narrow type, whose bits the variant counts. */
 static inline uint32_t
 saturated(uint32_t number, Mode mode)
 {
     bool is_signed = !(mode.flags & FLAG_UNSIGNED);
-    int32_t greatest = (int32_t) low_bits(integer_bits(mode) - is_signed);
+    int32_t greatest = (int32_t) low_bits(mode.variant - is_signed);
 
     return CLAMP((int32_t) number, is_signed ? -greatest - 1 : 0, greatest);
 }
@@ -282,10 +312,13 @@ LANEWISE(saturate)
     return (Out){ .low = saturated(in.a, mode) };
 }
 
-/* Two bytes go in below the lower half of c. */
+/* The two go in below what is left of c. */
 LANEWISE(saturate_and_pack)
 {
-    return (Out){ .low = in.c << 16 | (saturated(in.a, mode) & 0xff) << 8 | (saturated(in.b, mode) & 0xff) };
+    uint32_t kept = low_bits(mode.variant);
+
+    return (Out){ .low = ((in.c << mode.variant) | (saturated(in.a, mode) & kept)) << mode.variant |
+                         (saturated(in.b, mode) & kept) };
 }
 
 /* Each nibble of b picks a byte of c:a, or with its top bit that byte's sign. */
@@ -293,12 +326,29 @@ LANEWISE(permute)
 {
     uint32_t result = 0;
 
+#pragma GCC unroll 4
     for (unsigned i = 0; i < 4; i++) {
-        uint32_t selector = in.b >> 4 * i, byte = pair(in.c, in.a) >> 8 * (selector & 7) & 0xff;
+        uint32_t selector = in.b >> 4 * i, byte = (selector & 4 ? in.c : in.a) >> 8 * (selector & 3) & 0xff;
 
         result |= (selector & 8 ? (byte >> 7) * 0xff : byte) << 8 * i;
     }
     return (Out){ .low = result };
+}
+
+/* In these modes, b picks one of four selectors. Documented: PTX ISA, prmt. */
+static const struct {
+    const char *modifier;
+    uint16_t selectors[4];
+} permutations[] = {
+    { "F4E", { 0x3210, 0x4321, 0x5432, 0x6543 } }, { "B4E", { 0x5670, 0x6701, 0x7012, 0x0123 } },
+    { "RC8", { 0x0000, 0x1111, 0x2222, 0x3333 } }, { "ECL", { 0x3210, 0x3211, 0x3222, 0x3333 } },
+    { "ECR", { 0x0000, 0x1110, 0x2210, 0x3210 } }, { "RC16", { 0x1010, 0x3232, 0x1010, 0x3232 } },
+};
+
+LANEWISE(permute_by_mode)
+{
+    in.b = permutations[mode.variant].selectors[in.b % 4];
+    return permute_lane(in, mode);
 }
 
 LANEWISE(extend_bits)
@@ -393,11 +443,33 @@ prepare_add(G_GNUC_UNUSED Program *program, Step *step)
     return true;
 }
 
-/* A sign on an operand would belong to each element. */
+static bool
+prepare_wide_product(Program *program, Step *step)
+{
+    static const Definition plain = { "IMAD.WIDE",
+                                      "U32",
+                                      3,
+                                      multiply_add_wide_plain,
+                                      .follow = follow_wide_product,
+                                      .unknown_bits = unknown_after_wide_product };
+
+    if (!program->is_plain && !has_predicate_results(step) && !(step->inputs_used & 1 << IN_P) &&
+        !step->arithmetic.mode.negated)
+        step->arithmetic.definition = &plain;
+    return true;
+}
+
+/* A sign on an operand would belong to each element. Only VIMNMX on halves has predicates. */
 static bool
 prepare_elements(G_GNUC_UNUSED Program *program, Step *step)
 {
-    return !has_predicate_results(step) && !step->arithmetic.mode.negated;
+    static const Definition with_predicates = { .compute = min_max_of_elements };
+
+    if (has_predicate_results(step) &&
+        word_is_among(step->instruction->mnemonic, "VIMNMX.U16x2 VIMNMX.S16x2"))
+        step->arithmetic.definition = &with_predicates;
+    return !step->arithmetic.mode.negated &&
+           (!has_predicate_results(step) || step->arithmetic.definition == &with_predicates);
 }
 
 /* The count is the last value, and always a number. */
@@ -495,8 +567,21 @@ prepare_differences(G_GNUC_UNUSED Program *program, Step *step)
 static bool
 prepare_saturation(G_GNUC_UNUSED Program *program, Step *step)
 {
-    return g_str_has_suffix(step->instruction->mnemonic, ".S32.SAT") &&
-           integer_bits(step->arithmetic.mode) < 32;
+    const char *type = strchr(step->instruction->mnemonic, '.') + 1;
+
+    step->arithmetic.mode.variant = g_ascii_strtoull(type + 1, NULL, 10);
+    step->arithmetic.mode.flags = type[0] == 'U' ? FLAG_U32 : 0;
+    return g_str_has_suffix(type, ".S32.SAT") && step->arithmetic.mode.variant > 0 &&
+           step->arithmetic.mode.variant < 32;
+}
+
+static bool
+prepare_permutation_mode(G_GNUC_UNUSED Program *program, Step *step)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(permutations); i++)
+        if (instruction_has_modifier(step->instruction, permutations[i].modifier))
+            step->arithmetic.mode.variant = i;
+    return true;
 }
 
 /* MOV may end with a mask of the lanes of each quad; only the full one is defined. */
@@ -536,8 +621,8 @@ const Definition integer_definitions[] = {
     { "IMAD", "U32 MOV SHL IADD X", 3, multiply_add, .prepare = without_predicate_results,
       .follow = follow_product, .unknown_bits = unknown_after_product },
     { "IMUL", "U32", 2, multiply_add, .follow = follow_product, .unknown_bits = unknown_after_product },
-    { "IMAD.WIDE", "U32 X", 3, multiply_add_wide, .follow = follow_wide_product,
-      .unknown_bits = unknown_after_wide_product },
+    { "IMAD.WIDE", "U32 X", 3, multiply_add_wide, .prepare = prepare_wide_product,
+      .follow = follow_wide_product, .unknown_bits = unknown_after_wide_product },
     { "IMAD.HI", "U32 X", 3, multiply_add_high },
     { "LEA", "X", 3, shift_add, .prepare = prepare_shift_add, .follow = follow_scaled_sum,
       .unknown_bits = unknown_after_scaled_sum },
@@ -563,16 +648,20 @@ const Definition integer_definitions[] = {
     { "IMNMX", "U64 S64", 2, min_max_wide, .prepare = without_predicate_results },
     { "VIMNMX", "U32 S32", 2, min_max, .prepare = without_predicate_results, .follow = follow_extreme },
     { "VIMNMX.RELU", "S32", 2, min_max, .prepare = without_predicate_results },
-    { "VIMNMX", "U16x2 S16x2 U8x4", 2, min_max_of_elements, .prepare = prepare_elements,
+    { "VIMNMX", "U16x2 S16x2 U8x4 RELU", 2, min_max_of_elements, .prepare = prepare_elements,
       .unknown_bits = unknown_after_halves },
     { "VIMNMX3", "U32 S32 RELU", 3, min_max_of_three, .prepare = without_predicate_results },
     { "VIADDMNMX", "U32 S32 RELU", 3, add_min_max, .prepare = without_predicate_results },
+    { "VIMNMX3", "U16x2 S16x2 RELU", 3, min_max_of_three_halves, .prepare = prepare_elements },
+    { "VIADDMNMX", "U16x2 S16x2 RELU", 3, add_min_max_of_halves, .prepare = prepare_elements },
+    { "VIADD.S32.ISAT", "", 2, add_and_saturate, .prepare = prepare_elements },
     { "IABS", "", 1, absolute },
     { "VABSDIFF", "U32", 3, absolute_difference, .prepare = without_predicate_results },
     { "VABSDIFF4.U8", "ACC", 3, absolute_differences, .prepare = prepare_differences },
     { "I2I.S32.SAT", "U8 S8 U16 S16", 1, saturate, .prepare = prepare_saturation },
-    { "I2IP.S32.SAT", "U8 S8", 3, saturate_and_pack, .prepare = prepare_saturation },
+    { "I2IP.S32.SAT", "U2 S2 U4 S4 U8 S8 U16 S16", 3, saturate_and_pack, .prepare = prepare_saturation },
     { "PRMT", "", 3, permute, .prepare = prepare_permute, .unknown_bits = unknown_after_permutation },
+    { "PRMT", "F4E B4E RC8 ECL ECR RC16", 3, permute_by_mode, .prepare = prepare_permutation_mode },
     { "SGXT", "W U32", 2, extend_bits, .unknown_bits = unknown_after_moving_bits },
     { "BMSK", "W", 2, bit_mask },
     { "BREV", "", 1, reverse_bits, .unknown_bits = unknown_after_moving_bits },

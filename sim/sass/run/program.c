@@ -102,15 +102,30 @@ read_suffix(const char *suffix, Transform *transform)
     static const struct {
         const char *suffix;
         uint8_t shift;
-        bool spread;
+        bool spread, swaps;
+        uint32_t flip;
     } known[] = {
-        { "", 0 },   { "64", 0 },  { "B0", 0 },    { "B1", 8 },          { "B2", 16 },          { "B3", 24 },
-        { "H0", 0 }, { "H1", 16 }, { "H1_H0", 0 }, { "H0_H0", 0, true }, { "H1_H1", 16, true },
+        { "", 0 },
+        { "64", 0 },
+        { "B0", 0 },
+        { "B1", 8 },
+        { "B2", 16 },
+        { "B3", 24 },
+        { "H0", 0 },
+        { "H1", 16 },
+        { "H1_H0", 0 },
+        { "H0_H0", 0, true },
+        { "H1_H1", 16, true },
+        { "H0_NH1", 16, .swaps = true, .flip = SIGN_BIT >> 16 },
+        { "SIGN", 31 },
+        { "24", 0 },
+        { "28", 0 },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
         if (strcmp(suffix, known[i].suffix) == 0) {
-            *transform = (Transform){ known[i].shift, known[i].spread, .keep = UINT32_MAX };
+            *transform = (Transform){ known[i].shift, known[i].spread, known[i].swaps, .keep = UINT32_MAX,
+                                      .flip = known[i].flip };
             return true;
         }
     }
@@ -131,6 +146,28 @@ set_transform(Program *program, StepInput *input, Transform transform)
         transform.shift || transform.spread || transform.keep != UINT32_MAX || transform.flip;
 }
 
+/* A number, or .F32, stands for both floats. .LO_HI swaps them, and .NP keeps a minus sign from the upper
+ * one. */
+static bool
+decode_float_pair(Program *program, const Operand *operand, StepInput words[2], StepInput *low,
+                  StepInput *high)
+{
+    Transform sign = { .keep = operand->absolute ? ~SIGN_BIT : UINT32_MAX,
+                       .flip = operand->negated ? SIGN_BIT : 0 };
+    bool is_number = operand->kind == OPERAND_REAL, is_single = strcmp(operand->suffix, "F32") == 0;
+    bool swaps = strstr(operand->suffix, "LO_HI") != NULL,
+         is_lopsided = g_str_has_suffix(operand->suffix, ".NP");
+
+    *low = words[is_number || swaps];
+    *high = words[!is_single && !swaps];
+    set_transform(program, low, sign);
+    sign.flip ^= is_lopsided ? SIGN_BIT : 0;
+    set_transform(program, high, sign);
+    return is_number || is_single ||
+           (word_is_among(operand->suffix, "F32x2.HI_LO F32x2.LO_HI F32x2.HI_LO.NP F32x2.LO_HI.NP") &&
+            (!is_lopsided || operand->negated));
+}
+
 bool
 decode_input(Program *program, const Step *step, unsigned index, OperandType type, StepInput *input,
              StepInput *high)
@@ -140,7 +177,11 @@ decode_input(Program *program, const Step *step, unsigned index, OperandType typ
     Transform low_change, high_change = { .keep = UINT32_MAX };
     StepInput words[2] = { { 0 } };
 
-    if (!read_words(program, step, operand, pair, words) || !read_suffix(operand->suffix, &low_change))
+    if (!read_words(program, step, operand, pair, words))
+        return false;
+    if (type == TYPE_FLOAT_PAIR)
+        return pair && decode_float_pair(program, operand, words, input, high);
+    if (!read_suffix(operand->suffix, &low_change))
         return false;
     if (operand_is_predicate(operand)) {
         low_change.flip = operand->inverted;
@@ -153,7 +194,7 @@ decode_input(Program *program, const Step *step, unsigned index, OperandType typ
         uint32_t signs = type == TYPE_HALVES ? SIGN_BIT | SIGN_BIT >> 16 : SIGN_BIT;
 
         signed_word->keep = operand->absolute ? ~signs : UINT32_MAX;
-        signed_word->flip = operand->negated ? signs : 0;
+        signed_word->flip ^= operand->negated ? signs : 0;
     }
     *input = words[0];
     set_transform(program, input, low_change);
@@ -193,10 +234,11 @@ decode_operands(Program *program, Step *step, OperandType type, Mode *mode)
 
     for (unsigned i = n_results; i < instruction->n_operands; i++) {
         const Operand *operand = &instruction->operands[i];
-        unsigned name = operand_is_predicate(operand) ? IN_P + n_predicates++ : IN_A + n_values++;
+        bool is_predicate = operand_is_predicate(operand) || strcmp(operand->suffix, "SIGN") == 0;
+        unsigned name = is_predicate ? IN_P + n_predicates++ : IN_A + n_values++;
         StepInput *high = name <= IN_C ? &step->in[IN_A_HIGH + name] : NULL;
 
-        if (name >= (operand_is_predicate(operand) ? N_INPUTS : IN_A_HIGH) ||
+        if (name >= (is_predicate ? N_INPUTS : IN_A_HIGH) ||
             !decode_input(program, step, i, type, &step->in[name], high))
             return false;
         step->inputs_used |= 1 << name;

@@ -40,6 +40,7 @@ typedef enum {
     TYPE_INTEGER,
     TYPE_REAL,   /* a float, or a double where the operand is a pair */
     TYPE_HALVES, /* two 16-bit reals */
+    TYPE_FLOAT_PAIR,
 } OperandType;
 
 /* register * scale + uniform + offset, in one word or two. */
@@ -123,10 +124,8 @@ struct Step {
             /* In place of the step's own, where it has a guard. */
             void (*run)(const Issue *issue);
             int16_t guard;
+            const PlainSum *first_sum, *end_of_sums; /* see join_sums() */
         } arithmetic;
-        struct {
-            const PlainSum *first, *end;
-        } sums;
         struct {
             uint64_t target;        /* a pc, or what a register is added to */
             bool taken_if_diverged; /* BRA.DIV, as against BRA.CONV */
@@ -157,6 +156,7 @@ struct Step {
             MmaInput a, b;
             uint8_t instruction_descriptor; /* a uniform register */
             MmaForm form;                   /* only where the program computes */
+            uint8_t metadata, selector;     /* likewise, of a sparse A; the first is an operand's index */
         } mma;
         struct {
             bool is_multicast, gathers, reduces;

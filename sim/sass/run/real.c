@@ -41,6 +41,28 @@ LANEWISE(float_min_max_of_three)
     return float_min_max_lane(rest, mode);
 }
 
+/* With .XORSIGN it compares sizes, and gives a number the product of the signs. */
+LANEWISE(float_min_max_with_signs)
+{
+    uint32_t size =
+        float_min_max_lane((In){ .a = in.a & ~SIGN_BIT, .b = in.b & ~SIGN_BIT, .p = in.p }, mode).low;
+
+    return (Out){ .low = size | (size == CANONICAL_NAN ? 0 : (in.a ^ in.b) & SIGN_BIT) };
+}
+
+/* Defines `Compute name`, which applies another to both floats of a pair of registers. */
+#define PAIRWISE(name, single)                                                                               \
+    LANEWISE(name)                                                                                           \
+    {                                                                                                        \
+        return (Out){ .low = single##_lane(in, mode).low,                                                    \
+                      .high =                                                                                \
+                          single##_lane((In){ .a = in.a_high, .b = in.b_high, .c = in.c_high }, mode).low }; \
+    }
+
+PAIRWISE(pair_add, float_add)
+PAIRWISE(pair_multiply, float_multiply)
+PAIRWISE(pair_multiply_add, float_multiply_add)
+
 LANEWISE(float_compare)
 {
     return compared(real_relation_holds(as_float(in.a, mode), as_float(in.b, mode), mode), in.p, mode);
@@ -73,6 +95,13 @@ LANEWISE(integer_to_real)
 LANEWISE(real_to_integer)
 {
     return integer_result(source_real(in, mode), mode);
+}
+
+/* Two bytes go in below the lower half of c. */
+LANEWISE(floats_to_integer_bytes)
+{
+    return (Out){ .low = in.c << 16 | (integer_result(as_float(in.a, mode), mode).low & 0xff) << 8 |
+                         (integer_result(as_float(in.b, mode), mode).low & 0xff) };
 }
 
 LANEWISE(round_to_whole)
@@ -141,6 +170,25 @@ prepare_precision(G_GNUC_UNUSED Program *program, Step *step)
     return true;
 }
 
+bool
+prepare_kept_signs(Program *program, Step *step)
+{
+    Operand operands[MAX_OPERANDS];
+    Instruction without_bars = *step->instruction;
+    Step plain = { .instruction = &without_bars, .index = step->index };
+
+    without_bars.operands =
+        memcpy(operands, without_bars.operands, without_bars.n_operands * sizeof *operands);
+    for (unsigned i = 0; i < without_bars.n_operands; i++)
+        operands[i].absolute = false;
+
+    bool is_decoded =
+        decode_operands(program, &plain, step->arithmetic.definition->type, &step->arithmetic.mode);
+
+    memcpy(step->in, plain.in, sizeof step->in);
+    return is_decoded;
+}
+
 static bool
 prepare_pick(G_GNUC_UNUSED Program *program, Step *step)
 {
@@ -155,6 +203,12 @@ const Definition real_definitions[] = {
       .prepare = prepare_scale },
     { "FFMA", ROUNDINGS "FTZ SAT", 3, float_multiply_add, .type = TYPE_REAL },
     { "FMNMX", "FTZ NAN", 2, float_min_max, .type = TYPE_REAL },
+    { "FMNMX.XORSIGN", "FTZ NAN", 2, float_min_max_with_signs, .type = TYPE_REAL,
+      .prepare = prepare_kept_signs },
+    { "FADD2", ROUNDINGS "FTZ", 2, pair_add, .type = TYPE_FLOAT_PAIR },
+    { "FMUL2", ROUNDINGS "FTZ", 2, pair_multiply, .type = TYPE_FLOAT_PAIR },
+    { "FFMA2", ROUNDINGS "FTZ", 3, pair_multiply_add, .type = TYPE_FLOAT_PAIR },
+    { "F2IP.F32.NTZ", "TRUNC U8 S8", 3, floats_to_integer_bytes, .type = TYPE_REAL },
     { "FMNMX3", "FTZ NAN", 3, float_min_max_of_three, .type = TYPE_REAL },
     { "FSETP", REAL_COMPARISONS "FTZ", 2, float_compare, .type = TYPE_REAL,
       .unknown_bits = unknown_after_whole_comparison },

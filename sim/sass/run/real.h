@@ -125,3 +125,6 @@ integer_result(double real, Mode mode)
         return wide_result(!is_signed ? 0 : x < -limit ? ~greatest : (uint64_t) (int64_t) x);
     return wide_result((uint64_t) x);
 }
+
+/* For .XORSIGN, which needs the signs that the bars of its operands take away. */
+bool prepare_kept_signs(Program *program, Step *step);

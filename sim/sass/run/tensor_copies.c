@@ -71,8 +71,7 @@ read_coordinates(const Issue *issue, unsigned first_word, Transfer *transfer)
 static bool
 is_plain_box(const Issue *issue, const Transfer *transfer)
 {
-    return transfer->has_size && !issue->step->copy.gathers && !transfer->map.im2col_pixels &&
-           !transfer->map.type->rounds_to_tf32;
+    return transfer->has_size && !issue->step->copy.gathers && !transfer->map.im2col_pixels;
 }
 
 bool
@@ -92,7 +91,8 @@ can_read_tensor(const Issue *issue, Transfer *transfer)
     if (!issue->step->access->moves ||
         !read_tensor_map(issue, TENSOR_MAP_BOX_WORDS | TENSOR_MAP_TENSOR_WORDS, &transfer->map,
                          &transfer->cause, &taint) ||
-        !wants_data(issue, transfer, transfer->map.address) || !is_plain_box(issue, transfer))
+        !wants_data(issue, transfer, transfer->map.address) || !is_plain_box(issue, transfer) ||
+        transfer->map.type->rounds_to_tf32)
         return false;
     box_pin(&issue->cluster->box, taint);
     return read_coordinates(issue, 2, transfer);

@@ -112,6 +112,8 @@ value_forget_bits(Value *value, uint32_t lanes, const uint32_t unknown_bits[WARP
 static inline uint32_t
 moved_bits(uint32_t bits, Transform change)
 {
+    if (change.swaps)
+        return bits >> 16 | bits << 16;
     return change.spread ? (bits >> change.shift & 0xffff) * 0x10001 : bits >> change.shift;
 }
 

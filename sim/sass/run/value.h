@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     uint8_t shift;
     bool spread; /* the low half fills both */
+    bool swaps;  /* with a shift of 16, the halves change places */
     uint32_t keep, flip, add;
 } Transform;
 

@@ -1,6 +1,6 @@
 /* Launches a cubin's kernels on the GPU, one for each line of a list: KERNEL GRID BLOCK SMEM ARGS.
- * The arguments are those of `banksim predict`, and ">FILE" is a buffer whose first KiB is saved afterwards.
- * A tensor map has two dimensions, and its keys come in the order of encode_map(). */
+ * The arguments are those of `banksim predict`, and ">FILE" is a buffer whose first 2 KiB are saved
+ * afterwards. A tensor map has two dimensions, and its keys come in the order of encode_map(). */
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 
 enum {
     BUFFER_BYTES = 32 << 20,
-    SAVED_BYTES = 1024,
+    SAVED_BYTES = 2048,
     MAX_ARGUMENTS = 16,
 };
 

@@ -7,7 +7,7 @@ typedef unsigned u32;
 typedef unsigned long long u64;
 typedef long long s64;
 
-enum { LINES = 256, ROUNDS = 128 };
+enum { LINES = 320, ROUNDS = 128 };
 
 #define INLINE static __device__ __forceinline__
 #define CHECK(...) hashes[__LINE__] = hashes[__LINE__] * 0x9e3779b1u + fold(__VA_ARGS__)
@@ -15,12 +15,20 @@ enum { LINES = 256, ROUNDS = 128 };
 
 #define PTX16(text) PTX(".reg .b16 h, l, m; .reg .f64 w; mov.b32 {l, m}, %1; cvt.f64.f32 w, %1;" text "mov.b32 %0, {h, m};")
 
+/* An H100 records by single floats what later GPUs do to a pair. */
+#if __CUDA_ARCH__ >= 1000
+#define PAIRED(both, x, y) both
+#else
+#define PAIRED(both, x, y) make_float2(x, y)
+#endif
+
 INLINE u32 fold(u32 x) { return x ^ x >> 15; }
 INLINE u32 fold(int x) { return fold((u32) x); }
 INLINE u32 fold(u64 x) { return fold((u32) x) + 3 * fold((u32) (x >> 32)); }
 INLINE u32 fold(s64 x) { return fold((u64) x); }
 INLINE u32 fold(float x) { return x != x ? 1 : fold(__float_as_uint(x)); }
 INLINE u32 fold(double x) { return x != x ? 1 : fold(__double_as_longlong(x)); }
+INLINE u32 fold(float2 x) { return fold(x.x) + 3 * fold(x.y); }
 INLINE u32 fold(__half2 x) { return fold(__low2float(x)) + 3 * fold(__high2float(x)); }
 
 /* Half are any 32 bits; the rest crowd around 0, -1 and the ends of the signed range. */
@@ -117,6 +125,14 @@ INLINE void integers(volatile u32 *hashes, u32 a, u32 b, u32 c, u32 d)
     CHECK(PTX("cvt.sat.u8.s32 %0, %1;") + 3 * PTX("cvt.sat.s8.s32 %0, %2;"));
     CHECK(PTX("cvt.sat.u16.s32 %0, %1;") + 3 * PTX("cvt.sat.s16.s32 %0, %2;"));
     CHECK(PTX("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;") + 3 * PTX("cvt.pack.sat.s8.s32.b32 %0, %2, %3, %4;"));
+    CHECK(PTX("cvt.pack.sat.u16.s32 %0, %1, %2;") + 3 * PTX("cvt.pack.sat.s16.s32 %0, %2, %3;"));
+    CHECK(PTX("cvt.pack.sat.s4.s32.b32 %0, %1, %2, %3;") + 3 * PTX("cvt.pack.sat.u2.s32.b32 %0, %2, %3, %4;"));
+    CHECK(PTX("prmt.b32.f4e %0, %1, %2, %3;") + 3 * PTX("prmt.b32.b4e %0, %1, %2, %3;") + 5 * PTX("prmt.b32.rc8 %0, %1, %2, %3;"));
+    CHECK(PTX("prmt.b32.ecl %0, %1, %2, %3;") + 3 * PTX("prmt.b32.ecr %0, %1, %2, %3;") + 5 * PTX("prmt.b32.rc16 %0, %1, %2, %3;"));
+    CHECK(PTX("add.sat.s32 %0, %1, %2;"));
+    CHECK(__viaddmax_s16x2_relu(a, b, c) + 3 * __viaddmin_u16x2(a, b, d) + 5 * __vimin_s16x2_relu(a, b));
+    CHECK(__vimax3_s16x2(a, b, c) + 3 * __vimin3_u16x2(a, b, d));
+    CHECK([&] { bool upper, lower; u32 r = __vibmax_s16x2(a, b, &upper, &lower); return r + 3 * upper + 5 * lower; }());
 }
 
 INLINE void reals(volatile u32 *hashes, u32 a, u32 b, u32 c, u32 d)
@@ -171,7 +187,16 @@ INLINE void reals(volatile u32 *hashes, u32 a, u32 b, u32 c, u32 d)
     CHECK(PTX16("cvt.rn.f16.f64 h, w;") + 3 * PTX16("cvt.rmi.f16.f16 h, l;"));
     CHECK(fold(p * q * 0.5f) + 3 * fold(4.0f * g * p));
     CHECK(__half2int_rz(s.x) + 3 * __half2uint_rn(s.y) + 5 * __half2short_rd(t.x));
+    CHECK(PTX("fma.rn.ftz.f16x2 %0, %1, %2, %3;") + 3 * PTX("add.ftz.f16x2 %0, %1, %2;") + 5 * PTX("mul.ftz.f16x2 %0, %1, %4;"));
+    CHECK(PTX("set.lt.ftz.f16x2.f16x2 %0, %1, %2;") + 3 * PTX(".reg .pred p, q; setp.eq.ftz.f16x2 p|q, %1, %2; selp.u32 %0, 1, 0, p; @q add.u32 %0, %0, 2;"));
+    CHECK(__hcmadd(s, t, *(__half2 *) &c));
+    CHECK(PTX(".reg .b16 l, m; .reg .f64 w; mov.b32 {l, m}, %1; cvt.f64.f16 w, l; cvt.rzi.s32.f64 %0, w;"));
+    CHECK(PTX("cvt.rni.sat.u8.f32 %0, %1;") + 3 * __half_as_ushort(__ll2half_rd((s64) wide >> (c & 63))));
+    CHECK(PAIRED(__ffma2_rn(make_float2(-g, f), make_float2(p, p), make_float2(h, q)), __fmaf_rn(-g, p, h), __fmaf_rn(f, p, q)));
+    CHECK(PAIRED(__fadd2_rz(make_float2(f, g), make_float2(-g, f)), __fadd_rz(f, -g), __fadd_rz(g, f)));
+    CHECK(PAIRED(__fmul2_rn(make_float2(f, g), make_float2(1.5f, 1.5f)), __fmul_rn(f, 1.5f), __fmul_rn(g, 1.5f)));
 #if __CUDA_ARCH__ >= 800
+    CHECK(PTX("min.ftz.f16x2 %0, %1, %2;") + 3 * PTX16("cvt.rn.relu.bf16.f32 h, %1;"));
     CHECK(fold(__hmax2(s, t)) + 3 * fold(__hmin2(s, __hneg2(t))));
     CHECK(PTX("max.bf16x2 %0, %1, %2;"));
     CHECK(PTX("cvt.rn.bf16x2.f32 %0, %1, %2;"));
@@ -183,6 +208,11 @@ INLINE void reals(volatile u32 *hashes, u32 a, u32 b, u32 c, u32 d)
     CHECK(PTX("cvt.rz.bf16x2.f32 %0, %1, %2;") + 3 * PTX("cvt.rn.relu.f16x2.f32 %0, %3, %4;"));
 #endif
 #if __CUDA_ARCH__ >= 900
+    CHECK(PTX("max.xorsign.abs.f32 %0, %1, %2;") + 3 * PTX("min.NaN.xorsign.abs.f32 %0, %1, %3;"));
+    CHECK(PTX("min.xorsign.abs.f16x2 %0, %1, %2;") + 3 * PTX("max.NaN.xorsign.abs.bf16x2 %0, %1, %3;"));
+    CHECK(PTX(".reg .b32 t; lop3.b32 t, %1, 0x7fff, 0x7ff7, 0xba; fma.rn.oob.f16x2 %0, t, %2, %3;") + 3 * PTX("fma.rn.oob.relu.bf16x2 %0, %1, %2, %3;"));
+    CHECK(PTX16("cvt.rn.f16.bf16 h, l;") + 3 * PTX16("cvt.rn.bf16.f16 h, l;") + 5 * PTX16("cvt.rmi.bf16.bf16 h, l;"));
+    CHECK(PTX("cvt.rz.relu.tf32.f32 %0, %1;") + 3 * __bfloat16_as_ushort(__ull2bfloat16_rn(wide >> (c & 63))));
     CHECK(PTX("add.bf16x2 %0, %1, %2;") + 3 * PTX("mul.bf16x2 %0, %1, %3;") + 5 * PTX("set.gt.bf16x2.bf16x2 %0, %1, %4;"));
     CHECK(PTX16("cvt.rn.bf16.s32 h, %2;") + 3 * PTX16("cvt.rn.bf16.f64 h, w;"));
     CHECK(PTX("cvt.rn.tf32.f32 %0, %1;"));
