@@ -277,11 +277,21 @@ run_triton(const char *bytes, size_t size)
 }
 
 const FuzzTarget fuzz_targets[] = {
-    { "trace", run_trace },       { "bst", run_bst },
-    { "accelsim", run_accelsim }, { "layout", run_layout },
-    { "table", run_table },       { "cute", run_cute },
-    { "sass", fuzz_sass },        { "cubin", fuzz_cubin },
-    { "runtime", fuzz_runtime },  { "ncu", run_ncu },
-    { "baseline", run_baseline }, { "triton", run_triton },
-    { "edit", fuzz_edit },        { NULL },
+    { "trace", run_trace },
+    { "bst", run_bst },
+    { "accelsim", run_accelsim },
+    { "layout", run_layout },
+    { "table", run_table },
+    { "cute", run_cute },
+    { "sass", fuzz_sass },
+    { "cubin", fuzz_cubin },
+    { "runtime", fuzz_runtime },
+    { "ncu", run_ncu },
+    { "baseline", run_baseline },
+    { "triton", run_triton },
+    { "edit", fuzz_edit },
+    { "debug", fuzz_debug },
+    { "arguments", fuzz_arguments },
+    { "tensormap", fuzz_tensor_map },
+    { NULL },
 };

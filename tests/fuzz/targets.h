@@ -32,3 +32,6 @@ bool fuzz_sass(const char *bytes, size_t size);
 bool fuzz_runtime(const char *bytes, size_t size);
 bool fuzz_edit(const char *bytes, size_t size);
 bool fuzz_cubin(const char *bytes, size_t size);
+bool fuzz_debug(const char *bytes, size_t size);
+bool fuzz_arguments(const char *bytes, size_t size);
+bool fuzz_tensor_map(const char *bytes, size_t size);

@@ -10,6 +10,7 @@
 
 enum {
     MAX_NUMBERS = 3,
+    BUFFER_BYTES = 40 << 20,
 };
 
 static void
@@ -82,10 +83,24 @@ bench_grids(void)
     bench_grid(binary, "shared_heads", "1,1,64", "128 0 _,_,4,32768");
 }
 
+/* The system allocates the pages of a fresh buffer while the kernel runs. Any other is as after cudaMemset.
+ */
+static uint64_t
+add_buffer(DeviceMemory *device, bool is_fresh)
+{
+    uint64_t address = device_allocate(device, BUFFER_BYTES, 0, false)->address;
+
+    if (!is_fresh) {
+        memset(device_bytes(device, address), 0, BUFFER_BYTES);
+        device_mark(device, address, BUFFER_BYTES, true);
+    }
+    return address;
+}
+
 /* Each parameter of 8 B gets a buffer of zeros, and the others get the numbers in turn. */
-static void
-bench_computing(const Binary *binary, const char *kernel, Dim3 grid, Dim3 block,
-                const uint32_t numbers[MAX_NUMBERS])
+static double
+computing_rate(const Binary *binary, const char *kernel, Dim3 grid, Dim3 block,
+               const uint32_t numbers[MAX_NUMBERS], bool are_fresh)
 {
     const Listing *listing = binary_listing(binary, kernel);
     g_autoptr(LaunchSetup) setup = setup_new(listing, grid, block, 0);
@@ -100,8 +115,8 @@ bench_computing(const Binary *binary, const char *kernel, Dim3 grid, Dim3 block,
     setup_use_device(setup, device, no_variables);
     for (guint i = 0; i < listing->function->parameters->len; i++) {
         Parameter parameter = g_array_index(listing->function->parameters, Parameter, i);
-        uint64_t value = parameter.size_bytes == 8 ? device_allocate(device, 1 << 26, 0, false)->address
-                                                   : numbers[n_numbers++ % MAX_NUMBERS];
+        uint64_t value =
+            parameter.size_bytes == 8 ? add_buffer(device, are_fresh) : numbers[n_numbers++ % MAX_NUMBERS];
 
         setup_set_parameter_bytes(setup, parameter.offset_bytes, &value, parameter.size_bytes);
     }
@@ -110,8 +125,20 @@ bench_computing(const Binary *binary, const char *kernel, Dim3 grid, Dim3 block,
 
     assert_true(compute_launch(setup, &options, &computed, NULL));
     assert_int_equal(computed.end, COMPUTE_DONE);
-    printf("  %-52s %5.1f M\n", kernel, (double) computed.steps / (cpu_seconds() - start) / 1e6);
+
+    double rate = (double) computed.steps / (cpu_seconds() - start);
+
     device_memory_free(device);
+    return rate;
+}
+
+static void
+bench_computing(const Binary *binary, const char *kernel, Dim3 grid, Dim3 block,
+                const uint32_t numbers[MAX_NUMBERS])
+{
+    printf("  %-52s %5.1f M (%.1f M in fresh memory)\n", kernel,
+           computing_rate(binary, kernel, grid, block, numbers, false) / 1e6,
+           computing_rate(binary, kernel, grid, block, numbers, true) / 1e6);
 }
 
 int

@@ -1,4 +1,4 @@
-/* The text of --args, as docs/compiled-kernels.md describes it. */
+/* The text of --args, as docs/reference/kernels.md describes it. */
 #pragma once
 
 #include "sass/run/setup.h"
