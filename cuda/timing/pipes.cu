@@ -62,7 +62,6 @@ INSTRUCTION(DMMA_884, "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1},
             "+d"(s.sums[0]), "+d"(s.sums[1]), "+d"(s.real));
 
 ON_WORD(S2R, "{ .reg .b32 t; mov.u32 t, %%smid; add.u32 %0, %0, t; }");
-ON_WORD(CLUSTER_BAR, "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;");
 /* No lane takes part in these. */
 #define NEVER(ptx) "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p " ptx " }"
 ON_WORD(LDS_NO_LANE, NEVER("ld.volatile.shared.b32 %0, [%0];"));
@@ -127,12 +126,12 @@ __global__ void __launch_bounds__(512) chains(long long *cycles, unsigned zero)
 
 template <typename Kernel>
 static double
-cycles_of(Kernel kernel, int n_threads)
+cycles_of(Kernel kernel, int n_threads, int n_blocks = 1)
 {
     DeviceArray<long long> cycles(2);
 
     for (int i = 0; i < 2; i++)
-        kernel<<<1, n_threads>>>(cycles, 0);
+        kernel<<<n_blocks, n_threads>>>(cycles, 0);
     return double(cycles.to_host()[0]) / N_ROUNDS;
 }
 
@@ -259,12 +258,64 @@ __global__ void __launch_bounds__(512) outer_product(long long *cycles, unsigned
     for (int round = 0; round < N_ROUNDS + zero; round++)
 #pragma unroll
         for (int k = 0; k < 256; k++)
-            sums[k / COLUMNS % ROWS][k % COLUMNS] += a[k / COLUMNS % ROWS] * b[k % COLUMNS];
+            asm volatile("fma.rn.f32 %0, %1, %2, %0;"
+                         : "+f"(sums[k / COLUMNS % ROWS][k % COLUMNS])
+                         : "f"(a[k / COLUMNS % ROWS]), "f"(b[k % COLUMNS]));
     __syncthreads();
     cycles[0] = clock64() - began;
     for (int k = 0; k < ROWS * COLUMNS; k++)
         total += sums[k / COLUMNS][k % COLUMNS];
     cycles[1] = total;
+}
+
+/* Multiply-adds whose three operands all differ from those of the one before, so that no cache holds them. */
+template <int STEP> __global__ void __launch_bounds__(512) three_operands(long long *cycles, unsigned zero)
+{
+    constexpr int N = 32;
+    float values[N], total = 0;
+
+    for (int i = 0; i < N; i++)
+        values[i] = __uint_as_float(cached[threadIdx.x + i]);
+    __syncthreads_or(values[0] > 0);
+
+    long long began = clock64();
+
+#pragma unroll 1
+    for (int round = 0; round < N_ROUNDS + zero; round++)
+#pragma unroll
+        for (int k = 0; k < 256; k++)
+            values[k % N] = fmaf(values[(k + STEP) % N], values[(k + 2 * STEP + k / N) % N], values[k % N]);
+    __syncthreads();
+    cycles[0] = clock64() - began;
+    for (float value : values)
+        total += value;
+    cycles[1] = total;
+}
+
+/* A chain of loads from the other block of a cluster, or of barriers that both take part in. */
+template <bool LOADS>
+__global__ void __cluster_dims__(2, 1, 1) across_cluster(long long *cycles, unsigned zero)
+{
+    __shared__ unsigned word;
+    unsigned address;
+
+    word = zero;
+    asm volatile("mapa.shared::cluster.u32 %0, %1, %2;"
+                 : "=r"(address)
+                 : "r"((unsigned) __cvta_generic_to_shared(&word)), "r"(blockIdx.x ^ 1));
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+
+    long long began = clock64();
+
+#pragma unroll 16
+    for (int round = 0; round < N_ROUNDS; round++) {
+        if constexpr (LOADS)
+            asm volatile("ld.volatile.shared::cluster.u32 %0, [%1];" : "=r"(zero) : "r"(address + zero));
+        else
+            asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
+    }
+    cycles[0] = clock64() - began + zero;
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;");
 }
 
 /* The time to issue stores of 32 wavefronts each. It starts to grow once the queue to the pipe is full. */
@@ -308,16 +359,46 @@ wait_for(unsigned mbarrier, unsigned parity)
             : "r"(mbarrier), "r"(parity));
 }
 
-__device__ uint4 source[1024];
+constexpr unsigned TILE_BYTES = 16384, SOURCE_TILES = 512;
+
+__device__ uint4 source[SOURCE_TILES][TILE_BYTES / sizeof(uint4)];
+
+static __device__ __forceinline__ unsigned
+random_halves(unsigned i)
+{
+    unsigned bits = i * 2654435761U;
+
+    return (bits ^ bits >> 15) * 0x85ebca6b & 0x8fff8fff | 0x30003000;
+}
+
+__global__ void
+fill_source()
+{
+    unsigned i = 4 * (blockIdx.x * blockDim.x + threadIdx.x);
+
+    source[blockIdx.x][threadIdx.x] = { random_halves(i), random_halves(i + 1), random_halves(i + 2),
+                                        random_halves(i + 3) };
+}
+
+static __device__ __forceinline__ void
+start_copy(void *target, unsigned tile, unsigned size_bytes, unsigned mbarrier)
+{
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(mbarrier), "r"(size_bytes));
+    if (size_bytes > 0)
+        asm volatile(
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                (unsigned) __cvta_generic_to_shared(target)),
+            "l"(__cvta_generic_to_global(source[tile])), "r"(size_bytes), "r"(mbarrier));
+}
 
 /* One TMA copy from L2 at a time. With no bytes, the mbarrier's own round trip is left. */
 template <int BYTES>
 __global__ void
 copy_and_wait(long long *cycles, unsigned)
 {
-    __shared__ uint4 tile[1024];
+    __shared__ uint4 tile[TILE_BYTES / sizeof(uint4)];
     __shared__ uint64_t state;
-    unsigned mbarrier = __cvta_generic_to_shared(&state), target = __cvta_generic_to_shared(tile);
+    unsigned mbarrier = __cvta_generic_to_shared(&state);
 
     asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(mbarrier));
 
@@ -325,12 +406,7 @@ copy_and_wait(long long *cycles, unsigned)
 
 #pragma unroll 1
     for (int round = 0; round < N_ROUNDS; round++) {
-        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(mbarrier), "n"(BYTES));
-        if constexpr (BYTES > 0)
-            asm volatile(
-                "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-                    "r"(target),
-                "l"(__cvta_generic_to_global(source)), "n"(BYTES), "r"(mbarrier));
+        start_copy(tile, 0, BYTES, mbarrier);
         wait_for(mbarrier, round % 2);
     }
     cycles[0] = clock64() - began;
@@ -346,7 +422,7 @@ copy_async_and_wait(long long *cycles, unsigned)
     for (int round = 0; round < N_ROUNDS; round++)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.wait_all;" ::"r"(
                          (unsigned) __cvta_generic_to_shared(tile + threadIdx.x)),
-                     "l"(__cvta_generic_to_global(source + threadIdx.x + round % 32 * 32)));
+                     "l"(__cvta_generic_to_global(source[0] + threadIdx.x + round % 32 * 32)));
     cycles[0] = clock64() - began;
 }
 
@@ -355,20 +431,25 @@ copy_async_and_wait(long long *cycles, unsigned)
 #define TEN(n)                                                                                               \
     "%" #n "0, %" #n "1, %" #n "2, %" #n "3, %" #n "4, %" #n "5, %" #n "6, %" #n "7, %" #n "8, %" #n "9, "
 
-/* Groups of m64n128k16 on random halves, each waited for. cycles[1] gets the nanoseconds, which show the
- * clock. */
-template <int GROUP, bool TIMES_ISSUE = false, int IDLE_CYCLES = 0, bool ZEROS = false>
+/* Groups of m64n128k16 on random halves, each waited for. With LOADS, TMA replaces the operands meanwhile.
+ * cycles[1] gets the nanoseconds, which show the clock. */
+template <int GROUP, bool TIMES_ISSUE = false, int IDLE_CYCLES = 0, bool ZEROS = false, bool LOADS = false>
 __global__ void
 multiply_and_wait(long long *cycles, unsigned more_rounds)
 {
-    __shared__ __align__(1024) unsigned tile[4096];
+    __shared__ __align__(1024) unsigned tile[8192];
+    __shared__ uint64_t states[2];
+    unsigned mbarrier = __cvta_generic_to_shared(&states[threadIdx.x / 128]);
+    bool loads = LOADS && threadIdx.x % 128 == 0;
     uint64_t descriptor = __cvta_generic_to_shared(tile) / 16 | 1ULL << 16 | 64ULL << 32 | 1ULL << 62,
              began_ns, ended_ns;
     float sums[64] = {}, total = 0;
     unsigned issuing = 0;
 
-    for (unsigned i = threadIdx.x; i < 4096; i += blockDim.x)
-        tile[i] = ZEROS ? 0 : (i * i * 2654435761U ^ i * 40503U) & 0xbbffbbff | 0x30003000;
+    for (unsigned i = threadIdx.x; i < 8192; i += blockDim.x)
+        tile[i] = ZEROS ? 0 : random_halves(i);
+    if (loads)
+        asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(mbarrier));
     __syncthreads();
     asm volatile("mov.u64 %0, %globaltimer;" : "=l"(began_ns));
 
@@ -378,17 +459,22 @@ multiply_and_wait(long long *cycles, unsigned more_rounds)
     for (int round = 0; round < N_ROUNDS + more_rounds; round++) {
         for (unsigned start = clock(); IDLE_CYCLES > 0 && (unsigned) clock() - start < IDLE_CYCLES;)
             ;
+        if (loads)
+            start_copy(tile + threadIdx.x / 128 * 4096, (blockIdx.x * 7 + threadIdx.x + round) % SOURCE_TILES,
+                       TILE_BYTES, mbarrier);
         issuing -= TIMES_ISSUE ? clock() : 0;
         asm volatile("wgmma.fence.sync.aligned;");
 #pragma unroll
         for (int i = 0; i < GROUP; i++)
             asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" TEN() TEN(1) TEN(2) TEN(3)
-                             TEN(4) TEN(5) "%60, %61, %62, %63}, %64, %64, 1, 1, 1, 0, 0;"
+                             TEN(4) TEN(5) "%60, %61, %62, %63}, %64, %65, 1, 1, 1, 0, 0;"
                          : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48)
-                         : "l"(descriptor + i % 4 * 2));
+                         : "l"(descriptor + i % 4 * 2 + i / 4 % 2 * 512), "l"(descriptor + i % 4 * 2 + 1024));
         asm volatile("wgmma.commit_group.sync.aligned;");
         issuing += TIMES_ISSUE ? clock() : 0;
         asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48));
+        if (loads)
+            wait_for(mbarrier, round % 2);
     }
     cycles[0] = TIMES_ISSUE ? issuing : clock64() - began;
     asm volatile("mov.u64 %0, %globaltimer;" : "=l"(ended_ns));
@@ -428,7 +514,7 @@ main()
     MEASURE(DMMA_884), MEASURE(SHFL), MEASURE(REDUX), MEASURE(MATCH), MEASURE(LDC), MEASURE(LDC_8_WORDS);
     MEASURE(LDS), MEASURE(STS), MEASURE(ATOMS), MEASURE(LDSM), MEASURE(BAR), MEASURE(MEMBAR_CTA),
         MEASURE(MEMBAR_GPU);
-    MEASURE(S2R), MEASURE(CLUSTER_BAR), MEASURE(LDS_NO_LANE), MEASURE(STS_NO_LANE), MEASURE(STS_128_NO_LANE);
+    MEASURE(S2R), MEASURE(LDS_NO_LANE), MEASURE(STS_NO_LANE), MEASURE(STS_128_NO_LANE);
     printf("# Wavefronts, and the cycles of a request: in warp 0; in 0 and 4; in 0 and 1; in 0 and 2; in 16 "
            "warps\n");
     measure_conflicts<2, false>("LDS");
@@ -443,6 +529,8 @@ main()
            cycles_of(cached_loads<1>, 1024) / 32 / N_REPEATS);
     printf("outer_product %6.3f %6.3f %6.3f\n", cycles_of(outer_product<8, 8>, 512) / 1024,
            cycles_of(outer_product<4, 4>, 512) / 1024, cycles_of(outer_product<16, 1>, 512) / 1024);
+    printf("three_operands %6.3f %6.3f\n", cycles_of(three_operands<8>, 512) / 1024,
+           cycles_of(three_operands<11>, 512) / 1024);
     printf("# Stores, and the cycles to issue them: in one warp, in each of four\n");
     measure_queue<2, 4, 6, 8, 12, 16, 24, 32, 48>();
     printf("# Cycles for one trip of a loop\n");
@@ -451,6 +539,8 @@ main()
     printf("wgmma_issue %7.1f %7.1f %7.1f\n", cycles_of(multiply_and_wait<2, true>, 128),
            cycles_of(multiply_and_wait<4, true>, 128), cycles_of(multiply_and_wait<16, true>, 128));
     printf("wgmma_two_groups %7.1f\n", cycles_of(multiply_and_wait<4>, 256));
+    printf("cluster_load %7.1f\n", cycles_of(across_cluster<true>, 32, 2));
+    printf("cluster_barrier %7.1f\n", cycles_of(across_cluster<false>, 32, 2));
     printf("mbarrier %7.1f\n", cycles_of(copy_and_wait<0>, 1));
     printf("tma_128 %7.1f\n", cycles_of(copy_and_wait<128>, 1));
     printf("tma_16384 %7.1f\n", cycles_of(copy_and_wait<16384>, 1));
@@ -466,6 +556,13 @@ main()
     measure_clock_under_load("wgmma_mhz", multiply_and_wait<8, false, 3000>, n_sms, 0);
     measure_clock_under_load("wgmma_mhz", multiply_and_wait<8, false, 1200>, n_sms, 100);
     measure_clock_under_load("wgmma_mhz", multiply_and_wait<8, false, 600>, n_sms, 200);
+    fill_source<<<SOURCE_TILES, TILE_BYTES / sizeof(uint4)>>>();
+    measure_clock_under_load("wgmma_and_tma", multiply_and_wait<8, false, 1200, false, true>, n_sms, 100);
+    measure_clock_under_load("wgmma_and_tma", multiply_and_wait<8, false, 600, false, true>, n_sms, 200);
+    measure_clock_under_load("wgmma_and_tma", multiply_and_wait<8, false, 300, false, true>, n_sms, 200);
+    for (int n_rounds : { 0, 300 })
+        measure_clock_under_load("wgmma_and_tma", multiply_and_wait<8, false, 0, false, true>, n_sms,
+                                 n_rounds);
     for (int n_rounds : { 0, 300, 3000 })
         measure_clock_under_load("wgmma_mhz", multiply_and_wait<8>, n_sms, n_rounds);
 }

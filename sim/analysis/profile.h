@@ -53,6 +53,11 @@ typedef struct {
     uint64_t count;
 } ProfileNote;
 
+typedef struct {
+    LaunchCode code;
+    uint64_t n_launches;
+} CountedCode;
+
 /* The launches of one name and shape. */
 typedef struct {
     Launch *launch; /* the first of them, with the mean of their instructions */
@@ -64,6 +69,8 @@ typedef struct {
     GPtrArray *arrays;     /* Array */
     GPtrArray *notes;      /* ProfileNote */
     GlobalProfile *global; /* NULL when the source cannot tell, or was not asked */
+    CountedCode codes[MAX_TIMED_VARIANTS]; /* of a capture: the first that differ */
+    unsigned n_codes;
 } KernelProfile;
 
 typedef struct {

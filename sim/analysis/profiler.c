@@ -70,6 +70,8 @@ kernel_free(Kernel *kernel)
     g_ptr_array_unref(kernel->profile.arrays);
     g_ptr_array_unref(kernel->profile.notes);
     g_clear_pointer(&kernel->profile.global, global_profile_free);
+    for (unsigned i = 0; i < kernel->profile.n_codes; i++)
+        launch_code_clear(&kernel->profile.codes[i].code);
     g_hash_table_unref(kernel->rows);
     g_hash_table_unref(kernel->notes);
     g_hash_table_unref(kernel->array_keys);
@@ -149,6 +151,22 @@ add_executed(Kernel *kernel, const InstructionCount *added, GError **error)
     }
     return g_uint64_checked_add(&sum->count, sum->count, added->count) ||
            fail_input(error, "more %s instructions than 64 bits can count", added->mnemonic);
+}
+
+static gboolean
+add_code(Sink *sink, const LaunchCode *code, G_GNUC_UNUSED GError **error)
+{
+    KernelProfile *kernel = &((Profiler *) sink)->kernel->profile;
+    unsigned i = 0;
+
+    while (i < kernel->n_codes && !launch_code_equal(&kernel->codes[i].code, code))
+        i++;
+    if (i == MAX_TIMED_VARIANTS)
+        return TRUE;
+    if (i == kernel->n_codes)
+        kernel->codes[kernel->n_codes++].code = launch_code_copy(code);
+    kernel->codes[i].n_launches++;
+    return TRUE;
 }
 
 static gboolean
@@ -579,6 +597,7 @@ profiler_new(const ProfileOptions *options)
         .end_launch = end_launch,
         .batch = profiler->options.max_distinct == 0 && profiler->options.observe == NULL ? add_batch : NULL,
         .global = profiler->options.with_global ? add_global : NULL,
+        .code = add_code,
     };
     profiler->profile = g_new0(Profile, 1);
     profiler->profile->complete = true;

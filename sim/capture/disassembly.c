@@ -24,6 +24,7 @@ logged_cubin_free(void *data)
     LoggedCubin *logged = data;
 
     g_hash_table_unref(logged->listings);
+    g_clear_pointer(&logged->kept, g_bytes_unref);
     cubin_free(logged->cubin);
     g_free(logged);
 }
@@ -40,7 +41,7 @@ logged_cubin_open(CaptureState *state, uint64_t id, GError **error)
     Cubin *cubin = cubin_open(path, error);
     if (cubin == NULL)
         return NULL;
-    logged = g_new(LoggedCubin, 1);
+    logged = g_new0(LoggedCubin, 1);
     logged->cubin = cubin;
     logged->listings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify) listing_free);
     g_hash_table_insert(state->disassembler->cubins, g_steal_pointer(&path), logged);

@@ -12,6 +12,7 @@
 typedef struct {
     Cubin *cubin;
     GHashTable *listings; /* by symbol */
+    GBytes *kept;         /* for traces; made when first needed, and empty if it is too large */
 } LoggedCubin;
 
 /* Where the driver put a function. */

@@ -1,6 +1,7 @@
 /* Turning a captured launch's records into the stream's requests, and scaling a sample of blocks up. */
 #include "capture/private.h"
 
+#include "sass/binary/kept_cubin.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -265,6 +266,36 @@ emit_finished_launch(const LoggedLaunch *launch, Stream *stream, GError **error)
            add_gap_notes(launch, listing, unmodelled, has_copies, stream, error);
 }
 
+static GBytes *
+keep_launched_code(const LoggedCubin *logged)
+{
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_autoptr(GList) listings = g_hash_table_get_values(logged->listings);
+
+    for (const GList *link = listings; link != NULL; link = link->next)
+        g_ptr_array_add(functions, (void *) ((const Listing *) link->data)->function);
+    return cubin_keep(logged->cubin, functions) ?: g_bytes_new(NULL, 0);
+}
+
+/* The records have no order, so a time needs the launch to be interpreted. */
+static gboolean
+emit_code(const LoggedLaunch *logged, Stream *stream, GError **error)
+{
+    const CapturedLaunch *launch = &logged->public;
+    LoggedCubin *cubin = logged->kernel->cubin;
+
+    if (launch->parameters == NULL)
+        return TRUE;
+    if (cubin->kept == NULL)
+        cubin->kept = keep_launched_code(cubin);
+
+    LaunchCode code = { cubin->kept, (char *) launch->symbol, launch->parameters,
+                        launch->dynamic_shared_bytes,
+                        dim3_volume(launch->cluster) > 1 ? launch->cluster : (Dim3){ 0 } };
+
+    return g_bytes_get_size(cubin->kept) == 0 || stream_add_code(stream, &code, error);
+}
+
 gboolean
 capture_read_launch(Capture *capture, const CapturedLaunch *launch, Stream *stream, GError **error)
 {
@@ -275,7 +306,7 @@ capture_read_launch(Capture *capture, const CapturedLaunch *launch, Stream *stre
     if (!stream_begin_launch(stream, &launch->launch, error) ||
         (!launch->finished && !stream_add_note(stream, &unfinished, error)) ||
         (launch->finished && launch->uses_shared_pipe &&
-         !(emit_finished_launch(logged, stream, error) &&
+         !(emit_finished_launch(logged, stream, error) && emit_code(logged, stream, error) &&
            derive_global_sectors((CaptureState *) capture, logged, stream, error)))) {
         g_prefix_error(error, "%s: ", launch->launch.name);
         return FALSE;

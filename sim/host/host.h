@@ -4,7 +4,7 @@
 
 #include "base/process.h"
 #include "sass/compiled.h"
-#include "sass/run/setup.h"
+#include "sass/sample/sample.h"
 
 /* How many warp instructions a program may run for their results. */
 #define DEFAULT_COMPUTE_BUDGET UINT64_C(2000000000)
@@ -41,6 +41,13 @@ gboolean host_run_read(const HostRun *run, Stream *stream, GError **error);
 void host_run_want_array_types(HostRun *run);
 /* A new LaunchSetup for each launch with a new shape or new parameters. The run must outlive them. */
 GPtrArray *host_run_setups(const HostRun *run);
+typedef struct {
+    const LaunchSample *sample;
+    uint64_t n_launches;
+} CountedSample;
+
+/* A CountedSample for each of the kernel's first few sets of arguments, if the run was given a GPU. */
+GArray *host_run_samples(const HostRun *run, const Launch *kernel);
 /* The program's, or 128 + the signal that ended it. */
 int host_run_exit_status(const HostRun *run);
 /* False if the results of any launch or library call were skipped. */

@@ -145,8 +145,10 @@ perform_launch(HostRun *run, Command *launch, Performance *performance, GError *
     if (!performance->is_priced && !keeps_its_price(run, launch) &&
         !price_quickly(run, launch, setup, &tried, error))
         return FALSE;
-    if (is_new)
+    if (is_new) {
         g_ptr_array_add(run->distinct_launches, launch);
+        sample_for_time(run, launch, setup);
+    }
     if (is_new && run->options.before_launch != NULL)
         run->options.before_launch(setup, run->options.launch_data);
     performance->trace = launch->quick_trace;

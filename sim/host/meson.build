@@ -12,4 +12,5 @@ sim_sources += files(
   'replay.c',
   'results.c',
   'run.c',
+  'time_samples.c',
 )

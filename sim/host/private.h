@@ -39,9 +39,11 @@ struct HostRun {
     GArray *launches; /* PricedLaunch, for every launch */
     Repeats *repeats;
     GPtrArray *distinct_launches; /* Command, in the order first seen */
-    GPtrArray *missing;           /* the calls that the runtime lacked */
-    GPtrArray *skipped;           /* the libraries whose calls were skipped */
-    GPtrArray *refused;           /* the kernels of launches that a GPU would refuse */
+    GArray *time_samples;         /* TimeSample */
+    uint64_t n_sampled_events;
+    GPtrArray *missing;    /* the calls that the runtime lacked */
+    GPtrArray *skipped;    /* the libraries whose calls were skipped */
+    GPtrArray *refused;    /* the kernels of launches that a GPU would refuse */
     GPtrArray *remarks;    /* a sentence for each reason why launches were not computed, or only sampled */
     uint64_t n_uncomputed; /* launches */
     uint64_t budget_left, pricing_budget_left;
@@ -155,6 +157,16 @@ unsigned blocks_per_sm(const HostRun *run, const Function *function, const HostL
 gboolean answer_count_clusters(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_count_blocks(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_launch(HostRun *run, Exchange *exchange, GError **error);
+
+/* time_samples.c */
+
+typedef struct {
+    const Command *launch;
+    LaunchSample *sample;
+} TimeSample;
+
+/* Call it for each launch with a new shape or new parameters, before it computes. */
+void sample_for_time(HostRun *run, const Command *launch, const LaunchSetup *setup);
 
 /* arrays.c */
 

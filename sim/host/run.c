@@ -26,6 +26,7 @@ host_run_new(const HostOptions *options, GError **error)
         .arrays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_ptr_array_unref),
         .repeats = repeats_new(),
         .distinct_launches = g_ptr_array_new(),
+        .time_samples = g_array_new(FALSE, FALSE, sizeof(TimeSample)),
         .missing = g_ptr_array_new_with_free_func(g_free),
         .skipped = g_ptr_array_new_with_free_func(g_free),
         .refused = g_ptr_array_new_with_free_func(g_free),
@@ -50,6 +51,9 @@ host_run_new(const HostOptions *options, GError **error)
 void
 host_run_free(HostRun *run)
 {
+    for (guint i = 0; i < run->time_samples->len; i++)
+        launch_sample_free(g_array_index(run->time_samples, TimeSample, i).sample);
+    g_array_unref(run->time_samples);
     g_array_unref(run->kernels);
     g_ptr_array_unref(run->modules);
     g_array_unref(run->launches);

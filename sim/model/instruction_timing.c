@@ -8,12 +8,14 @@
 #include <string.h>
 
 enum {
-    SPECIAL_LATENCY = 17,  /* MUFU, F2I, POPC */
-    CONSTANT_LATENCY = 30, /* LDC, less the address arithmetic of its chain */
-    REDUCE_LATENCY = 40,   /* REDUX, likewise */
-    OTHER_LATENCY = 24,    /* SHFL; assumed for the rest */
-    SLOW_UNIT_CYCLES = 8,  /* LDC, REDUX, MATCH */
-    FENCE_LATENCY = 8,     /* MEMBAR_CTA */
+    SPECIAL_LATENCY = 17,         /* MUFU, F2I, POPC */
+    CONSTANT_LATENCY = 30,        /* LDC, less the address arithmetic of its chain */
+    REDUCE_LATENCY = 40,          /* REDUX, likewise */
+    OTHER_LATENCY = 24,           /* SHFL; assumed for the rest */
+    SLOW_UNIT_CYCLES = 8,         /* LDC, REDUX, MATCH */
+    BARRIER_LATENCY = 12,         /* BAR, less its arrival */
+    CLUSTER_BARRIER_LATENCY = 50, /* cluster_barrier, likewise */
+    FENCE_LATENCY = 8,            /* MEMBAR_CTA */
     DEVICE_FENCE_LATENCY = 670,
     /* Hopper runs mma.sync below the rate of wgmma: each takes this many cycles more. HMMA and IMMA. */
     HOPPER_MMA_EXTRA_CYCLES = 2,
@@ -90,6 +92,9 @@ instruction_timing(const Arch *arch, const char *mnemonic)
                                                                   : OTHER_LATENCY;
         break;
     default:
+        if (opcode->action == ACTION_BARRIER || opcode->action == ACTION_CLUSTER_ARRIVE)
+            timing.latency_cycles =
+                opcode->action == ACTION_BARRIER ? BARRIER_LATENCY : CLUSTER_BARRIER_LATENCY;
         if (opcode->is_fence)
             timing.latency_cycles =
                 strstr(mnemonic, ".GPU") || strstr(mnemonic, ".SYS") ? DEVICE_FENCE_LATENCY : FENCE_LATENCY;

@@ -9,7 +9,7 @@ enum {
     N_REGISTER_BANKS = 2,
     /* A bank gives one operand a cycle, and an instruction issues once its banks are at most this far behind.
      * Published: the first, by Huerta et al., "Analyzing Modern NVIDIA GPU cores", 2025.
-     * Measured:  H100, rows outer_product of traces/timing/h100-pipes.txt. */
+     * Measured:  H100, rows outer_product and three_operands of traces/timing/h100-pipes.txt. */
     REGISTER_BACKLOG_CYCLES = 1,
 };
 

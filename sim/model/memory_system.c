@@ -11,7 +11,7 @@ enum {
      * memory from sm_80 on, and 32 KiB more on sm_70 and sm_75. */
     LEAST_L1_KIB = 28,
     L2_SLICE_RUN_BYTES = 512,
-    N_L2_SLICES = 80,
+    MOST_ATOMICS_AT_ONCE = 160, /* rows l2_add, 128 bytes between lanes */
 };
 
 /* L1 has the banks of shared memory, and serves 128 B of the lanes' data at a time. Different lines in one
@@ -78,7 +78,7 @@ memory_rates(const Gpu *gpu, double clock_fraction, unsigned n_sms, double write
 double
 atomic_cycles(unsigned n_sms, uint64_t span_bytes, unsigned n_sectors)
 {
-    uint64_t n_slices = CLAMP(span_bytes / L2_SLICE_RUN_BYTES, 1, N_L2_SLICES);
+    uint64_t n_slices = CLAMP(span_bytes / L2_SLICE_RUN_BYTES, 1, MOST_ATOMICS_AT_ONCE);
 
     return (3.1 + 0.38 * n_sectors) * n_sms / (double) n_slices;
 }

@@ -34,6 +34,14 @@ typedef struct {
 /* `write_share` is the fraction of DRAM's traffic that is written. */
 MemoryRates memory_rates(const Gpu *gpu, double clock_fraction, unsigned n_sms, double write_share);
 
+/* L2 answers as one the blocks up to eight apart that read the same lines at the same time. Rows tile_tma and
+ * tile_load. Assumed: that after two waves only adjacent blocks are still in step. */
+static inline unsigned
+blocks_answered_together(uint64_t blocks_on_sm, unsigned resident_blocks)
+{
+    return blocks_on_sm <= 2 * (uint64_t) resident_blocks ? 8 : 2;
+}
+
 /* The cycles that L2 spends on one line of an atomic, whose SMs all work on a range of this size. */
 double atomic_cycles(unsigned n_sms, uint64_t span_bytes, unsigned n_sectors);
 

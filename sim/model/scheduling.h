@@ -26,7 +26,7 @@ issue_rate(const Arch *arch)
 enum {
     /* Rows one_per_sm: from the end of a block to the start of the one that takes its place, and from each of
      * its warps to the next. */
-    BLOCK_TURNAROUND_CYCLES = 400,
+    BLOCK_TURNAROUND_CYCLES = 450,
     WARP_LAUNCH_CYCLES = 6,
 };
 
@@ -48,16 +48,15 @@ enum {
     WARP_CYCLES_PER_WAVEFRONT = 2,
     /* Row BAR: the SM takes one warp's arrival at a time. */
     BARRIER_ARRIVAL_CYCLES = 2,
-    BARRIER_LATENCY_CYCLES = 12,
     WGMMA_QUEUE_LENGTH = 6, /* row wgmma_issue */
     UNIT_QUEUE_CYCLES = 32,
 };
 
 /* The H100's clock falls by 9% as soon as a kernel uses the tensor cores, and further when they are busy for
- * most of the time, by how much depends on the data. Rows wgmma_mhz, on random data. It is not known for
+ * most of the time, by how much depends on the data. Rows wgmma_and_tma, on random data. It is not known for
  * other GPUs. */
 static inline double
 clock_fraction(const Arch *arch, bool uses_tensor_cores, double tensor_busy)
 {
-    return arch->sm == 90 && uses_tensor_cores ? (1798 - 540 * MAX(tensor_busy - 0.8, 0)) / 1980 : 1;
+    return arch->sm == 90 && uses_tensor_cores ? (1798 - 660 * MAX(tensor_busy - 0.67, 0)) / 1980 : 1;
 }

@@ -13,6 +13,7 @@ sim_sources += files(
   'binary/disassembly.c',
   'binary/elf_image.c',
   'binary/fields.c',
+  'binary/kept_cubin.c',
   'binary/kernel_names.c',
   'binary/names.c',
   'binary/ptx_text.c',

@@ -544,6 +544,21 @@ prepare_kernel_choice(Source *source, GError **error)
     return kernel_choice_check(source->choice, source->name, error);
 }
 
+Source *
+source_open_part(const Source *list, unsigned index, GError **error)
+{
+    const SourceOptions *common = &list->options;
+    SourceOptions own = *(const SourceOptions *) common->parts->pdata[index];
+
+    own.arch = own.arch ?: common->arch;
+    own.gpu = own.gpu ?: common->gpu;
+    own.arrays = own.arrays ?: common->arrays;
+    own.seed = own.seed ?: common->seed;
+    own.sample_blocks = own.sample_blocks ?: common->sample_blocks;
+    own.max_steps = own.max_steps ?: common->max_steps;
+    return source_open(&own, error);
+}
+
 /* Each part is open only while it is read, since there may be thousands. */
 static gboolean
 read_list(Source *list, Sink *sink, GError **error)
@@ -552,16 +567,7 @@ read_list(Source *list, Sink *sink, GError **error)
 
     list->arch = common->arch != NULL ? common->arch : arch_default();
     for (guint i = 0; i < common->parts->len; i++) {
-        SourceOptions own = *(const SourceOptions *) common->parts->pdata[i];
-
-        own.arch = own.arch ?: common->arch;
-        own.gpu = own.gpu ?: common->gpu;
-        own.arrays = own.arrays ?: common->arrays;
-        own.seed = own.seed ?: common->seed;
-        own.sample_blocks = own.sample_blocks ?: common->sample_blocks;
-        own.max_steps = own.max_steps ?: common->max_steps;
-
-        g_autoptr(Source) part = source_open(&own, error);
+        g_autoptr(Source) part = source_open_part(list, i, error);
 
         if (part == NULL || !source_read(part, sink, error))
             return FALSE;

@@ -47,6 +47,8 @@ typedef struct {
 typedef struct Source Source;
 
 Source *source_open(const SourceOptions *options, GError **error);
+/* One of SourceOptions.parts, with the options that it takes from the list. */
+Source *source_open_part(const Source *list, unsigned index, GError **error);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 

@@ -268,7 +268,7 @@ store(GlobalMemory *memory, const MemoryRequest *access, double now)
         work.new_sectors += count_new_sectors(memory, request, line, lines[i].sector_mask);
         if (is_atomic)
             take_turn(&memory->atomics_free, &memory->use.atomic_cycles, now,
-                      request->repeats *
+                      (i == 0 ? request->repeats : 1) *
                           atomic_cycles(memory->sample->n_sms,
                                         memory->sample->traffic[access->instruction].span_bytes, n_sectors));
     }

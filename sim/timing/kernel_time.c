@@ -1,7 +1,6 @@
-#include "timing/kernel_time.h"
+#include "timing/sample_time.h"
 
 #include "model/scheduling.h"
-#include "sass/compiled_setup.h"
 #include "timing/floors.h"
 #include "timing/sm_simulation.h"
 
@@ -84,8 +83,13 @@ estimate_time(const SmSetup *setup, TimePrediction *prediction)
     }
 
     double stretch = is_cut ? MAX(sample->mean_instructions * n_run / simulated, 1) : 1;
-    double missing = n_blocks > n_run ? n_blocks * sample->mean_instructions / stretch - simulated : 0;
-    double cycles = (result.cycles + missing * result.steady_cycles) * stretch;
+    double missing =
+        n_blocks > n_run ? MAX(n_blocks * sample->mean_instructions / stretch - simulated, 0) : 0;
+    double longest_stretch =
+        (double) sample->longest_instructions /
+        (double) g_array_index(sample->blocks, SampledBlock, sample->longest_block).n_instructions;
+    double cycles = MAX((result.cycles + missing * result.steady_cycles) * stretch,
+                        result.longest_block_cycles * longest_stretch);
     double scale = (simulated + missing) / simulated * stretch;
     double mhz = setup->gpu->boost_clock_mhz * clock_fraction(arch_find(setup->gpu->arch_name, NULL),
                                                               setup->clock_fraction < 1,
@@ -235,6 +239,21 @@ uses_tensor_cores(const LaunchSample *sample, const TimedInstruction *code)
     return false;
 }
 
+/* The floors have seen every block, and the sample may have missed a long one. */
+static void
+keep_above_floors(TimePrediction *prediction, const KernelProfile *profile, const Gpu *gpu)
+{
+    Floors floors;
+
+    if (profile->n_launches > 1 || profile->launch->sampled || !kernel_floors(profile, gpu, &floors) ||
+        kernel_basis(profile) == BASIS_DATA_DEPENDENT)
+        return;
+    prediction->as_is.us =
+        MAX(prediction->as_is.us, cycles_to_microseconds(gpu, floors.cycles[floors.largest]));
+    prediction->without_conflicts.us =
+        MAX(prediction->without_conflicts.us, cycles_to_microseconds(gpu, floors.largest_without_conflicts));
+}
+
 static char *
 describe_assumptions(const LaunchSample *sample)
 {
@@ -250,18 +269,22 @@ describe_assumptions(const LaunchSample *sample)
     return n > 0 ? g_strjoinv("; ", (char **) assumptions) : NULL;
 }
 
-static TimePrediction *
+TimePrediction *
 unknown_time(const char *why)
 {
     return g_memdup2(&(TimePrediction){ .why_unknown = g_strdup(why) }, sizeof(TimePrediction));
 }
 
-static TimePrediction *
+TimePrediction *
 time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu *gpu,
             const TimeOptions *options)
 {
     if (sample->why_unknown)
         return unknown_time(sample->why_unknown);
+
+    static const TimeOptions defaults;
+
+    options = options ?: &defaults;
 
     TimePrediction *prediction = g_new0(TimePrediction, 1);
     SmSetup setup = { sample, gpu, .left_out = options->left_out };
@@ -273,6 +296,7 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
     setup.clock_fraction =
         clock_fraction(arch_find(gpu->arch_name, NULL), uses_tensor_cores(sample, code), 0);
     setup.guessed_conflicts = guessed_conflicts;
+    prediction->conflicts = profile->total.conflicts;
     prediction->assumption = describe_assumptions(sample);
     if (runs_twice) {
         setup.left_out |= 1 << PART_CONFLICTS;
@@ -284,55 +308,50 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
     setup.timeline = start_timeline(&prediction->timeline, sample, options);
     prediction->as_is = estimate_time(&setup, prediction);
     finish_timeline(setup.timeline);
+    if (options->left_out == 0)
+        keep_above_floors(prediction, profile, gpu);
     /* A change in the order of warps can by chance outweigh a few conflicts. */
     if (!runs_twice || prediction->without_conflicts.us > prediction->as_is.us)
         prediction->without_conflicts = prediction->as_is;
     return prediction;
 }
 
-static uint64_t
-count_instructions(const Launch *launch)
+static void
+merge_estimates(TimeEstimate *mean, const TimeEstimate *added, double weight)
 {
-    uint64_t n = 0;
+    double us = mean->us + weight * (added->us - mean->us);
 
-    for (guint i = 0; launch->instructions && i < launch->instructions->len; i++)
-        n += g_array_index(launch->instructions, InstructionCount, i).count;
-    return n;
+    for (Bottleneck bound = 0; bound < N_BOUNDS; bound++)
+        mean->busy[bound] += weight * added->us / us * (added->busy[bound] - mean->busy[bound]);
+    mean->us = us;
+    find_bottleneck(mean);
 }
 
 TimePrediction *
-time_compiled_kernel(CompiledKernel *kernel, const KernelProfile *profile, const Gpu *gpu,
-                     const TimeOptions *options)
+time_prediction_merge(TimePrediction *mean, uint64_t n_before, TimePrediction *added, uint64_t n_added)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(LaunchSetup) setup = compiled_kernel_new_setup(kernel, NULL, &error);
+    double weight = (double) n_added / (double) MAX(n_before + n_added, 1);
 
-    if (setup == NULL)
-        return unknown_time(error->message);
-
-    g_autoptr(LaunchSample) sample = launch_sample_new(setup, gpu, count_instructions(profile->launch));
-    TimePrediction *prediction = time_sample(sample, profile, gpu, options ? options : &(TimeOptions){ 0 });
-
-    prediction->conflicts = profile->total.conflicts;
-    return prediction;
-}
-
-GPtrArray *
-time_kernels(Source *source, const Profile *profile, const TimeOptions *options)
-{
-    GPtrArray *predictions = g_ptr_array_new_with_free_func((GDestroyNotify) time_prediction_free);
-    CompiledKernel *compiled = source_compiled_kernel(source);
-
-    for (guint i = 0; i < profile->kernels->len; i++)
-        g_ptr_array_add(predictions, compiled ? time_compiled_kernel(compiled, profile->kernels->pdata[i],
-                                                                     source_options(source)->gpu, options)
-                                              : unknown_time("it has no machine code"));
-    return predictions;
+    if (mean == NULL || added->why_unknown != NULL) {
+        time_prediction_free(mean);
+        return added;
+    }
+    if (mean->why_unknown == NULL) {
+        merge_estimates(&mean->as_is, &added->as_is, weight);
+        merge_estimates(&mean->without_conflicts, &added->without_conflicts, weight);
+        mean->l2_bytes += weight * (added->l2_bytes - mean->l2_bytes);
+        mean->dram_bytes += weight * (added->dram_bytes - mean->dram_bytes);
+        mean->assumption = mean->assumption ?: g_steal_pointer(&added->assumption);
+    }
+    time_prediction_free(added);
+    return mean;
 }
 
 void
 time_prediction_free(TimePrediction *prediction)
 {
+    if (prediction == NULL)
+        return;
     g_free(prediction->why_unknown);
     g_free(prediction->assumption);
     g_clear_pointer(&prediction->timeline.spans, g_array_unref);

@@ -83,6 +83,11 @@ GPtrArray *time_kernels(Source *source, const Profile *profile, const TimeOption
 TimePrediction *time_compiled_kernel(CompiledKernel *kernel, const KernelProfile *profile, const Gpu *gpu,
                                      const TimeOptions *options);
 
+TimePrediction *unknown_time(const char *why);
+/* Takes over both. `mean` is that of `n_before` launches, or NULL. It keeps its timelines. */
+TimePrediction *time_prediction_merge(TimePrediction *mean, uint64_t n_before, TimePrediction *added,
+                                      uint64_t n_added);
+
 void time_prediction_free(TimePrediction *time);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TimePrediction, time_prediction_free)
 

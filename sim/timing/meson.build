@@ -6,5 +6,6 @@ sim_sources += files(
   'kernel_time.c',
   'schedule.c',
   'sm_simulation.c',
+  'source_times.c',
   'time_report.c',
 )

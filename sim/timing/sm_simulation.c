@@ -20,6 +20,7 @@ enum {
 typedef int64_t Cycle;
 
 #define NEVER (INT64_MAX / 2)
+#define MOST_MMA_SHARE 0.999
 
 /* A scoreboard. Its operations complete in order. */
 typedef struct {
@@ -55,7 +56,7 @@ typedef struct {
 
 struct ResidentBlock {
     SmWarp *warps;
-    unsigned n_running;
+    unsigned number, n_running;
     Phase *phases;
     Cycle last_exit;
 };
@@ -90,6 +91,8 @@ typedef struct {
     SmWarp warps[MAX_SM_WARPS];
     ResidentBlock blocks[MAX_SM_WARPS];
     Cycle banks_free, path_free[N_STAGES], barrier_free, last_exit;
+    Cycle mma_reads_until;
+    double mma_share; /* of the banks, until then */
     double next_block_at, conflict_debt;
     unsigned n_started;
     BlockStart *starts;
@@ -225,6 +228,7 @@ start_block(SmState *sm, ResidentBlock *block, Cycle earliest)
 
     if (has_part(sm, PART_LAUNCH))
         sm->next_block_at = (double) start + block_interval_cycles(sm->sample->n_sms);
+    block->number = sm->n_started;
     sm->starts[sm->n_started++] = (BlockStart){ start, count_issued(sm) };
     block->warps = &sm->warps[first_slot];
     block->n_running = n_warps + 1;
@@ -260,6 +264,8 @@ exit_warp(SmState *sm, SmWarp *warp)
     leave_partition(warp);
     block->last_exit = MAX(block->last_exit, MAX(warp->stalled_until, warp->pipe_done));
     sm->last_exit = MAX(sm->last_exit, block->last_exit);
+    if (block->number == sm->sample->longest_block)
+        sm->result.longest_block_cycles = (double) (block->last_exit - sm->starts[block->number].at);
     if (--block->n_running == 0 && sm->n_started < sm->sample->blocks->len)
         start_block(sm, block, block->last_exit + (has_part(sm, PART_LAUNCH) ? BLOCK_TURNAROUND_CYCLES : 0));
 }
@@ -323,8 +329,11 @@ static Cycle
 pass_through_pipe(SmState *sm, Stage path, PipeCost cost, Cycle now)
 {
     Cycle at_banks = MAX(now, sm->banks_free), on_path = MAX(now, sm->path_free[path]);
+    double shared_span = (double) MAX(sm->mma_reads_until - at_banks, 0);
 
     sm->banks_free = at_banks + cost.bank_cycles;
+    if (shared_span > 0)
+        sm->banks_free += lround(sm->mma_share * MIN(shared_span, cost.bank_cycles / (1 - sm->mma_share)));
     sm->path_free[path] = on_path + cost.path_cycles;
     return MAX(at_banks, on_path);
 }
@@ -377,17 +386,33 @@ issue_memory_request(SmState *sm, SmWarp *warp, const SampledRequest *request, C
     return outcome;
 }
 
-/* A wgmma takes its own partition's tensor core, and tcgen05 those of all. Both read through the banks. */
+/* The tensor cores go first at the banks, and the other requests get what is left. */
+static void
+give_banks_to_mma(SmState *sm, Cycle start, Cycle end, unsigned bank_cycles)
+{
+    double share = MIN((double) bank_cycles / (double) MAX(end - start, 1), MOST_MMA_SHARE);
+
+    if (sm->banks_free > start)
+        sm->banks_free += (Cycle) MIN(bank_cycles, (double) (sm->banks_free - start) * share / (1 - share));
+    sm->mma_reads_until = end;
+    sm->mma_share = share;
+    sm->result.shared_cycles += bank_cycles;
+}
+
+/* A wgmma takes each partition's tensor core as its warps come to it; the first stands for all at the banks.
+ * tcgen05 takes them all at once. */
 static Outcome
 issue_mma(SmState *sm, SmWarp *warp, const SampledRequest *request, Cycle now)
 {
     Partition *partition = sm->arch->sm == 90 ? warp->partition : sm->partitions;
+    Cycle start = MAX(partition->mma_free, now),
+          tensor_cycles = has_part(sm, PART_ARITHMETIC) ? request->tensor_cycles : 0;
 
-    partition->mma_cycles = has_part(sm, PART_ARITHMETIC) ? request->tensor_cycles : 0;
-    pass_through_pipe(sm, STAGE_TILES, request->as_is, now);
-    sm->result.shared_cycles += request->as_is.bank_cycles;
-    partition->mma_free = MAX(MAX(partition->mma_free, now) + partition->mma_cycles, sm->banks_free);
-    partition->unit_cycles[UNIT_TENSOR] += partition->mma_cycles;
+    partition->mma_cycles = MAX(tensor_cycles, request->as_is.bank_cycles);
+    partition->mma_free = start + partition->mma_cycles;
+    partition->unit_cycles[UNIT_TENSOR] += tensor_cycles;
+    if (partition == sm->partitions)
+        give_banks_to_mma(sm, start, partition->mma_free, request->as_is.bank_cycles);
 
     Cycle done = partition->mma_free + WGMMA_LATENCY_CYCLES;
 
@@ -430,7 +455,7 @@ issue_special(SmState *sm, SmWarp *warp, const SampledRequest *request, Outcome 
         return (Outcome){ done, done, WARP_WAITS_GLOBAL };
     case ROLE_BARRIER:
         sm->barrier_free = MAX(sm->barrier_free, now) + BARRIER_ARRIVAL_CYCLES;
-        done = MAX(sm->barrier_free, warp->pipe_done) + BARRIER_LATENCY_CYCLES;
+        done = MAX(sm->barrier_free, warp->pipe_done) + instruction->timing.latency_cycles;
         return (Outcome){ done, done, WARP_WAITS_BARRIER };
     case ROLE_FENCE:
         done = MAX(now, warp->pipe_done) + instruction->timing.latency_cycles;

@@ -18,6 +18,7 @@ typedef struct {
     double cycles; /* from the first block's start until all is done */
     /* For each instruction that the interpreter ran, while the SM was full. 0 if it gets only one wave. */
     double steady_cycles;
+    double longest_block_cycles;
     /* For which each unit was busy. Where each partition has one, it is the busiest. */
     double shared_cycles, l1_cycles, issue_cycles, arithmetic_cycles, tensor_cycles;
     MemoryUse memory;

@@ -4,6 +4,7 @@ sim_sources += files(
   'format/binary_format.c',
   'format/binary_reader.c',
   'format/binary_writer.c',
+  'format/text_code.c',
   'format/text_lanes.c',
   'format/text_lines.c',
   'format/text_reader.c',

@@ -138,3 +138,27 @@ note_depends_on_data(NoteKind kind)
 {
     return kind == NOTE_UNKNOWN || kind == NOTE_RANDOM || kind == NOTE_TIMING;
 }
+
+LaunchCode
+launch_code_copy(const LaunchCode *code)
+{
+    return (LaunchCode){ g_bytes_ref(code->cubin), g_strdup(code->symbol), g_bytes_ref(code->parameters),
+                         code->dynamic_shared_bytes, code->cluster };
+}
+
+bool
+launch_code_equal(const LaunchCode *a, const LaunchCode *b)
+{
+    return a->cubin == b->cubin && g_str_equal(a->symbol, b->symbol) &&
+           g_bytes_equal(a->parameters, b->parameters) &&
+           a->dynamic_shared_bytes == b->dynamic_shared_bytes &&
+           memcmp(&a->cluster, &b->cluster, sizeof a->cluster) == 0;
+}
+
+void
+launch_code_clear(LaunchCode *code)
+{
+    g_clear_pointer(&code->cubin, g_bytes_unref);
+    g_clear_pointer(&code->symbol, g_free);
+    g_clear_pointer(&code->parameters, g_bytes_unref);
+}

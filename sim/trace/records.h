@@ -7,6 +7,8 @@
 
 enum {
     MAX_BLOCK_THREADS = 1024,
+    MAX_KEPT_CUBIN_BYTES = 16 << 20,
+    MAX_TIMED_VARIANTS = 3,             /* of the arguments of one kernel and shape */
     GLOBAL_BASE_ALIGNMENT_BYTES = 1024, /* cp.async's global addresses are kept relative to such a base */
 };
 
@@ -71,6 +73,15 @@ typedef struct {
     Measurement measured;
     uint64_t line;
 } TileRequest;
+
+/* What the interpreter needs to run a captured launch again, for its time. */
+typedef struct {
+    GBytes *cubin; /* see kept_cubin.h */
+    char *symbol;
+    GBytes *parameters; /* as the kernel sees them */
+    uint32_t dynamic_shared_bytes;
+    Dim3 cluster;
+} LaunchCode;
 
 typedef enum {
     NOTE_UNMODELLED, /* traffic that was seen and not priced; makes a report incomplete */
@@ -146,5 +157,10 @@ void site_free(Site *site);
 /* Gives a copy the block runs and instructions that were known only when the launch ended. */
 void launch_append_totals(Launch *launch, const Launch *ended);
 
+LaunchCode launch_code_copy(const LaunchCode *code);
+bool launch_code_equal(const LaunchCode *a, const LaunchCode *b);
+void launch_code_clear(LaunchCode *code);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaunchCode, launch_code_clear)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)

@@ -378,6 +378,13 @@ stream_add_global(Stream *stream, const GlobalAccess *access, GError **error)
     return !stream_takes_global(stream) || stream->sink->global(stream->sink, &valid, error);
 }
 
+gboolean
+stream_add_code(Stream *stream, const LaunchCode *code, GError **error)
+{
+    return ensure_launch(stream, error) &&
+           (stream->sink->code == NULL || stream->sink->code(stream->sink, code, error));
+}
+
 const GPtrArray *
 stream_sites(const Stream *stream)
 {

@@ -30,6 +30,7 @@ struct Sink {
     gboolean (*batch)(Sink *sink, const Batch *batch, GError **error);
     /* Counting global sectors takes time, so a source does it only for a sink that has this. */
     gboolean (*global)(Sink *sink, const GlobalAccess *access, GError **error);
+    gboolean (*code)(Sink *sink, const LaunchCode *code, GError **error);
 };
 
 /* `fraction` runs from 0 to 1, or is negative when the end is not known. */
@@ -75,6 +76,7 @@ gboolean stream_add_instructions(Stream *stream, const char *mnemonic, uint64_t 
 bool stream_takes_global(const Stream *stream);
 /* A NULL `access` ends the launch's list, which may be empty. Without it, the sectors are not known. */
 gboolean stream_add_global(Stream *stream, const GlobalAccess *access, GError **error);
+gboolean stream_add_code(Stream *stream, const LaunchCode *code, GError **error);
 void stream_report_progress(Stream *stream, double fraction);
 
 /* For readers of the binary format. */

@@ -113,28 +113,6 @@ measured_total_us(const Group *group)
     return total_us;
 }
 
-static TimePrediction *
-no_prediction(const char *reason)
-{
-    return g_memdup2(&(TimePrediction){ .why_unknown = g_strdup(reason) }, sizeof(TimePrediction));
-}
-
-/* Takes over both. `mean` is that of `n_before` launches, or NULL, and keeps what binds it. */
-static TimePrediction *
-add_prediction(TimePrediction *mean, uint64_t n_before, TimePrediction *added, uint64_t n_added)
-{
-    double weight = (double) n_added / (double) (n_before + n_added);
-
-    if (mean == NULL || added->why_unknown != NULL) {
-        g_clear_pointer(&mean, time_prediction_free);
-        return added;
-    }
-    mean->as_is.us += weight * (added->as_is.us - mean->as_is.us);
-    mean->without_conflicts.us += weight * (added->without_conflicts.us - mean->without_conflicts.us);
-    time_prediction_free(added);
-    return mean;
-}
-
 /* Adds a variant's instructions to the kernel's mean, weighted by its launches. Its block runs hold for the
  * kernel only if there is no other variant. */
 static void
@@ -159,18 +137,18 @@ add_interpreted_work(KernelProfile *kernel, const Group *group, const Gpu *gpu)
     uint64_t n_launches = 0, requests = 0, wavefronts = 0;
 
     if (group->n_others > 0)
-        return no_prediction(
+        return unknown_time(
             "its launches are in a graph, or have too many different arguments; --launches picks fewer");
     for (const Variant *variant = group->variants; variant < group->variants + group->n_variants; variant++) {
         TimePrediction *time = NULL;
         Profile *run = interpret(variant->first, kernel, gpu, &time);
 
         if (run == NULL)
-            return no_prediction("the interpreter cannot run it");
+            return unknown_time("the interpreter cannot run it");
         g_ptr_array_add(runs, run);
-        mean = add_prediction(mean, n_launches,
-                              time != NULL ? time : no_prediction("no GPU of this architecture is known"),
-                              variant->durations_us->len);
+        mean = time_prediction_merge(
+            mean, n_launches, time != NULL ? time : unknown_time("no GPU of this architecture is known"),
+            variant->durations_us->len);
         n_launches += variant->durations_us->len;
         requests += run->total.requests * variant->durations_us->len;
         wavefronts += run->total.wavefronts * variant->durations_us->len;

@@ -1,4 +1,4 @@
-foreach name : ['floors', 'block_scheduling']
+foreach name : ['floors', 'block_scheduling', 'time_constants']
   test('timing-' + name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support), kwargs: from_root)
 endforeach
 
@@ -17,4 +17,15 @@ if nvcc.found()
     test('timing-' + name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: recorded,
       include_directories: '..'), args: cubins, kwargs: from_root)
   endforeach
+endif
+
+if is_variable('runtime_library')
+  time_cases = []
+  foreach output, flags : {'time_cases.cubin': ['-cubin'], 'time_cases': []}
+    time_cases += custom_target(input: 'time_cases.cu', output: output,
+      command: nvcc_command + flags + ['-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'],
+      depend_files: files('../../cuda/examples/transpose.cu'))
+  endforeach
+  test('timing-time_model', executable('test_time_model', 'test_time_model.c', dependencies: support),
+    args: time_cases, depends: runtime_library, kwargs: from_root)
 endif

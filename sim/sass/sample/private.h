@@ -14,7 +14,9 @@ BlockRecorder *block_recorder_new(const LaunchSetup *setup, const Arch *arch, La
 void block_recorder_free(BlockRecorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockRecorder, block_recorder_free)
 
-/* Runs a cluster, by its number in the grid, and records its first block. It stops after about `*work`
+/* Of one cluster, by its number in the grid. */
+BlockSet box_of_cluster(const LaunchSetup *setup, uint64_t number);
+/* Runs a cluster, and records its first block. It stops after about `*work`
  * instructions and lines of that block, and sets it to what it took. `sharing` may be NULL. */
 SampledBlock record_block(BlockRecorder *recorder, uint64_t cluster, Sharing *sharing, uint64_t *work);
 void sampled_block_clear(SampledBlock *block);
@@ -48,7 +50,7 @@ void sharing_start_block(Sharing *sharing, bool is_compared);
 void sharing_add_request(Sharing *sharing, const LaunchSample *sample, const WarpEvent *event);
 /* Returns the lines that it looked at. */
 unsigned sharing_add_bulk_copy(Sharing *sharing, const Issue *issue, const TileOperand *tile);
-/* Call it when two blocks have been compared. */
+/* Call it when the neighbours have been compared. */
 void sharing_note_neighbours(const Sharing *sharing, LaunchSample *sample);
 /* The launch does `scale` times the work of the blocks that were not compared. */
 void sharing_finish(const Sharing *sharing, double scale, LaunchSample *sample);

@@ -198,6 +198,36 @@ guessed_path_of(BlockRecorder *recorder, uint32_t branch)
     return path;
 }
 
+/* A float atomicAdd on shared memory is a loop, in each trip of which one lane of each bank succeeds. The
+ * interpreter has run the first trip, which the warp's last events hold. */
+static void
+add_retries(BlockRecorder *recorder, const Issue *issue)
+{
+    const GArray *events = recorder->warps[issue->warp->number].events;
+    uint64_t start = instruction_target(issue->step->instruction) / INSTRUCTION_BYTES;
+    guint end = events->len, first = end - 1, n_trips = 1;
+
+    if (start >= issue->step->index)
+        return;
+    for (;; first--) {
+        const WarpEvent *event = &g_array_index(events, WarpEvent, first);
+
+        if (event->kind == EVENT_SIGNAL || event->kind == EVENT_WAIT || event->end <= start)
+            return;
+        if (event->kind == EVENT_REQUEST)
+            n_trips =
+                MAX(n_trips, g_array_index(recorder->sample->requests, SampledRequest, event->index).n_tries);
+        if (event->first <= start || first == 0)
+            break;
+    }
+    for (guint i = 0; i < (n_trips - 1) * (end - first); i++) {
+        WarpEvent event = g_array_index(events, WarpEvent, first + i % (end - first));
+
+        event.first = MAX(event.first, start);
+        append_event(recorder, issue->warp, event);
+    }
+}
+
 static void
 on_skip(const Issue *issue)
 {
@@ -209,6 +239,7 @@ on_skip(const Issue *issue)
     if (!path)
         return;
     recorder->sample->has_unknown_branches = true;
+    add_retries(recorder, issue);
 
     WarpEvent event = { 0 };
 
@@ -289,11 +320,19 @@ block_recorder_free(BlockRecorder *recorder)
     g_free(recorder);
 }
 
+BlockSet
+box_of_cluster(const LaunchSetup *setup, uint64_t number)
+{
+    Dim3 grid = setup->clusters;
+
+    return (BlockSet){ .ranges = { { number % grid.x, 1, 1 },
+                                   { number / grid.x % grid.y, 1, 1 },
+                                   { number / grid.x / grid.y, 1, 1 } } };
+}
+
 static void
 start_block(BlockRecorder *recorder, uint64_t number)
 {
-    Dim3 grid = recorder->program->setup->clusters;
-
     recorder->block = (SampledBlock){
         .warps = g_ptr_array_new_with_free_func((GDestroyNotify) g_array_unref),
         .phase_signals = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
@@ -304,11 +343,7 @@ start_block(BlockRecorder *recorder, uint64_t number)
     }
     g_hash_table_remove_all(recorder->phases);
     recorder->work = 0;
-    recorder->cluster->box = (BlockSet){
-        .ranges = { { number % grid.x, 1, 1 },
-                    { number / grid.x % grid.y, 1, 1 },
-                    { number / grid.x / grid.y, 1, 1 } },
-    };
+    recorder->cluster->box = box_of_cluster(recorder->program->setup, number);
     cluster_start(recorder->cluster);
 }
 

@@ -74,6 +74,19 @@ look_up(RequestTable *table, uint64_t hash, WarpEvent *event)
     return is_known;
 }
 
+static unsigned
+most_lanes_in_one_bank(const Lanes *lanes)
+{
+    unsigned in_bank[N_BANKS] = { 0 }, most = 0;
+
+    FOR_EACH_LANE (lane, lanes->active) {
+        unsigned n = ++in_bank[bank_of(lanes->shared[lane])];
+
+        most = MAX(most, n);
+    }
+    return most;
+}
+
 static void
 price_shared(const Arch *arch, const Pattern *pattern, SampledRequest *request)
 {
@@ -90,6 +103,7 @@ price_shared(const Arch *arch, const Pattern *pattern, SampledRequest *request)
         op->kind == OP_COPY_BYPASS ? cost.cycles : bank_cycles(op, ideal_wavefronts, service.ideal_cycles);
 
     request->path = path_of(op);
+    request->n_tries = op->spins ? most_lanes_in_one_bank(&pattern->lanes) : 0;
     request->as_is = (PipeCost){
         .bank_cycles = MAX(bank_cycles(op, cost.wavefronts, cost.cycles), ideal_bank_cycles + lost),
         .path_cycles = cost.cycles - lost,
@@ -281,15 +295,12 @@ find_constant_request(RequestTable *table, const Issue *issue, const Addresses *
     return request.repeats > 1;
 }
 
-/* Each warp of a wgmma has its own tensor core, and reads a quarter of the operands. */
 bool
 find_tile_request(RequestTable *table, const Issue *issue, const TileOperands *tiles, WarpEvent *event)
 {
     const Op *op = &issue->step->access->op;
     TileCost price = tile_cost_of(table->arch, op, tiles);
-    unsigned cycles = price.cost.cycles / (op->kind == OP_WARPGROUP_MMA ? WARPGROUP_WARPS
-                                           : op->block_pair             ? 2
-                                                                        : 1);
+    unsigned cycles = price.cost.cycles / (op->block_pair ? 2 : 1);
     SampledRequest request = {
         .as_is = { .bank_cycles = cycles, .path_cycles = cycles },
         .path = STAGE_TILES,

@@ -3,18 +3,26 @@
 
 #include "model/memory_system.h"
 #include "model/occupancy.h"
+#include "sass/run/cluster.h"
+
+#include <math.h>
 
 /* Work is counted in warp instructions and in lines of global memory. */
 enum {
     SM_WORK = 1500000,
     SHARING_WORK = 1000000,
-    LEAST_SHARING_WORK = 6000, /* of one block, enough to get past its prologue */
+    LEAST_SHARING_WORK = 6000,    /* of one block, enough to get past its prologue */
+    COUNT_STEPS = 1 << 21,        /* for the length of a block that was cut */
+    NEEDED_COUNT_STEPS = 1 << 23, /* where the source has not counted the launch either */
     MOST_WAVES = 8,
     N_PROBES = 3,
 };
 
 typedef struct {
     LaunchSample *sample;
+    const LaunchSetup *setup;
+    const Arch *arch;
+    Program *program; /* for counting; made when first needed */
     BlockRecorder *recorder;
     Sharing *sharing;
     uint64_t n_clusters,
@@ -35,25 +43,64 @@ run_block(Sampler *sampler, uint64_t cluster, uint64_t *work)
     return block;
 }
 
-/* The first, the middle and the last block show where the launch reaches, and which of its ends has the
- * longer blocks. Returns the longest. */
+/* Runs a block to its end, with its loops folded. Zero if even that takes too long. */
 static uint64_t
-probe_grid(Sampler *sampler, uint64_t *most_work)
+count_instructions(Sampler *sampler, uint64_t number)
 {
-    uint64_t longest = 0, work;
+    bool needs_count = sampler->sample->mean_instructions == 0;
+    BlockSet box = box_of_cluster(sampler->setup, number);
 
-    *most_work = 1;
-    for (uint64_t i = 0; i < MIN(N_PROBES, sampler->n_clusters); i++) {
-        uint64_t cluster = (sampler->n_clusters * i - (i > 1)) / (N_PROBES - 1);
+    if (!sampler->program)
+        sampler->program = program_decode(sampler->setup);
+
+    Cluster *cluster =
+        cluster_new(sampler->program, sampler->arch,
+                    (needs_count ? NEEDED_COUNT_STEPS : COUNT_STEPS) / sampler->sample->cluster_blocks);
+    g_autoptr(RunCounts) counts = counts_new(sampler->program->flow->n);
+
+    cluster->counts = counts;
+    cluster->ignores_requests = true;
+
+    uint64_t n = cluster_run(cluster, &box, NULL)
+                     ? counts_commit(counts, &box, 0).instructions / cluster->n_blocks
+                     : 0;
+
+    cluster_free(cluster);
+    return n;
+}
+
+typedef struct {
+    uint64_t most_work;
+    uint64_t longest;        /* a cluster */
+    uint64_t n_instructions; /* of all that were probed; 0 if one could not be counted */
+} Probes;
+
+/* The first, the middle and the last block show where the launch reaches, and where its long blocks are. */
+static Probes
+probe_grid(Sampler *sampler)
+{
+    LaunchSample *sample = sampler->sample;
+    unsigned n_probes = MIN(N_PROBES, sampler->n_clusters);
+    Probes probes = { .most_work = 1 };
+    bool can_count = true;
+
+    for (uint64_t i = 0; i < n_probes && !sample->why_unknown; i++) {
+        uint64_t cluster = (sampler->n_clusters * i - (i > 1)) / (N_PROBES - 1), work;
         SampledBlock block = run_block(sampler, cluster, &work);
+        uint64_t n = !block.is_cut ? block.n_instructions
+                     : can_count   ? count_instructions(sampler, cluster)
+                                   : 0;
 
-        if (work > *most_work) {
-            *most_work = work;
-            longest = cluster;
+        can_count &= n > 0;
+        probes.most_work = MAX(probes.most_work, work);
+        probes.n_instructions = can_count ? probes.n_instructions + n : 0;
+        if (n > sample->longest_instructions) {
+            sample->longest_instructions = n;
+            probes.longest = cluster;
         }
         sampled_block_clear(&block);
     }
-    return longest;
+    return probes;
 }
 
 /* Whole waves are left out, so that the last one is as full as it is in the launch. */
@@ -75,16 +122,31 @@ run_blocks_of_one_sm(Sampler *sampler)
 
     sampler->block_work = SM_WORK / MAX(MIN(n, resident + (n - 1) % resident + 1), N_PROBES);
 
-    uint64_t first = probe_grid(sampler, &work) % sampler->concurrent_clusters;
-    uint64_t n_run = count_blocks_to_run(sample, work);
+    Probes probes = probe_grid(sampler);
+    uint64_t step = sampler->concurrent_clusters, n_run = count_blocks_to_run(sample, probes.most_work),
+             n_instructions = 0;
+    long double turns_apart = n_run > 1 ? (long double) (n - 1) / (n_run - 1) : 1;
+    uint64_t longest_turn = probes.longest / step;
+    bool is_cut = false;
 
+    sample->longest_block = llroundl(longest_turn / turns_apart);
     for (uint64_t i = 0; i < n_run && !sample->why_unknown; i++) {
-        uint64_t turn = n_run > 1 ? (long double) i * (n - 1) / (n_run - 1) : 0;
-        SampledBlock block = run_block(
-            sampler, MIN(first + turn * sampler->concurrent_clusters, sampler->n_clusters - 1), &work);
+        uint64_t turn = i == sample->longest_block ? longest_turn : (uint64_t) llroundl(i * turns_apart);
+        SampledBlock block =
+            run_block(sampler, MIN(probes.longest % step + turn * step, sampler->n_clusters - 1), &work);
 
+        for (guint warp = 0; warp < block.warps->len; warp++)
+            sample->n_events += ((const GArray *) block.warps->pdata[warp])->len;
+        n_instructions += block.n_instructions;
+        is_cut |= block.is_cut;
         g_array_append_val(sample->blocks, block);
     }
+    if (sample->mean_instructions == 0)
+        sample->mean_instructions =
+            is_cut ? (double) probes.n_instructions / (double) MIN(N_PROBES, sampler->n_clusters)
+                   : (double) n_instructions / (double) n_run;
+    if (sample->mean_instructions == 0 && !sample->why_unknown)
+        sample->why_unknown = g_strdup("its blocks run for too long to count their instructions");
 }
 
 /* Runs the start of some blocks of one wave, from the middle of the grid. */
@@ -114,6 +176,8 @@ take_sample(LaunchSample *sample, const LaunchSetup *setup, const Gpu *gpu, cons
     g_autoptr(Sharing) sharing = sharing_new(setup->listing->n_instructions);
     Sampler sampler = {
         .sample = sample,
+        .setup = setup,
+        .arch = arch,
         .recorder = recorder,
         .sharing = sharing,
         .n_clusters = dim3_volume(setup->clusters),
@@ -121,15 +185,20 @@ take_sample(LaunchSample *sample, const LaunchSetup *setup, const Gpu *gpu, cons
     };
 
     run_blocks_of_one_sm(&sampler);
+    g_clear_pointer(&sampler.program, program_release);
+    if (sample->why_unknown)
+        return;
 
     double scale =
         sample->mean_instructions * (double) sample->n_blocks / (double) MAX(sampler.n_instructions_run, 1);
 
-    compare_blocks(&sampler, 0, 2);
+    unsigned n_neighbours = blocks_answered_together(blocks_on_busiest_sm(sample), sample->blocks_per_sm);
+
+    compare_blocks(&sampler, 0, n_neighbours);
     sharing_note_neighbours(sharing, sample);
     sharing_finish(sharing, scale, sample);
     if (l2_miss_share(gpu, sample->footprint_bytes, sample->footprint_bytes) > 0) {
-        compare_blocks(&sampler, 2, UINT64_MAX);
+        compare_blocks(&sampler, n_neighbours, UINT64_MAX);
         sharing_finish(sharing, scale, sample);
     }
 }

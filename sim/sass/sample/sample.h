@@ -48,6 +48,7 @@ typedef struct {
     bool is_local, fills_sectors;
     uint8_t n_lines;
     uint8_t repeats;     /* the most lanes of an atomic on one address, or the addresses of a constant load */
+    uint8_t n_tries;     /* of ATOMS.CAST.SPIN, until all its lanes have succeeded */
     uint16_t lane_bytes; /* that all its lanes move */
     uint32_t first_line; /* in LaunchSample.lines */
     uint32_t bulk_bytes; /* of TMA */
@@ -66,7 +67,7 @@ typedef struct {
     /* For each byte that it is the first in its block to touch, the bytes that DRAM would move if L2 kept
      * data only for as long as one wave of blocks runs. */
     float dram_share;
-    float unshared;      /* the same for L2, between two neighbouring blocks */
+    float unshared;      /* the same for L2, among neighbouring blocks */
     uint64_t span_bytes; /* from its lowest address to its highest */
 } InstructionTraffic;
 
@@ -79,10 +80,13 @@ typedef struct {
     unsigned n_sms; /* that get blocks */
     unsigned warps_per_block, blocks_per_sm, cluster_blocks, shared_bytes;
     double mean_instructions; /* of a block */
+    /* Of the longest block that was found, even if it is cut, and its place in `blocks`. */
+    uint64_t longest_instructions, longest_block;
 
-    GArray *blocks;   /* SampledBlock, in the order in which the busiest SM starts them */
-    GArray *requests; /* SampledRequest */
-    GArray *lines;    /* RequestLine */
+    GArray *blocks;    /* SampledBlock, in the order in which the busiest SM starts them */
+    uint64_t n_events; /* in all those */
+    GArray *requests;  /* SampledRequest */
+    GArray *lines;     /* RequestLine */
 
     InstructionTraffic *traffic; /* by instruction */
     /* The distinct bytes that the launch touches, and those of them that many blocks touch. */
@@ -90,8 +94,8 @@ typedef struct {
     double write_share; /* of the bytes that DRAM would move */
 } LaunchSample;
 
-/* `n_instructions` is the number of warp instructions in the whole launch. The listing must outlive the
- * sample.
+/* `n_instructions` is the number of warp instructions in the whole launch, or 0 if that is not known. The
+ * listing must outlive the sample.
  */
 LaunchSample *launch_sample_new(const LaunchSetup *setup, const Gpu *gpu, uint64_t n_instructions);
 void launch_sample_free(LaunchSample *sample);

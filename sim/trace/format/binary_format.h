@@ -10,7 +10,7 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 #define BINARY_MAGIC "\211BST\r\n\032\n"
 
 enum {
-    BINARY_VERSION = 2, /* version 1 is the same without `global` lines */
+    BINARY_VERSION = 2, /* version 1 is the same without `global`, `cubin` and `code` lines */
     MAX_CHUNK_BYTES = 4 << 20,
     COLUMN_ALIGNMENT_BYTES = 8,
 };

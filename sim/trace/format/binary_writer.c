@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "trace/format/binary_format.h"
+#include "trace/format/text_code.h"
 #include "trace/format/text_lines.h"
 #include "trace/format/writer.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     GMutex lock; /* batches may come from several threads */
     GString *lines;
     const Arch *written_arch;
+    GPtrArray *written_cubins;
     uint32_t n_chunks;
     /* Compressing takes longer than most sources do, so a pool does it, and writes the chunks in order. */
     Pool *pool;
@@ -183,6 +185,15 @@ write_global(Sink *sink, const GlobalAccess *access, GError **error)
 }
 
 static gboolean
+write_code(Sink *sink, const LaunchCode *code, GError **error)
+{
+    BinaryWriter *writer = (BinaryWriter *) sink;
+
+    append_code_lines(writer->lines, code, writer->written_cubins);
+    return write_lines(writer, PENDING_BYTES, error);
+}
+
+static gboolean
 end_launch(Sink *sink, const Launch *launch, GError **error)
 {
     BinaryWriter *writer = (BinaryWriter *) sink;
@@ -244,6 +255,7 @@ free_writer(TraceWriter *base)
     g_cond_clear(&writer->has_written);
     g_clear_error(&writer->failure);
     g_string_free(writer->lines, TRUE);
+    g_ptr_array_unref(writer->written_cubins);
     g_free(writer);
 }
 
@@ -253,11 +265,12 @@ binary_writer_new(FILE *file)
     BinaryWriter *writer = g_new0(BinaryWriter, 1);
 
     writer->base = (TraceWriter){
-        .sink = { .begin_launch = begin_launch, .site = write_site, .array = write_array, .batch = write_batch, .tile = write_tile, .note = write_note, .global = write_global, .end_launch = end_launch, },
+        .sink = { .begin_launch = begin_launch, .site = write_site, .array = write_array, .batch = write_batch, .tile = write_tile, .note = write_note, .global = write_global, .code = write_code, .end_launch = end_launch, },
         .finish = finish,
         .free = free_writer,
     };
     writer->file = file;
+    writer->written_cubins = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
     g_mutex_init(&writer->lock);
     g_mutex_init(&writer->file_lock);
     g_cond_init(&writer->has_written);

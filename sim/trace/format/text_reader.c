@@ -3,6 +3,7 @@
 #include "array/mapping.h"
 #include "base/error.h"
 #include "trace/format/formats.h"
+#include "trace/format/text_code.h"
 #include "trace/format/text_heads.h"
 #include "trace/format/text_lanes.h"
 #include "trace/format/text_tiles.h"
@@ -19,6 +20,7 @@ struct TextReader {
     GHashTable *sites; /* the launch's Site, by site_equal() */
     GHashTable *calls; /* those that only their inline chain tells apart, by call_equal() */
     Head *heads;
+    CodeReader *code;
     uint64_t era;            /* a kernel or arch line begins a new one */
     const Arch *launch_arch; /* of the launch under way, or NULL */
     bool arch_changed;       /* since that launch began */
@@ -390,6 +392,21 @@ read_global(TextReader *reader, char *rest, GError **error)
            stream_add_global(reader->stream, g_str_equal(mnemonic, "END") ? NULL : &access, error);
 }
 
+static gboolean
+read_cubin(TextReader *reader, char *rest, GError **error)
+{
+    return read_cubin_line(reader->code, rest, error);
+}
+
+static gboolean
+read_code(TextReader *reader, char *rest, GError **error)
+{
+    g_auto(LaunchCode) code = { 0 };
+
+    return read_code_line(reader->code, rest, &code, error) && enter_launch(reader, error) &&
+           stream_add_code(reader->stream, &code, error);
+}
+
 static bool
 starts_field(const char *text)
 {
@@ -467,7 +484,8 @@ find_directive(const char *word)
     static const Directive directives[] = {
         { "arch", read_arch },         { "kernel", read_kernel }, { "array", read_array },
         { "site", read_site },         { "note", read_note },     { "blocks", read_blocks },
-        { "executed", read_executed }, { "global", read_global },
+        { "executed", read_executed }, { "global", read_global }, { "cubin", read_cubin },
+        { "code", read_code },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(directives); i++) {
@@ -518,6 +536,7 @@ text_reader_new(Stream *stream)
 
     reader->stream = stream;
     reader->heads = g_new0(Head, N_HEADS);
+    reader->code = code_reader_new();
     reader->era = 1;
     reader->sites = g_hash_table_new(site_hash, site_equal);
     reader->calls = g_hash_table_new(call_hash, call_equal);
@@ -531,6 +550,7 @@ text_reader_free(TextReader *reader)
     g_hash_table_unref(reader->sites);
     g_hash_table_unref(reader->calls);
     g_free(reader->heads);
+    code_reader_free(reader->code);
     g_free(reader);
 }
 

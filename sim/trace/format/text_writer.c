@@ -1,3 +1,4 @@
+#include "trace/format/text_code.h"
 #include "trace/format/text_lines.h"
 #include "trace/format/text_reader.h"
 #include "trace/format/writer.h"
@@ -11,6 +12,7 @@ typedef struct {
     FILE *file;
     GString *pending;
     const Arch *written_arch;
+    GPtrArray *written_cubins;
     GHashTable *named_sites; /* those whose inline chain has been written */
 } TextWriter;
 
@@ -92,6 +94,15 @@ write_global(Sink *sink, const GlobalAccess *access, GError **error)
 }
 
 static gboolean
+write_code(Sink *sink, const LaunchCode *code, GError **error)
+{
+    TextWriter *writer = (TextWriter *) sink;
+
+    append_code_lines(writer->pending, code, writer->written_cubins);
+    return write_pending(writer, PENDING_BYTES, error);
+}
+
+static gboolean
 end_launch(Sink *sink, const Launch *launch, GError **error)
 {
     TextWriter *writer = (TextWriter *) sink;
@@ -115,6 +126,7 @@ free_writer(TraceWriter *base)
 
     g_string_free(writer->pending, TRUE);
     g_hash_table_unref(writer->named_sites);
+    g_ptr_array_unref(writer->written_cubins);
     g_free(writer);
 }
 
@@ -124,11 +136,12 @@ text_writer_new(FILE *file)
     TextWriter *writer = g_new0(TextWriter, 1);
 
     writer->base = (TraceWriter){
-        .sink = { .begin_launch = begin_launch, .array = write_array, .request = write_request, .tile = write_tile, .note = write_note, .global = write_global, .end_launch = end_launch, },
+        .sink = { .begin_launch = begin_launch, .array = write_array, .request = write_request, .tile = write_tile, .note = write_note, .global = write_global, .code = write_code, .end_launch = end_launch, },
         .finish = finish,
         .free = free_writer,
     };
     writer->file = file;
+    writer->written_cubins = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
     writer->pending = g_string_new(NULL);
     writer->named_sites = g_hash_table_new(NULL, NULL);
     return &writer->base;
