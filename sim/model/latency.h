@@ -14,10 +14,10 @@ enum {
 
 /* Measured: H100, traces/timing/h100-pipes.txt. */
 enum {
-    OPERAND_READ_CYCLES = 10,
-    WGMMA_LATENCY_CYCLES = 50,
-    TMA_LATENCY_CYCLES = 10,
-    REMOTE_CYCLES = 180,
+    OPERAND_READ_CYCLES = 10,  /* assumed: until the registers that an instruction reads may change */
+    WGMMA_LATENCY_CYCLES = 50, /* row wgmma_8, less its work and its loop */
+    TMA_LATENCY_CYCLES = 10,   /* beyond that of L2: row tma_128 */
+    REMOTE_CYCLES = 159,       /* beyond that of the block's own shared memory: row cluster_load */
 };
 
 /* Measured: the same file, for 4, 8 and 16 B loads at 18 strides. */

@@ -54,7 +54,9 @@ l1_bytes(const Arch *arch, unsigned blocks, unsigned shared_bytes_each)
     return (sm->shared_kib - MIN(sizes_kib[i], sm->shared_kib) + LEAST_L1_KIB) * 1024;
 }
 
-/* L2: rows l2_load, l2_store and l2_copy, from 1 block to one on each SM.
+/* Latencies: the mean SM is 17 cycles further from L2 than that of latency.h (rows l2_load with one access in
+ * flight), and DRAM adds at least 330 (rows slowest_dram against slowest_l2).
+ * L2: rows l2_load, l2_store and l2_copy, from 1 block to one on each SM.
  * DRAM: rows pass_load, pass_store and pass_copy at 512 MiB, which reach 95%, 98% and 88% of 3,360 GB/s. */
 MemoryRates
 memory_rates(const Gpu *gpu, double clock_fraction, unsigned n_sms, double write_share)
@@ -108,15 +110,15 @@ has_two_halves(const Gpu *gpu)
     return sm == 80 || sm == 90 || sm == 100;
 }
 
-/* Rows pass_load and pass_copy: of the H100's 50 MiB, a launch that touches 32 loses nothing, one that
- * touches 36 loses about half, and one that touches 42 or more loses all. */
+/* Rows pass_load and pass_copy: of the H100's 50 MiB, a launch that touches 30 loses nothing, one that
+ * touches 36 loses over half, and one that touches 48 loses all. */
 double
 l2_miss_share(const Gpu *gpu, double footprint_bytes, double reused_bytes)
 {
     double held_bytes = has_two_halves(gpu) ? 1.5 * footprint_bytes + 0.5 * reused_bytes : footprint_bytes;
     double fill = held_bytes / (gpu->l2_kib * 1024.0);
 
-    return sqrt(CLAMP((fill - 0.98) / 0.3, 0, 1));
+    return sqrt(CLAMP((fill - 0.93) / 0.45, 0, 1));
 }
 
 double

@@ -7,6 +7,13 @@
 #include "model/gpu.h"
 #include "model/sectors.h"
 
+enum {
+    /* Assumed: how far stores may run ahead of L2 and of DRAM. They matter little once the queues are full.
+     */
+    L2_BACKLOG_CYCLES = 256,
+    DRAM_BACKLOG_CYCLES = 4096,
+};
+
 /* Spreads lines evenly, as the caches' own hashes do. */
 static inline uint32_t
 line_hash(uint64_t line)

@@ -49,7 +49,7 @@ enum {
     /* Row BAR: the SM takes one warp's arrival at a time. */
     BARRIER_ARRIVAL_CYCLES = 2,
     WGMMA_QUEUE_LENGTH = 6, /* row wgmma_issue */
-    UNIT_QUEUE_CYCLES = 32,
+    UNIT_QUEUE_CYCLES = 32, /* assumed: the work that waits for a slow unit */
 };
 
 /* The H100's clock falls by 9% as soon as a kernel uses the tensor cores, and further when they are busy for

@@ -8,10 +8,6 @@ enum {
     N_WAYS = 8,
     ALL_SECTORS = 0xf,
     SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES,
-    /* Assumed: how far stores may run ahead of L2 and of DRAM. They matter little once the queues are full.
-     */
-    L2_BACKLOG_CYCLES = 256,
-    DRAM_BACKLOG_CYCLES = 4096,
     LOAD_WINDOW_CYCLES = 2048, /* over which DRAM's load is averaged */
 };
 

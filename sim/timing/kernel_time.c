@@ -255,11 +255,14 @@ keep_above_floors(TimePrediction *prediction, const KernelProfile *profile, cons
 }
 
 static char *
-describe_assumptions(const LaunchSample *sample)
+describe_assumptions(const LaunchSample *sample, const Arch *arch)
 {
-    const char *assumptions[4] = { NULL };
+    const char *assumptions[5] = { NULL };
     unsigned n = 0;
 
+    for (size_t i = 0; i < sample->listing->n_instructions && n == 0; i++)
+        if (is_unrated_mma(arch, sample->listing->instructions[i].mnemonic))
+            assumptions[n++] = "an mma of unknown rate takes 16 cycles";
     if (sample->has_unknown_branches)
         assumptions[n++] = "a branch on data goes both ways, but for slow paths";
     if (sample->has_unknown_shared)
@@ -297,7 +300,7 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
         clock_fraction(arch_find(gpu->arch_name, NULL), uses_tensor_cores(sample, code), 0);
     setup.guessed_conflicts = guessed_conflicts;
     prediction->conflicts = profile->total.conflicts;
-    prediction->assumption = describe_assumptions(sample);
+    prediction->assumption = describe_assumptions(sample, arch_find(gpu->arch_name, NULL));
     if (runs_twice) {
         setup.left_out |= 1 << PART_CONFLICTS;
         setup.timeline = start_timeline(&prediction->timeline_without_conflicts, sample, options);

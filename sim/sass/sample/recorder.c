@@ -8,6 +8,7 @@
 enum {
     /* Warps take short turns, so that all have come equally far when a block is cut. */
     TURN_STEPS = 128,
+    PRICING_WORK = 8, /* of a new pattern of addresses, and again for each of its lines */
     NO_PHASE = -1,
 };
 
@@ -30,6 +31,7 @@ struct BlockRecorder {
     void (**runs)(const Issue *issue); /* by instruction: what its step did before it was followed */
     GHashTable *guessed_paths;         /* branch -> GArray */
     RequestTable *requests;
+    guint n_priced;
 
     /* Of the block that is running. */
     SampledBlock block;
@@ -52,7 +54,12 @@ append_event(BlockRecorder *recorder, const Warp *warp, WarpEvent event)
     recorder->work += MAX(event.end - event.first, 1);
     if (event.kind != EVENT_REQUEST)
         return;
-    recorder->work += g_array_index(recorder->sample->requests, SampledRequest, event.index).n_lines;
+
+    const GArray *requests = recorder->sample->requests;
+    unsigned n_lines = g_array_index(requests, SampledRequest, event.index).n_lines;
+
+    recorder->work += n_lines + (requests->len > recorder->n_priced ? PRICING_WORK * (1 + n_lines) : 0);
+    recorder->n_priced = requests->len;
     if (recorder->sharing)
         sharing_add_request(recorder->sharing, recorder->sample, &event);
 }

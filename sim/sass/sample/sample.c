@@ -103,12 +103,19 @@ probe_grid(Sampler *sampler)
     return probes;
 }
 
+/* The other blocks of a cluster have to be run too. */
+static uint64_t
+sm_work(const LaunchSample *sample)
+{
+    return SM_WORK / MAX(sample->cluster_blocks / 2, 1);
+}
+
 /* Whole waves are left out, so that the last one is as full as it is in the launch. */
 static uint64_t
 count_blocks_to_run(const LaunchSample *sample, uint64_t block_work)
 {
     uint64_t n = blocks_on_busiest_sm(sample), resident = sample->blocks_per_sm;
-    uint64_t last_wave = (n - 1) % resident + 1, affordable = MAX(SM_WORK / block_work, last_wave);
+    uint64_t last_wave = (n - 1) % resident + 1, affordable = MAX(sm_work(sample) / block_work, last_wave);
 
     return MIN(n, last_wave + CLAMP((affordable - last_wave) / resident, 1, MOST_WAVES) * resident);
 }
@@ -120,7 +127,7 @@ run_blocks_of_one_sm(Sampler *sampler)
     LaunchSample *sample = sampler->sample;
     uint64_t n = blocks_on_busiest_sm(sample), resident = sample->blocks_per_sm, work;
 
-    sampler->block_work = SM_WORK / MAX(MIN(n, resident + (n - 1) % resident + 1), N_PROBES);
+    sampler->block_work = sm_work(sample) / MAX(MIN(n, resident + (n - 1) % resident + 1), N_PROBES);
 
     Probes probes = probe_grid(sampler);
     uint64_t step = sampler->concurrent_clusters, n_run = count_blocks_to_run(sample, probes.most_work),
@@ -203,6 +210,18 @@ take_sample(LaunchSample *sample, const LaunchSetup *setup, const Gpu *gpu, cons
     }
 }
 
+/* A cluster lies within one group of SMs, so large ones leave some unused. */
+static unsigned
+count_usable_sms(const Gpu *gpu, const LaunchSample *sample)
+{
+    unsigned size = sample->cluster_blocks, resident = MAX(sample->blocks_per_sm, 1);
+    uint32_t n_clusters;
+
+    if (size <= 2 || !gpu_count_clusters(gpu, resident, size, &n_clusters))
+        n_clusters = gpu->n_sms * resident / size;
+    return MAX(n_clusters / resident, 1) * size;
+}
+
 LaunchSample *
 launch_sample_new(const LaunchSetup *setup, const Gpu *gpu, uint64_t n_instructions)
 {
@@ -214,7 +233,6 @@ launch_sample_new(const LaunchSetup *setup, const Gpu *gpu, uint64_t n_instructi
     *sample = (LaunchSample){
         .listing = setup->listing,
         .n_blocks = dim3_volume(setup->grid),
-        .n_sms = MIN(dim3_volume(setup->grid), MAX(gpu->n_sms / cluster_blocks, 1) * cluster_blocks),
         .warps_per_block = (n_threads + WARP_LANES - 1) / WARP_LANES,
         .cluster_blocks = cluster_blocks,
         .shared_bytes = function->shared_bytes + setup->dynamic_shared_bytes,
@@ -227,6 +245,7 @@ launch_sample_new(const LaunchSetup *setup, const Gpu *gpu, uint64_t n_instructi
     g_array_set_clear_func(sample->blocks, (GDestroyNotify) sampled_block_clear);
     sample->blocks_per_sm =
         occupancy_of(arch, n_threads, function->registers, sample->shared_bytes).blocks_per_sm;
+    sample->n_sms = MIN(sample->n_blocks, count_usable_sms(gpu, sample));
     if (sample->blocks_per_sm == 0)
         sample->why_unknown = g_strdup("a block does not fit on an SM");
     else if (setup->listing->instructions[0].encoding == NULL)
