@@ -70,7 +70,7 @@ class Record:
             key, hints = name.removesuffix("_"), hints_of(type(self))
             if name.startswith("_") or (key not in self._values and name not in hints):
                 raise AttributeError(f"{type(self).__name__} has no {name!r}", name=name, obj=self)
-            value = self.__dict__[name] = converted(self._values.get(key), hints.get(name))
+            value = self.__dict__[name] = converted(self._values.get(key), hints.get(name, hints.get(key + "_")))
             return value
 
 
@@ -164,6 +164,14 @@ class Subtotal(Record):
 class Subtotals(Record):
     loads: Subtotal
     stores: Subtotal
+    atomics: Subtotal | None
+    cp_async: Subtotal | None
+    mma: Subtotal | None
+
+
+class IfRun(Record):
+    wavefronts: float
+    conflicts: float
 
 
 class Site(Totals):
@@ -175,6 +183,8 @@ class Site(Totals):
     mean: float
     spread: float
     worst: int
+    if_run: IfRun | None
+    time_lost_us: float | None
     callers: "list[Site] | None"
 
 
@@ -189,6 +199,10 @@ class Note(Record):
 class Sectors(Record):
     load_sectors: int
     store_sectors: int
+    ideal_load_sectors: int
+    ideal_store_sectors: int
+    basis: str
+    complete: bool
 
 
 class Floors(Record):
@@ -203,6 +217,13 @@ class Floors(Record):
     time_without_conflicts_us: float | None
 
 
+class TimeDetails(Record):
+    basis: str
+    bound_by: str
+    bound_by_without_conflicts: str
+    assumption: str | None
+
+
 class Kernel(Floors):
     name: str
     launches: int
@@ -214,6 +235,8 @@ class Kernel(Floors):
     blocks_per_sm: int | None
     limited_by: str | None
     occupancy: float | None
+    time: TimeDetails | None
+    time_unknown: str | None
     global_: Sectors | None
     total: Totals
     subtotals: Subtotals
@@ -245,6 +268,7 @@ class SweepPoint(Record):
     shared_bytes: int | None
     basis: str | None
     complete: bool | None
+    time_us: float | None
 
 
 class Sweep(Result):

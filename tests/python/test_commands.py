@@ -128,7 +128,8 @@ def test_arrays_are_buffers(gather, indices):
 def test_compiled_kernel(gather, monkeypatch):
     report = banksim.predict(gather, args="_,@x,1", buffers={"x": STRIDED}, gpu="h100")
     assert report.kernels[0].sites[0].at.endswith("gather.cu:8")
-    assert report.kernels[0].floor_us > 0
+    assert 0 < report.kernels[0].floor_us < report.kernels[0].time_us
+    assert "global=Sectors(load_sectors=8" in repr(report.kernels[0])
     check_types(report)
     monkeypatch.setenv("BANKSIM_NVCC", "/no/nvcc")
     assert not banksim.predict(gather, args=["_", "_", 1], gpu="h100").complete
