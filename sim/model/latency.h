@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/cost.h"
+#include "model/scheduling.h"
 
 /* Measured: H100, a chain of dependent loads, traces/timing/h100-latency.txt. */
 enum {
@@ -34,10 +35,10 @@ request_latency(const Op *op, const Service *service)
     return shared_load_latency(service) + (op_crosses_cluster(op) ? REMOTE_CYCLES : 0);
 }
 
-/* A warp's shared loads return in order, and each takes a cycle for each of its wavefronts. `alone` is the
+/* A warp's shared loads return in order, and at its own pace. `alone` is the
  * cycle in which this load would return with no other before it. */
 static inline uint64_t
 shared_load_return(uint64_t alone, uint64_t previous_return, unsigned wavefronts)
 {
-    return MAX(alone, previous_return + wavefronts);
+    return MAX(alone, previous_return + (uint64_t) WARP_CYCLES_PER_WAVEFRONT * wavefronts);
 }

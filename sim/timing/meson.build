@@ -5,6 +5,7 @@ sim_sources += files(
   'global_memory.c',
   'kernel_time.c',
   'schedule.c',
+  'sm_queues.c',
   'sm_simulation.c',
   'source_times.c',
   'time_report.c',

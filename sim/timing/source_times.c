@@ -117,7 +117,11 @@ add_part(const Source *list, guint index, const Profile *profile, MeanTime *mean
 {
     g_autoptr(Source) part = source_open_part(list, index, NULL);
     g_autoptr(Profile) own = part != NULL ? source_profile(part, NULL, NULL) : NULL;
-    g_autoptr(GPtrArray) times = own != NULL ? time_kernels(part, own, options) : g_ptr_array_new();
+
+    if (own == NULL)
+        return;
+
+    g_autoptr(GPtrArray) times = time_kernels(part, own, options);
 
     for (guint i = 0; i < times->len; i++) {
         const KernelProfile *kernel = own->kernels->pdata[i];
