@@ -3,7 +3,7 @@ recorded = declare_dependency(
 
 foreach name : ['traces', 'questions', 'pages']
   test('examples-' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: recorded),
-    kwargs: from_root)
+    kwargs: with_package)
 endforeach
 
 if nvcc.found()

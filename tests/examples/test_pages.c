@@ -15,6 +15,7 @@ typedef struct {
 
 static bool updating;
 static const char *root = ".";
+static const char *python; /* one that has the package and Triton; else NULL */
 static bool has_nvcc, has_pages_nvcc;
 
 static Run *
@@ -22,7 +23,8 @@ run_for_page(const Page *page, const char *command)
 {
     g_autofree char *program = g_canonicalize_filename(banksim_path(), NULL);
     g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *path = g_strconcat("PATH=", folder, ":", g_getenv("PATH"), NULL);
+    g_autofree char *python_folder = python != NULL ? g_path_get_dirname(python) : g_strdup(folder);
+    g_autofree char *path = g_strconcat("PATH=", folder, ":", python_folder, ":", g_getenv("PATH"), NULL);
     g_autofree char *working = g_build_filename(root, page->folder, NULL);
 
     return run_program(STRINGS("env", "-C", working, "bash", "-o", "pipefail", "-c", command), NULL,
@@ -52,8 +54,9 @@ append_output(GString *text, const Page *page, const char *command, const char *
     bool compiles = strstr(command, ".cu ") != NULL;
     bool figures_may_differ = compiles && !has_pages_nvcc;
 
-    if (compiles && !has_nvcc && g_getenv("CI") == NULL) {
-        print_message("skipped, for want of nvcc: %s", command);
+    if ((compiles && !has_nvcc && g_getenv("CI") == NULL) ||
+        (g_str_has_prefix(command, "python ") && python == NULL)) {
+        print_message("skipped, for want of a tool: %s", command);
         g_string_append(text, shown);
         return;
     }
@@ -98,8 +101,8 @@ assert_pictures_drawn(const Page *page, const char *text)
     g_autoptr(GRegex) pictures = g_regex_new("!\\[.*\\]\\((.*\\.png)\\)", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
-    assert_true(g_regex_match(pictures, text, 0, &match));
-    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match(pictures, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_autofree char *drawn = g_build_filename(root, folder, name, NULL);
         g_autofree char *committed = g_build_filename(folder, name, NULL);
@@ -131,6 +134,7 @@ prepare(G_GNUC_UNUSED void **state)
                                  "rm -f \"$0\"/docs/examples/*/*.png \"$0\"/docs/guide/*.png";
     g_autoptr(GBytes) version = tool_run(STRINGS("nvcc", "--version"), NULL, NULL);
 
+    python = g_getenv("TEST_PYTHON");
     has_nvcc = version != NULL;
     has_pages_nvcc = has_nvcc && strstr(g_bytes_get_data(version, NULL), PAGES_NVCC) != NULL;
     if (updating)
@@ -145,6 +149,7 @@ int
 main(int argc, char **argv)
 {
     static Page pages[] = {
+        { "README.md", "docs/guide" },
         { "docs/guide.md", "docs/guide" },
         { "docs/reference/time.md", "docs/reference" },
         { "docs/examples/relayout.md", "docs/examples" },

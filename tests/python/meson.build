@@ -1,14 +1,4 @@
-# A sanitised library cannot be loaded into Python; tests/api covers it.
-if get_option('test_python') != '' and get_option('b_sanitize') == 'none'
-  test_python = find_program(get_option('test_python'))
-  with_package = from_root + {
-    'env': from_root['env'] + {
-      'BANKSIM_LIBRARY': banksim_library.full_path(),
-      'PYTHONPATH': meson.project_source_root() / 'python',
-      'TRITON_CACHE_DIR': meson.current_build_dir() / 'triton-cache',
-    },
-    'depends': [banksim, banksim_library],
-  }
+if has_test_python
   pytest = ['-m', 'pytest', '-q', '-p', 'no:cacheprovider']
 
   foreach name : ['commands', 'price', 'interrupts', 'notebook', 'fixture', 'triton', 'triton_fix', 'triton_tuning', 'triton_newest', 'recipes']
