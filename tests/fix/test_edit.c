@@ -398,21 +398,45 @@ test_escapes(G_GNUC_UNUSED void **state)
 }
 
 #define BUFFER "extern __shared__ float buffer[];\n"
+#define EXTERN_ROWS KERNEL("extern __shared__ float t[][32];\nt[x][y] = 0;\n")
+#define EXTERN_PADDED                                                                                        \
+    {                                                                                                        \
+        .before = "float t[32][32]", .after = "float t[32][33]", .storage = STORAGE_EXTERN                   \
+    }
+#define ALLOW "void f(int n) { cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, "
+#define LIMIT(size) ALLOW size "); }\n"
 #define LAUNCH(size) "void run(int n) {\nk<<<1, 32, " size ">>>(0, 0);\n}\n"
 
 static void
 test_dynamic_memory(G_GNUC_UNUSED void **state)
 {
     static const EditCase cases[] = {
-        { "rows",
-          { .before = "float t[32][32]", .after = "float t[32][33]", .storage = STORAGE_EXTERN },
-          KERNEL("extern __shared__ float t[][32];\nt[x][y] = 0;\n") "void allow(int n) "
-                                                                     "{\ncudaFuncSetAttribute(k, "
-                                                                     "cudaFuncAttributeMaxDynamicSharedMemory"
-                                                                     "Size, n + 4);\n}\n" LAUNCH("4096"),
+        { "rows", EXTERN_PADDED, EXTERN_ROWS LIMIT("n + 4") LAUNCH("n + 4"),
+          "extern __shared__ float t[][33];\n" LIMIT(
+              "(n + 4) * 33 / 32") "k<<<1, 32, (n + 4) * 33 / 32>>>(0, 0);\n" },
+        { "a limit that may be the GPU's", EXTERN_PADDED, EXTERN_ROWS LIMIT("227 * 1024") LAUNCH("4096"),
           "extern __shared__ float t[][33];\n"
-          "cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, (n + 4) * 33 / 32);\n"
+          "k<<<1, 32, 4224>>>(0, 0);\n"
+          "Check that cudaFuncSetAttribute allows k 4224 B of dynamic shared memory.\n" },
+        { "a limit that is enough", EXTERN_PADDED, EXTERN_ROWS LIMIT("232448") LAUNCH("4096"),
+          "extern __shared__ float t[][33];\n"
           "k<<<1, 32, 4224>>>(0, 0);\n" },
+        { "a limit, and no launch", EXTERN_PADDED, EXTERN_ROWS LIMIT("4096"),
+          "extern __shared__ float t[][33];\n" LIMIT(
+              "4224") "Launch k with 4224 B of dynamic shared memory in place of 4096.\n" },
+        { "template arguments before the size", EXTERN_PADDED,
+          EXTERN_ROWS "void run(int n) {\nk<<<blocks<2, 4>(n), 32, 4096>>>(0, 0);\n}\n",
+          "extern __shared__ float t[][33];\n"
+          "Launch k with 4224 B of dynamic shared memory in place of 4096.\n" },
+        { "one launch of two in a macro", EXTERN_PADDED,
+          EXTERN_ROWS "#define SHAPE 1, 32, 4096\nvoid first() {\nk<<<SHAPE>>>(0, 0);\n}\n" LAUNCH("4096"),
+          "extern __shared__ float t[][33];\n"
+          "k<<<1, 32, 4224>>>(0, 0);\n"
+          "Launch k with 4224 B of dynamic shared memory in place of 4096.\n" },
+        { "a static array that takes the block past 48 KiB",
+          { .before = "float t[380][32]", .after = "float t[380][33]" },
+          KERNEL(BUFFER "__shared__ float t[380][32];\nt[x][y] = buffer[0];\n") LAUNCH("4"),
+          "k.cu:1: k would pass 48 KiB of shared memory" },
         { "a size that is known only at the launch",
           { .before = "float t[1024]",
             .after = "float t[1024] layout(\"Sw<5,0,5>\")",
@@ -465,10 +489,8 @@ test_dynamic_memory(G_GNUC_UNUSED void **state)
             .storage = STORAGE_POINTER },
           KERNEL(BUFFER "float *t = buffer;\nt[x] = buffer[y];\n"),
           "k.cu:5: the buffer that holds t is used here without its pointer" },
-        { "a launch through a pointer",
-          { .before = "float t[32][32]", .after = "float t[32][33]", .storage = STORAGE_EXTERN },
-          KERNEL("extern __shared__ float t[][32];\nt[x][y] = 0;\n") "void run() {\nauto f = k;\nf<<<1, 32, "
-                                                                     "4096>>>(0, 0);\n}\n",
+        { "a launch through a pointer", EXTERN_PADDED,
+          EXTERN_ROWS "void run() {\nauto f = k;\nf<<<1, 32, 4096>>>(0, 0);\n}\n",
           "k.cu:7: k needs 128 B more dynamic shared memory, and its launch from here cannot be followed" },
     };
 

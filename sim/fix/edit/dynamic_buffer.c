@@ -226,6 +226,12 @@ is_chevron(const SourceToken *token, const char *two, const char *one)
     return token_is(token, two) && token_is(token + 1, one) && token[1].start == token->end;
 }
 
+static int
+angle_bracket_direction(const SourceToken *token)
+{
+    return token_is(token, "<") - token_is(token, ">") - 2 * token_is(token, ">>");
+}
+
 /* What stands between <<< and >>> after a kernel's name, or else the token after its template arguments. */
 static SourceSpan
 launch_configuration(const SourceToken *name, const SourceToken **after)
@@ -235,7 +241,7 @@ launch_configuration(const SourceToken *name, const SourceToken **after)
     for (int depth = 0;
          token != NULL && *token->text && (depth > 0 || token_is(token, "<")) && !token_is(token, ";");
          token += token != NULL) {
-        depth += token_is(token, "<") - token_is(token, ">") - 2 * token_is(token, ">>");
+        depth += angle_bracket_direction(token);
         token = token_is(token, "(") ? token_partner(token) : token;
     }
     *after = token;
@@ -247,35 +253,92 @@ launch_configuration(const SourceToken *name, const SourceToken **after)
 }
 
 typedef struct {
-    GArray *sizes; /* SourceSpan */
-    bool sets_limit;
+    GArray *sizes, *limits; /* SourceSpan: in launches, and in calls of cudaFuncSetAttribute */
+    bool lacks_a_size;      /* a launch does not show it */
     const SourceToken *address_taken;
 } Launches;
+
+/* A comma between template arguments, as in `blocks<16, 16>(n)`, would move the size. */
+static void
+add_launch(Launches *launches, SourceSpan arguments, unsigned size_index)
+{
+    SourceSpan size = span_argument(arguments, size_index);
+    bool is_certain = size.first != NULL;
+
+    for (unsigned i = 0; i <= size_index; i++) {
+        SourceSpan argument = span_argument(arguments, i);
+        int depth = 0;
+
+        for (const SourceToken *token = argument.first; token != NULL && token <= argument.last; token++)
+            depth += angle_bracket_direction(token);
+        is_certain &= depth <= 0;
+    }
+    if (is_certain)
+        g_array_append_val(launches->sizes, size);
+    launches->lacks_a_size |= !is_certain;
+}
 
 static void
 read_mention(const SourceToken *name, Launches *launches)
 {
     const SourceToken *after, *group = token_group(name);
-    SourceSpan size = span_argument(launch_configuration(name, &after), 2);
+    SourceSpan configuration = launch_configuration(name, &after);
     const char *callee = token_is(group, "(") ? group[-1].text : "";
     /* The commas of template arguments part no arguments. */
     SourceSpan rest = *callee && token_is(after, ",") && token_partner(group) > after + 1
                           ? (SourceSpan){ after + 1, token_partner(group) - 1 }
                           : (SourceSpan){ NULL };
 
-    if (g_str_equal(callee, "cudaFuncSetAttribute") &&
-        token_is(rest.first, "cudaFuncAttributeMaxDynamicSharedMemorySize")) {
-        size = span_argument(rest, 1);
-        launches->sets_limit = true;
+    if (configuration.first != NULL) {
+        add_launch(launches, configuration, 2);
+    } else if (g_str_equal(callee, "cudaFuncSetAttribute") &&
+               token_is(rest.first, "cudaFuncAttributeMaxDynamicSharedMemorySize")) {
+        g_array_append_vals(launches->limits, (SourceSpan[]){ span_argument(rest, 1) }, 1);
     } else if (g_str_equal(callee, "cudaLaunchKernel") ||
                g_str_equal(callee, "cudaLaunchCooperativeKernel")) {
-        size = span_argument(rest, 3);
+        add_launch(launches, rest, 3);
     } else if (!token_is_among(after, "( <<") && !g_str_has_prefix(callee, "cudaFunc") &&
                !g_str_has_prefix(callee, "cudaOccupancy")) {
         launches->address_taken = name;
     }
-    if (size.first != NULL)
-        g_array_append_val(launches->sizes, size);
+}
+
+static bool
+is_size_of_a_launch(const Launches *launches, SourceSpan span)
+{
+    g_autofree char *text = span_text(span);
+
+    for (unsigned i = 0; i < launches->sizes->len; i++) {
+        g_autofree char *size = span_text(g_array_index(launches->sizes, SourceSpan, i));
+
+        if (g_str_equal(size, text))
+            return true;
+    }
+    return false;
+}
+
+/* A limit grows only where it is a launch's size, or a number that is too small. Another may be the most that
+ * the GPU has, and a call that asks for more fails. */
+static void
+rewrite_limits(const Rewrite *rewrite, const Launches *launches, const BufferChange *buffer,
+               uint32_t old_bytes, uint32_t new_bytes)
+{
+    SizeChange size = buffer->last_piece;
+
+    for (unsigned i = 0; i < launches->limits->len; i++) {
+        SourceSpan limit = g_array_index(launches->limits, SourceSpan, i);
+        int64_t number;
+        bool is_number = span_is_number(limit, &number);
+
+        if (is_size_of_a_launch(launches, limit))
+            edit_scale(rewrite->edits, limit, size.ratio, buffer->added_bytes, size.multiple_bytes);
+        else if (is_number && number < new_bytes)
+            edit_add(rewrite->edits, limit, new_bytes - number, false);
+        else if (!is_number && new_bytes > old_bytes)
+            add_note(rewrite->notes,
+                     "Check that cudaFuncSetAttribute allows %s %u B of dynamic shared memory.",
+                     rewrite->syntax->kernel->name, new_bytes);
+    }
 }
 
 bool
@@ -306,43 +369,56 @@ dynamic_bytes_of(const Rewrite *rewrite)
     return end_byte - MIN(first_byte, end_byte);
 }
 
+/* A kernel with only static arrays then fails to compile. With dynamic ones it is the launch that fails. */
+static bool
+needs_higher_limit(const Rewrite *rewrite, int64_t added_bytes)
+{
+    g_autoptr(GPtrArray) externs = find_extern_arrays(rewrite->syntax);
+    uint32_t shared_bytes = rewrite->change->launch->shared_bytes;
+
+    return externs->len > 0 && shared_bytes <= STATIC_SHARED_LIMIT_BYTES &&
+           shared_bytes + added_bytes > STATIC_SHARED_LIMIT_BYTES;
+}
+
 bool
 rewrite_buffer(const Rewrite *rewrite, const BufferChange *buffer, int32_t *bytes_added)
 {
     const SyntaxNode *kernel = rewrite->syntax->kernel;
     const GPtrArray *mentions = mentions_of(rewrite->syntax->source, kernel->name);
     SizeChange size = buffer->last_piece;
-    uint32_t old_bytes = dynamic_bytes_of(rewrite), shared_bytes = rewrite->change->launch->shared_bytes;
+    uint32_t old_bytes = dynamic_bytes_of(rewrite);
     uint32_t added_bytes =
         scaled_size(old_bytes, size.ratio, buffer->added_bytes, size.multiple_bytes) - old_bytes;
     g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(SourceSpan));
-    Launches launches = { sizes };
+    g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(SourceSpan));
+    Launches launches = { sizes, limits };
     GHashTableIter moves;
     void *piece, *bytes;
 
     for (g_hash_table_iter_init(&moves, buffer->moves); g_hash_table_iter_next(&moves, &piece, &bytes);)
         edit_add(rewrite->edits, node_span(((SyntaxNode *) piece)->initializer),
                  GPOINTER_TO_UINT(bytes) / ((SyntaxNode *) piece)->target.size_bytes, false);
+    for (unsigned i = 0; i < mentions->len; i++)
+        read_mention(mentions->pdata[i], &launches);
+    if (limits->len == 0 &&
+        needs_higher_limit(rewrite, (int64_t) added_bytes + buffer->added_elsewhere_bytes))
+        return refuse_at(rewrite->error, kernel->token,
+                         "%s would pass 48 KiB of shared memory, for which it needs cudaFuncSetAttribute",
+                         kernel->name);
     if (size.ratio.numerator == size.ratio.denominator && size.multiple_bytes == 1 &&
         buffer->added_bytes == 0)
         return true;
     *bytes_added = MAX(*bytes_added, (int32_t) added_bytes);
-    for (unsigned i = 0; i < mentions->len; i++)
-        read_mention(mentions->pdata[i], &launches);
     if (added_bytes > 0 && launches.address_taken != NULL && launches_anything(rewrite->syntax->source))
         return refuse_at(
             rewrite->error, launches.address_taken,
             "%s needs %u B more dynamic shared memory, and its launch from here cannot be followed",
             kernel->name, added_bytes);
-    if (shared_bytes <= STATIC_SHARED_LIMIT_BYTES && shared_bytes + added_bytes > STATIC_SHARED_LIMIT_BYTES &&
-        !launches.sets_limit)
-        return refuse_at(rewrite->error, kernel->token,
-                         "%s would pass 48 KiB of shared memory, for which it needs cudaFuncSetAttribute",
-                         kernel->name);
     for (unsigned i = 0; i < sizes->len; i++)
         edit_scale(rewrite->edits, g_array_index(sizes, SourceSpan, i), size.ratio, buffer->added_bytes,
                    size.multiple_bytes);
-    if (sizes->len > 0 && launches.address_taken == NULL)
+    rewrite_limits(rewrite, &launches, buffer, old_bytes, old_bytes + added_bytes);
+    if (sizes->len > 0 && !launches.lacks_a_size && launches.address_taken == NULL)
         return true;
     if (added_bytes > 0)
         add_note(rewrite->notes, "Launch %s with %u B of dynamic shared memory in place of %u.", kernel->name,

@@ -279,6 +279,7 @@ rewrite_kernel(Rewrite common, const ArrayChange *changes, unsigned n_changes, G
                 return refuse_at(common.error, twin->token, "%s would need two layouts", twin->name);
             g_hash_table_insert(done, key_of(twin), (ArrayChange *) change);
         }
+        buffer.added_elsewhere_bytes += rewrite.is_dynamic ? 0 : change->fix->bytes_added;
         struct_bytes_added += rewrite.in_dynamic_struct ? shift_above_bytes(change->fix->bytes_added) : 0;
     }
     patch->dynamic_bytes_added = MAX(patch->dynamic_bytes_added, struct_bytes_added);

@@ -20,6 +20,8 @@ typedef struct {
     SizeChange last_piece;
     uint32_t added_bytes; /* by the other pieces */
     GHashTable *moves;    /* bytes, by the declaration of a piece */
+    /* By static arrays and by members of a struct. No launch is edited for these. */
+    int32_t added_elsewhere_bytes;
 } BufferChange;
 
 typedef struct {
@@ -62,8 +64,7 @@ bool rewrite_claim(Rewrite *rewrite, const SyntaxNode *node);
 bool rewrite_check_macros(const Rewrite *rewrite);
 /* Refuses the use of an array that none of its kind can follow. */
 bool rewrite_refuse_use(const Rewrite *rewrite, const ArrayUse *use);
-/* The "[" of one of a declaration's dimensions. NULL if it is not written.
- */
+/* The "[" of one of a declaration's dimensions. NULL if it is not written. */
 const SourceToken *declared_dimension(const SyntaxNode *declaration, unsigned axis);
 /* The "[" of the row length in the type of a declaration or cast. Refuses one that is needed and not written.
  */
