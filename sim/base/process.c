@@ -10,6 +10,9 @@ typedef struct {
     size_t count;
 } Inherited;
 
+/* Where standard input stood when the program first ran. A shell's loop may have read what lies before. */
+static _Thread_local off_t input_start;
+
 static void
 keep_open(void *data)
 {
@@ -23,7 +26,10 @@ gboolean
 process_start(char **argv, char **environment, GSpawnFlags more_flags, const int *descriptors,
               size_t n_descriptors, const ProcessOptions *options, GPid *pid, GError **error)
 {
-    bool has_input = !options->is_rerun || lseek(STDIN_FILENO, 0, SEEK_SET) == 0;
+    if (!options->is_rerun)
+        input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+
+    bool has_input = !options->is_rerun || lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0;
     GSpawnFlags flags = G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN | more_flags |
                         (has_input ? G_SPAWN_CHILD_INHERITS_STDIN : 0) |
                         (options->is_rerun ? G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL : 0);

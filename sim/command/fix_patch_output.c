@@ -3,6 +3,7 @@
 #include "command/fix.h"
 #include "command/output.h"
 #include "fix/proof/proof.h"
+#include "sass/binary/build_cache.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -93,8 +94,12 @@ fix_write_patch(const Proof *proof, const char *path, int64_t started_us, GError
                 error, "the patch changes the header %s, which -o cannot hold; use --diff or --in-place",
                 edited);
     }
-    if (path == NULL || is_same_file(path, source))
-        return files == NULL || write_in_place(files, started_us, error);
+    if (path == NULL || is_same_file(path, source)) {
+        gboolean done = files == NULL || write_in_place(files, started_us, error);
+
+        build_cache_forget(source_options(proof->original.source)->cache);
+        return done;
+    }
 
     g_autoptr(GBytes) text = files != NULL ? g_bytes_ref(((const EditedFile *) files->pdata[0])->after)
                                            : read_bytes(source, error);

@@ -3,8 +3,10 @@
 #include "command/fix.h"
 #include "fix/proof/proof.h"
 #include "fixture.h"
+#include "sass/binary/build_cache.h"
 #include "support/toolkit.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -73,8 +75,11 @@ test_patches_a_header_in_place(G_GNUC_UNUSED void **state)
     skip_without_toolkit();
 
     const char *header = scratch_file("real.cuh", transpose), *link = scratch_path("include/k.cuh");
-    SourceOptions options = { scratch_file("main.cu", "#include <k.cuh>\n"), .grid = { 132, 1, 1 },
-                              .block = { 32, 32, 1 }, .arguments = "_,_",
+    SourceOptions options = { scratch_file("main.cu", "#include <k.cuh>\n"),
+                              .grid = { 132, 1, 1 },
+                              .block = { 32, 32, 1 },
+                              .arguments = "_,_",
+                              .cache = build_cache_new(),
                               .include_dirs = (char *[]){ (char *) scratch_path("include"), NULL } };
     g_autoptr(GString) padded = g_string_new(transpose);
     const Caller own = { stdout, stderr };
@@ -101,6 +106,12 @@ test_patches_a_header_in_place(G_GNUC_UNUSED void **state)
     assert_true(g_file_test(link, G_FILE_TEST_IS_SYMLINK) && stat(header, &status) == 0);
     assert_int_equal(status.st_mode & 0777, 0666);
     assert_false(fix_write_patch(report->proof, NULL, INT64_MAX, NULL));
+
+    g_autoptr(Source) patched = source_open(&options, NULL);
+    g_autoptr(Profile) profile = source_profile(patched, NULL, NULL);
+
+    assert_int_equal(profile->total.conflicts, 0);
+    build_cache_free(options.cache);
     caller_set(previous);
 }
 
@@ -183,6 +194,26 @@ test_patches_a_program(G_GNUC_UNUSED void **state)
     assert_true(json_node_equal(json_at(predicted, "total"), json_at(json, "after")));
 }
 
+/* As in `while read name; do banksim fix $name --run; done < list`. */
+static void
+test_rerun_reads_only_what_the_first_run_could(G_GNUC_UNUSED void **state)
+{
+    int own = dup(STDIN_FILENO), list = open(scratch_file("list", "a\nb\n"), O_RDONLY | O_CLOEXEC);
+    char *argv[] = { "/bin/sh", "-c", "read name && test $name = b", NULL };
+
+    assert_true(lseek(list, 2, SEEK_SET) == 2 && dup2(list, STDIN_FILENO) == STDIN_FILENO);
+    for (unsigned i = 0; i < 2; i++) {
+        const ProcessOptions options = { .is_rerun = i > 0 };
+        GPid pid;
+
+        assert_true(process_start(argv, NULL, 0, NULL, 0, &options, &pid, NULL));
+        assert_int_equal(process_wait(pid, &options), 0);
+    }
+    dup2(own, STDIN_FILENO);
+    close(own);
+    close(list);
+}
+
 static void
 test_flags_that_do_not_apply(G_GNUC_UNUSED void **state)
 {
@@ -203,6 +234,7 @@ main(void)
         cmocka_unit_test(test_patches_a_header_in_place),
         cmocka_unit_test(test_wrong_patch_is_not_offered),
         cmocka_unit_test(test_patches_a_program),
+        cmocka_unit_test(test_rerun_reads_only_what_the_first_run_could),
         cmocka_unit_test(test_flags_that_do_not_apply),
     };
 

@@ -113,6 +113,7 @@ open_edited(Attempt *attempt, GError **error)
     options->include_dirs = overlay_words(attempt->overlay, own->include_dirs);
     options->compiler_flags = overlay_words(attempt->overlay, own->compiler_flags);
     options->arrays = NULL;
+    options->cache = NULL; /* no later call could use a build of the overlay */
     if (own->run) {
         /* An interrupt then ends the fix, and not only this run. */
         options->process = (ProcessOptions){ .is_rerun = true };
@@ -134,18 +135,18 @@ match_kernels(Attempt *attempt, GError **error)
     if (after->program.exit_status != before->program.exit_status)
         return fail_input(error, "the program then exits with status %d", after->program.exit_status);
     for (unsigned i = 0; i < before->kernels->len; i++) {
-        const KernelProfile *old = before->kernels->pdata[i], *new = NULL;
+        const KernelProfile *old = before->kernels->pdata[i], *edited = NULL;
 
-        for (unsigned j = 0; new == NULL &&j < after->kernels->len; j++) {
+        for (unsigned j = 0; edited == NULL && j < after->kernels->len; j++) {
             const KernelProfile *other = after->kernels->pdata[(i + j) % after->kernels->len];
 
-            new = launch_equal(old->launch, other->launch) ? other : NULL;
+            edited = launch_equal(old->launch, other->launch) ? other : NULL;
         }
-        if (new == NULL)
+        if (edited == NULL)
             return fail_input(error, "the program then makes other launches");
-        if (kernel_is_complete(old) && !kernel_is_complete(new))
+        if (kernel_is_complete(old) && !kernel_is_complete(edited))
             return fail_input(error, "banksim cannot price all of the patched code");
-        attempt->kernels[i].profile = new;
+        attempt->kernels[i].profile = edited;
     }
     return TRUE;
 }
@@ -200,14 +201,14 @@ blocks_per_sm_of(const KernelVersion *kernel)
  * more. Floors do not see latency, so without times a lost block per SM counts as slower unless the floor
  * falls. */
 static bool
-is_slower(const KernelVersion *old, const KernelVersion *new)
+is_slower(const KernelVersion *old, const KernelVersion *edited)
 {
     const double doubt = 1.05;
 
-    if (old->time_us > 0 && new->time_us > 0)
-        return new->time_us *(new->floor_us > old->floor_us *doubt ? doubt : 1) > old->time_us;
-    return new->floor_us > old->floor_us ||
-           (new->floor_us == old->floor_us &&blocks_per_sm_of(new) < blocks_per_sm_of(old));
+    if (old->time_us > 0 && edited->time_us > 0)
+        return edited->time_us * (edited->floor_us > old->floor_us * doubt ? doubt : 1) > old->time_us;
+    return edited->floor_us > old->floor_us ||
+           (edited->floor_us == old->floor_us && blocks_per_sm_of(edited) < blocks_per_sm_of(old));
 }
 
 /* For as many launches as the original has. Requests that may run any number of times count once. */
@@ -224,13 +225,13 @@ totals_of(const KernelVersion *old, const KernelVersion *version)
 }
 
 static bool
-gains(const KernelFixes *fixes, const KernelVersion *old, const KernelVersion *new)
+gains(const KernelFixes *fixes, const KernelVersion *old, const KernelVersion *edited)
 {
-    uint64_t before = totals_of(old, old).conflicts, after = totals_of(old, new).conflicts;
+    uint64_t before = totals_of(old, old).conflicts, after = totals_of(old, edited).conflicts;
     bool unpads = fixes->fixed->len > 0 && ((const RegionFixes *) fixes->fixed->pdata[0])->unpad;
 
     return after < before || (unpads && after == before &&
-                              new->profile->launch->shared_bytes < old->profile->launch->shared_bytes);
+                              edited->profile->launch->shared_bytes < old->profile->launch->shared_bytes);
 }
 
 static void
@@ -250,16 +251,16 @@ add_up(const Original *original, const KernelVersion *kernels, const bool *is_co
     bool is_timed = true;
 
     for (unsigned i = 0; i < original->report->kernels->len; i++) {
-        const KernelVersion *old = &original->kernels[i], *new = &kernels[i];
-        bool has_times = old->time_us > 0 && new->time_us > 0;
+        const KernelVersion *old = &original->kernels[i], *edited = &kernels[i];
+        bool has_times = old->time_us > 0 && edited->time_us > 0;
 
         if ((is_counted != NULL && !is_counted[i]) || old->profile->launch->grid.x == 0)
             continue;
 
-        Totals total = totals_of(old, new);
+        Totals total = totals_of(old, edited);
 
         totals_add(&sum.total, &total);
-        sum.cost_us += (double) old->profile->n_launches * (has_times ? new->time_us : new->floor_us);
+        sum.cost_us += (double) old->profile->n_launches * (has_times ? edited->time_us : edited->floor_us);
         is_timed &= has_times;
     }
     sum.time_us = is_timed ? sum.cost_us : 0;
@@ -283,14 +284,14 @@ attempt_standing(const Attempt *attempt, const bool *is_counted)
     bool has_gain = false;
 
     for (unsigned i = 0; i < original->report->kernels->len; i++) {
-        const KernelVersion *old = &original->kernels[i], *new = &attempt->kernels[i];
-        const Comparison *comparison = &new->comparison;
+        const KernelVersion *old = &original->kernels[i], *edited = &attempt->kernels[i];
+        const Comparison *comparison = &edited->comparison;
 
-        if ((is_counted != NULL && !is_counted[i]) || !new->is_changed)
+        if ((is_counted != NULL && !is_counted[i]) || !edited->is_changed)
             continue;
-        has_gain |= gains(original->report->kernels->pdata[i], old, new);
-        object(&standing, is_slower(old, new) ? OBJECTION_SLOWER : OBJECTION_NONE, NULL);
-        if (new->n_compared > 0 && !comparison_is_proof(comparison))
+        has_gain |= gains(original->report->kernels->pdata[i], old, edited);
+        object(&standing, is_slower(old, edited) ? OBJECTION_SLOWER : OBJECTION_NONE, NULL);
+        if (edited->n_compared > 0 && !comparison_is_proof(comparison))
             object(&standing, comparison->differs ? OBJECTION_DIFFERS : OBJECTION_UNPROVEN, comparison->why);
     }
     object(&standing, has_gain ? OBJECTION_NONE : OBJECTION_NO_GAIN, NULL);

@@ -5,6 +5,7 @@
 struct BuildCache {
     GMutex lock;
     GHashTable *builds; /* a key -> GPtrArray of KeptFile; never changed once it is there */
+    gint generation;    /* a part of each key */
 };
 
 typedef struct {
@@ -41,6 +42,13 @@ build_cache_free(BuildCache *cache)
     g_free(cache);
 }
 
+void
+build_cache_forget(BuildCache *cache)
+{
+    if (cache)
+        g_atomic_int_inc(&cache->generation);
+}
+
 static char *
 key_of(const CompiledOptions *options, const char *variant)
 {
@@ -53,6 +61,7 @@ key_of(const CompiledOptions *options, const char *variant)
     g_string_printf(key, "%s\n%s\n%ju %jd %jd.%ld\n%s %d %s", folder, options->path, (uintmax_t) file.st_ino,
                     (intmax_t) file.st_size, (intmax_t) file.st_mtim.tv_sec, file.st_mtim.tv_nsec,
                     options->arch ? options->arch->name : "", options->with_debug_info, variant);
+    g_string_append_printf(key, "\n%d", g_atomic_int_get(&options->cache->generation));
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         for (char **word = lists[i]; word && *word; word++)
             g_string_append_printf(key, "\n%zu %zu %s", i, strlen(*word), *word);

@@ -10,6 +10,8 @@ typedef GPtrArray *(*CubinBuilder)(const CompiledOptions *options, const Scratch
 
 BuildCache *build_cache_new(void);
 void build_cache_free(BuildCache *cache);
+/* Makes every source compile again. The cache cannot see by itself that a header has changed. Takes NULL. */
+void build_cache_forget(BuildCache *cache);
 
 /* Calls `build`, unless the options' cache has its cubins; those are then written to `scratch`. `variant`
  * tells apart the builds of one file with the same options. */
