@@ -2,10 +2,13 @@
 
 #include "base/cancel.h"
 
+#include <locale.h>
+
 struct Pool {
     GFunc run;
     void *data;
     const Cancel *cancel;
+    locale_t locale; /* that of the call, which need not be the process's */
     unsigned max_threads;
     GPtrArray *threads;
     GAsyncQueue *tasks; /* the pool itself tells a thread to end */
@@ -17,6 +20,7 @@ take_tasks(void *data)
     Pool *pool = data;
 
     cancel_set_current(pool->cancel);
+    uselocale(pool->locale);
     for (void *task; (task = g_async_queue_pop(pool->tasks)) != pool;)
         pool->run(task, pool->data);
     return NULL;
@@ -25,7 +29,9 @@ take_tasks(void *data)
 Pool *
 pool_new(GFunc run, void *data, unsigned max_threads)
 {
-    const Pool pool = { run, data, cancel_current(), max_threads, g_ptr_array_new(), g_async_queue_new() };
+    const Pool pool = {
+        run, data, cancel_current(), uselocale(NULL), max_threads, g_ptr_array_new(), g_async_queue_new()
+    };
 
     return g_memdup2(&pool, sizeof pool);
 }
