@@ -1,5 +1,6 @@
 """Autotuned kernels: offline, and with the pruner before a driver that stands for a real one."""
 
+import ctypes
 import math
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 import triton
 import triton_kernels as kernels
 from banksim.triton import Tensor, offline, predicted_times, prune
+from banksim.triton._memory import Memory, written_arguments
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 HALVES = Tensor((1024, 1024), "float16")
@@ -92,3 +94,29 @@ def test_mistakes_are_named(device):
     device["multiprocessor_count"] = 78
     with pytest.raises(banksim.InputError, match="no sm_90 GPU with 78 SMs"):
         kept_by(prune(keep=1)(tuned_matmul()))
+
+
+def test_a_cuda_tensor_that_a_kernel_may_have_written_is_unknown():
+    data, memory = ctypes.create_string_buffer(b"abcd", 4), Memory()
+    on_host = SimpleNamespace(data_ptr=lambda: ctypes.addressof(data))
+    storage = SimpleNamespace(data_ptr=lambda: 256, nbytes=lambda: 4, cpu=lambda: on_host)
+    indices = SimpleNamespace(
+        is_cuda=True, dtype=SimpleNamespace(is_floating_point=False), untyped_storage=lambda: storage
+    )
+    assert memory.contents(indices) == (b"abcd", 0)
+    memory.mark_written(indices)
+    assert memory.contents(indices) == (None, 0)
+    data[0] = b"x"
+    assert memory.contents(indices) == (b"xbcd", 0)
+
+
+def test_a_loop_that_swaps_its_pointers_writes_both(tmp_path):
+    (tmp_path / "k.ttir").write_text(
+        '  tt.func public @k(%a: !tt.ptr<i32> loc("a"(#loc)), %b: !tt.ptr<i32> loc("b"(#loc)), '
+        '%c: !tt.ptr<i32> loc("c"(#loc))) {\n'
+        "    %0:3 = scf.for %i = %c0 to %c4 step %c1 iter_args(%to = %a, %from = %b, %read = %c) -> (...) {\n"
+        "      tt.store %to, %i : !tt.ptr<i32>\n"
+        "      scf.yield %from, %to, %read : !tt.ptr<i32>, !tt.ptr<i32>, !tt.ptr<i32>\n"
+        "    }\n"
+    )
+    assert written_arguments(tmp_path) == {"a", "b"}

@@ -13,7 +13,9 @@ MAX_FETCHED_BYTES = 16 << 20
 
 VALUE = r"%[\w.$-]+"
 PARAMETER = re.compile(rf'({VALUE}): !(?:tt\.ptr|tt\w*\.tensordesc)[^%]*? loc\("(\w+)[^"]*"[()]')
-WRITE = re.compile(r"\btt\w*\.(?:store|atomic_\w+|(?:descriptor|async_tma)_(?:store|reduce|scatter|copy_local_to_global))\b")
+WRITE = re.compile(
+    r"\btt\w*\.(?:store|atomic_\w+|(?:descriptor|async_tma)_(?:store|reduce|scatter|copy_local_to_global))\b"
+)
 CALL = re.compile(r"\btt\.(?:call|elementwise_inline_asm|extern_elementwise)\b")
 LOAD = re.compile(r"= tt\w*\.(?:\w+_)?(?:load|gather)\b")
 
@@ -26,6 +28,8 @@ def written_arguments(entry: Path) -> frozenset[str] | None:
         return None
     origins: dict[str, set[str]] = {}  # the arguments that a value may point into
     written: set[str] = set()
+    carried: dict[int, list[str]] = {}  # a loop's variables, by the indentation of its body
+    turns: list[tuple[set[str], set[str]]] = []  # a variable's origins on the first trip and on the next
     for line in paths[0].read_text().splitlines():
         if "tt.func public" in line:
             origins = {value: {name} for value, name in PARAMETER.findall(line)}
@@ -40,8 +44,16 @@ def written_arguments(entry: Path) -> frozenset[str] | None:
         elif CALL.search(line):
             written |= reached
         origins[result] = set() if LOAD.search(line) or WRITE.search(line) else reached
-        for variable, start in re.findall(rf"({VALUE}) = ({VALUE})", line):
-            origins[variable] = origins.get(start, set())
+        starts = dict(re.findall(rf"({VALUE}) = ({VALUE})", line.partition("iter_args")[2] or line))
+        origins |= {variable: origins.get(start, set()) for variable, start in starts.items()}
+        indentation = len(line) - len(line.lstrip())
+        carried[indentation + 2] = list(starts)
+        if "scf.yield" in line:
+            pairs = zip(carried.get(indentation, ()), values, strict=False)
+            turns += [(origins[variable], origins.get(value, set())) for variable, value in pairs]
+    # A loop may swap its pointers, as between two buffers.
+    while more := {name for first, later in turns if first & written for name in later - written}:
+        written |= more
     return frozenset(written)
 
 
@@ -51,6 +63,7 @@ class Allocation(NamedTuple):
     owner: Any  # keeps the address from being used again
     address: int
     size_bytes: int
+    is_on_gpu: bool = False
 
 
 class Memory:
@@ -63,10 +76,11 @@ class Memory:
     def contents(self, tensor: Any) -> tuple[bytes | None, int]:
         """The bytes of the tensor's allocation if they are known, and where the tensor starts in them."""
         tensor = unwrapped(tensor)
-        allocation = host_allocation(tensor)
+        allocation = allocation_of(tensor)
         if allocation is None:
-            return fetched_from_gpu(tensor), offset_bytes(tensor)
-        now = view_of(allocation.address, allocation.size_bytes)
+            return None, offset_bytes(tensor)
+        fetched = allocation.owner.cpu() if allocation.is_on_gpu else None
+        now = view_of(allocation.address if fetched is None else fetched.data_ptr(), allocation.size_bytes)
         _, last = self._contents.get(allocation.address, (None, None))
         # startswith() compares without a copy.
         if last is None or len(last) != len(now) or not last.startswith(now):
@@ -76,21 +90,12 @@ class Memory:
         return None if allocation.address in self._stale else last, offset_bytes(tensor)
 
     def mark_written(self, tensor: Any) -> None:
-        if (allocation := host_allocation(unwrapped(tensor))) is not None:
+        if (allocation := allocation_of(unwrapped(tensor))) is not None:
             self._stale.add(allocation.address)
 
 
 def view_of(address: int, size_bytes: int) -> "ctypes.Array[ctypes.c_char]":
     return (ctypes.c_char * size_bytes).from_address(address)
-
-
-def fetched_from_gpu(tensor: Any) -> bytes | None:
-    if not getattr(tensor, "is_cuda", False) or tensor.dtype.is_floating_point:
-        return None
-    if tensor.untyped_storage().nbytes() > MAX_FETCHED_BYTES:
-        return None
-    copy = tensor.untyped_storage().cpu()
-    return bytes(view_of(copy.data_ptr(), copy.nbytes()))
 
 
 def unwrapped(tensor: Any) -> Any:
@@ -104,9 +109,14 @@ def offset_bytes(tensor: Any) -> int:
     return int(tensor.storage_offset() * tensor.element_size()) if hasattr(tensor, "storage_offset") else 0
 
 
-def host_allocation(tensor: Any) -> Allocation | None:
+def allocation_of(tensor: Any) -> Allocation | None:
+    """None where the contents are never known."""
     if isinstance(tensor, Tensor) and tensor._storage is not None:
         return Allocation(tensor._storage, tensor._storage.ctypes.data, tensor._storage.nbytes)
     if getattr(tensor, "is_cpu", False) and (storage := tensor.untyped_storage()).device.type == "cpu":
         return Allocation(storage, storage.data_ptr(), storage.nbytes())
+    if getattr(tensor, "is_cuda", False) and not tensor.dtype.is_floating_point:
+        storage = tensor.untyped_storage()
+        if storage.nbytes() <= MAX_FETCHED_BYTES:
+            return Allocation(storage, storage.data_ptr(), storage.nbytes(), is_on_gpu=True)
     return None
