@@ -201,9 +201,11 @@ typedef struct {
 
 /* Runs "predict", "explain", "fix" or "plot" in this process. `flags` are the program's, ended by NULL, and
  * may be NULL. They add to the source's options, of which "by", "top", "at" and "no-descriptor" do not apply
- * here. banksim_run(source, "predict", (const char *[]){ "--gpu=h100", NULL }, &error) banksim_run(source,
- * "predict", (const char *[]){ "--sweep=PAD=0..8", NULL }, &error) banksim_run(source, "plot", (const char
- * *[]){ "-o", "report.html", NULL }, &error) */
+ * here. For example:
+ *
+ *     banksim_run(source, "predict", (const char *[]){ "--gpu=h100", NULL }, &error)
+ *     banksim_run(source, "predict", (const char *[]){ "--sweep=PAD=0..8", NULL }, &error)
+ *     banksim_run(source, "plot", (const char *[]){ "-o", "report.html", NULL }, &error) */
 BanksimResult *banksim_run(const BanksimSource *source, const char *command, const char *const *flags,
                            BanksimError **error);
 void banksim_result_free(BanksimResult *result);

@@ -28,7 +28,6 @@ void print(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void print_line(const char *text);
 
 /* A command reports with `if (wants_json(flag)) print_json(...); if (!flag) print_text(...);`, where `flag`
- * is
- * --json. print_json() frees the text. */
+ * tells whether --json was given. print_json() frees the text. */
 bool wants_json(bool flag);
 void print_json(char *json);

@@ -3,6 +3,8 @@
  * put off lead back to an earlier state, they need never run. A state is a hash of all allocations. */
 #include "host/private.h"
 
+#include "base/mix_bits.h"
+
 enum {
     HASHED_BYTES_PER_STEP = 64, /* hashing these takes a fraction of one instruction's time */
     UNWRITTEN_DIGEST = 1,
@@ -77,15 +79,6 @@ command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, Command
     return command;
 }
 
-/* The finishing steps of SplitMix64. */
-static uint64_t
-mix(uint64_t word)
-{
-    word = (word ^ word >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    word = (word ^ word >> 27) * UINT64_C(0x94d049bb133111eb);
-    return word ^ word >> 31;
-}
-
 /* An allocation that would take too long to hash gets a digest that it never had. */
 static uint64_t
 find_digest(HostRun *run, const Allocation *allocation)
@@ -109,8 +102,9 @@ find_state(HostRun *run, bool with_host_memory)
     FOR_EACH_ALLOCATION (allocation, run->memory) {
         if (allocation->digest == 0 || (allocation->host_has_access && with_host_memory))
             allocation->digest = find_digest(run, allocation);
-        state = mix(mix(mix(state + allocation->digest) + allocation->address) + 4 * allocation->size_bytes +
-                    2 * allocation->is_approximate + allocation->lacks_results);
+        state = mix_bits(mix_bits(state, allocation->digest), allocation->address);
+        state = mix_bits(state, 4 * allocation->size_bytes + 2 * allocation->is_approximate +
+                                    allocation->lacks_results);
     }
     return state;
 }

@@ -36,8 +36,8 @@ typedef struct {
     GPtrArray *failed_spellings;
     GArray *pitches;
     GPtrArray *carriers; /* references to variables that have a pitch in their value */
-    const ArrayUse *
-        other_declaration; /* in another branch of #if; it stays, so nothing but the declaration may change */
+    /* In another branch of #if. It stays, so nothing but the declaration may change. */
+    const ArrayUse *other_declaration;
     unsigned n_steps, depth;
 } Padder;
 

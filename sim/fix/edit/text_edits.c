@@ -200,7 +200,10 @@ edit_scale(TextEdits *edits, SourceSpan span, Ratio ratio, uint32_t amount, uint
         g_string_append_printf(after, " + %u", amount + multiple - 1);
     if (multiple > 1)
         g_string_append_printf(after, ") / %u * %u", multiple, multiple);
-    edit_wrap(edits, span, &"(("[2 - needs_parentheses - (multiple > 1)], after -> str);
+
+    g_autofree char *before = g_strnfill(needs_parentheses + (multiple > 1), '(');
+
+    edit_wrap(edits, span, before, after->str);
 }
 
 static int

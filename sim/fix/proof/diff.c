@@ -39,12 +39,11 @@ line_at(const GArray *lines, int index)
 }
 
 static bool
-lines_match(const GArray *old, const GArray *new, int x, int y)
+lines_match(const GArray *old, const GArray *edited, int x, int y)
 {
-    return x < (int) old->len &&
-           y < (int) new->len &&line_at(old, x)->length ==
-               line_at(new, y)->length &&memcmp(line_at(old, x)->start, line_at(new, y)->start,
-                                                line_at(old, x)->length) == 0;
+    return x < (int) old->len && y < (int) edited->len &&
+           line_at(old, x)->length == line_at(edited, y)->length &&
+           memcmp(line_at(old, x)->start, line_at(edited, y)->start, line_at(old, x)->length) == 0;
 }
 
 /* Row d of `reach` tells, for each diagonal k = x - y from -d to d, how many old lines d changes get past. */
@@ -71,17 +70,17 @@ start_on_diagonal(const GArray *reach, int d, int k)
 }
 
 static void
-walk_back(const GArray *old, const GArray *new, const GArray *reach, int d, int k)
+walk_back(const GArray *old, const GArray *edited, const GArray *reach, int d, int k)
 {
     for (; d >= 0; d--) {
         for (int x = start_on_diagonal(reach, d, k); x < *reach_at(reach, d, k); x++)
-            line_at(old, x)->is_kept = line_at(new, x - k)->is_kept = true;
+            line_at(old, x)->is_kept = line_at(edited, x - k)->is_kept = true;
         k = d > 0 ? previous_diagonal(reach, d, k) : k;
     }
 }
 
 static void
-mark_kept_lines(const GArray *old, const GArray *new)
+mark_kept_lines(const GArray *old, const GArray *edited)
 {
     g_autoptr(GArray) reach = g_array_new(FALSE, FALSE, sizeof(int));
 
@@ -89,11 +88,11 @@ mark_kept_lines(const GArray *old, const GArray *new)
         for (int k = -d; k <= d; k += 2) {
             int x = start_on_diagonal(reach, d, k);
 
-            while (lines_match(old, new, x, x - k))
+            while (lines_match(old, edited, x, x - k))
                 x++;
             g_array_append_val(reach, x);
-            if (x >= (int) old->len && x - k >= (int) new->len) {
-                walk_back(old, new, reach, d, k);
+            if (x >= (int) old->len && x - k >= (int) edited->len) {
+                walk_back(old, edited, reach, d, k);
                 return;
             }
         }
@@ -108,17 +107,17 @@ typedef struct {
 } Row;
 
 static GArray *
-list_rows(const GArray *old, const GArray *new)
+list_rows(const GArray *old, const GArray *edited)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(Row));
 
-    for (int x = 0, y = 0; x < (int) old->len || y < (int) new->len;) {
+    for (int x = 0, y = 0; x < (int) old->len || y < (int) edited->len;) {
         bool is_removed = x < (int) old->len && !line_at(old, x)->is_kept;
-        bool is_added = !is_removed && !line_at(new, y)->is_kept;
+        bool is_added = !is_removed && !line_at(edited, y)->is_kept;
         Row row = { is_removed ? '-'
                     : is_added ? '+'
                                : ' ',
-                    is_added ? line_at(new, y) : line_at(old, x), x, y };
+                    is_added ? line_at(edited, y) : line_at(old, x), x, y };
 
         g_array_append_val(rows, row);
         x += !is_added;
@@ -144,12 +143,12 @@ append_hunk(GString *diff, const Row *first, const Row *last)
 void
 diff_append(GString *diff, const char *path, GBytes *before, GBytes *after)
 {
-    g_autoptr(GArray) old = split_lines(before), new = split_lines(after);
+    g_autoptr(GArray) old = split_lines(before), edited = split_lines(after);
     const char *tab = strchr(path, ' ') != NULL ? "\t" : "";
 
-    mark_kept_lines(old, new);
+    mark_kept_lines(old, edited);
 
-    g_autoptr(GArray) listed = list_rows(old, new);
+    g_autoptr(GArray) listed = list_rows(old, edited);
     const Row *rows = (const Row *) listed->data;
     int n_rows = (int) listed->len;
 

@@ -62,13 +62,13 @@ is_same_function(const Cubin *cubin, const Function *function, const Cubin *othe
 }
 
 static bool
-is_same_code(const LaunchSetup *old, const LaunchSetup *new)
+is_same_code(const LaunchSetup *old, const LaunchSetup *edited)
 {
-    const Listing *a = old->listing, *b = new->listing;
-    bool is_same = old->dynamic_shared_bytes == new->dynamic_shared_bytes &&
+    const Listing *a = old->listing, *b = edited->listing;
+    bool is_same = old->dynamic_shared_bytes == edited->dynamic_shared_bytes &&
                    a->function->shared_bytes == b->function->shared_bytes &&
-                   a->function->callees->len == b->function->callees->len &&is_same_function(
-                                                    a->cubin, a->function, b->cubin, b->function);
+                   a->function->callees->len == b->function->callees->len &&
+                   is_same_function(a->cubin, a->function, b->cubin, b->function);
 
     for (unsigned i = 0; is_same && i < a->function->callees->len; i++)
         is_same = is_same_function(a->cubin, a->function->callees->pdata[i], b->cubin,
@@ -90,15 +90,15 @@ version_of(const Attempt *attempt, const Launch *launch)
 }
 
 static void
-before_launch(const LaunchSetup *new, void *data)
+before_launch(const LaunchSetup *edited, void *data)
 {
     Attempt *attempt = data;
-    Launch launch = launch_of(new);
+    Launch launch = launch_of(edited);
     g_autoptr(LaunchSetup) taken = NULL;
     LaunchSetup *old = take_old_launch(attempt->old_launches, &launch, &taken);
     KernelVersion *kernel = version_of(attempt, &launch), unlisted = { 0 };
 
-    if (old == NULL || is_same_code(old, new))
+    if (old == NULL || is_same_code(old, edited))
         return;
     kernel = kernel != NULL ? kernel : &unlisted;
     kernel->is_changed = true;
@@ -106,10 +106,10 @@ before_launch(const LaunchSetup *new, void *data)
         (kernel->n_compared >= COMPARED_LAUNCHES && !attempt->original->compute.is_given))
         return;
 
-    G_GNUC_UNUSED g_autofree uint64_t *addresses = setup_share_inputs(old, new);
+    G_GNUC_UNUSED g_autofree uint64_t *addresses = setup_share_inputs(old, edited);
 
     kernel->n_compared++;
-    compare_launches(old, new, compare_options(attempt), &kernel->comparison);
+    compare_launches(old, edited, compare_options(attempt), &kernel->comparison);
     if (unlisted.comparison.differs && attempt->failure == OBJECTION_NONE) {
         attempt->failure = OBJECTION_DIFFERS;
         attempt->why = g_strdup_printf("in %s, %s", launch.name, unlisted.comparison.why);

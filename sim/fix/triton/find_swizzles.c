@@ -6,7 +6,6 @@
 #include "sass/triton/cache_entry.h"
 
 enum {
-    DEFAULT_MAX_FIXES = 3,
     SAMPLED_REQUESTS = 1 << 13,
 };
 
@@ -103,17 +102,14 @@ advise_on_the_rest(const TritonFixReport *report, bool is_gluon)
 {
     if (report->others->len > 0 && !is_gluon)
         return "Triton's compiler chooses these layouts, and a @triton.jit kernel cannot set them. Other "
-               "block sizes "
-               "or another num_warps change its choice. In Gluon the kernel sets them, and fix gives the "
-               "SwizzledSharedLayout.";
+               "block sizes or another num_warps change its choice. In Gluon the kernel sets them, and fix "
+               "gives the SwizzledSharedLayout.";
     if (report->others->len > 0)
         return "These are not in a SwizzledSharedLayout, which is all that fix varies. Triton lays out the "
-               "memory of "
-               "conversions and reductions itself, so other layouts of their tensors may help.";
+               "memory of conversions and reductions itself, so other layouts of their tensors may help.";
     return report->tiles->len > 0 && report->after.conflicts > 0
                ? "Conflicts remain. Other layouts of the tensors that are loaded and stored may remove them, "
-                 "and "
-                 "`banksim explain` gives their cause."
+                 "and `banksim explain` gives their cause."
                : NULL;
 }
 
@@ -245,7 +241,7 @@ triton_fix_search(Source *source, const FixOptions *options, GError **error)
     const TritonEntry *entry = source_triton_entry(source);
     g_autoptr(TritonFixReport) report = g_new0(TritonFixReport, 1);
     g_autoptr(GPtrArray) conflicting = g_ptr_array_new();
-    unsigned max_fixes = options->max_fixes != 0 ? options->max_fixes : DEFAULT_MAX_FIXES;
+    unsigned max_fixes = options->max_fixes != 0 ? options->max_fixes : DEFAULT_FIXES;
     bool is_any_picked = options->at == NULL;
 
     report->ttgir = ttgir_read(entry->ttgir != NULL ? entry->ttgir : "");
