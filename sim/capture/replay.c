@@ -2,6 +2,7 @@
 #include "capture/private.h"
 
 #include "sass/binary/kept_cubin.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,8 +2,9 @@
  *
  *   #shared = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [1, 0]}>
  *   %tile = ttg.local_alloc : () -> !ttg.memdesc<32x32xf32, #shared, #smem, mutable> loc(#loc9)
- *   ttg.local_store %7, %tile : tensor<32x32xf32, #blocked> -> !ttg.memdesc<32x32xf32, #shared, ...>
- * loc(#loc4) #loc9 = loc("tile"(#loc3)) #loc3 = loc("/home/me/transpose.py":26:53)
+ *   ttg.local_store %7, %tile : tensor<32x32xf32, #blocked> -> !ttg.memdesc<...> loc(#loc4)
+ *   #loc9 = loc("tile"(#loc3))
+ *   #loc3 = loc("/home/me/transpose.py":26:53)
  *
  * Triton checks the edited text when it compiles it, so a mistake here can lose a fix but not give a wrong
  * one. */
