@@ -98,7 +98,7 @@ run_atomic(const Issue *issue)
 static void
 run_wide_swap(const Issue *issue)
 {
-    static GMutex lock;
+    GMutex *lock = issue->cluster->resident->memory_lock;
     const Access *access = issue->step->access;
     bool compares = instruction_has_modifier(issue->step->instruction, "CAS");
     uint32_t results[WIDE_WORDS][WARP_LANES] = { { 0 } };
@@ -109,7 +109,7 @@ run_wide_swap(const Issue *issue)
         !check_registers(issue, access->data[1], WIDE_WORDS) ||
         !find_access_places(issue, USE_READ | USE_WRITE, &at, &places))
         return;
-    g_mutex_lock(&lock);
+    g_mutex_lock(lock);
     FOR_EACH_LANE (lane, issue->lanes) {
         uint32_t old[WIDE_WORDS], operand[WIDE_WORDS], replacement[WIDE_WORDS];
 
@@ -124,7 +124,7 @@ run_wide_swap(const Issue *issue)
         if (lane_is_in(places.in_device, lane))
             mark_written(issue, places.bytes[lane], sizeof old);
     }
-    g_mutex_unlock(&lock);
+    g_mutex_unlock(lock);
     for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < WIDE_WORDS; word++)
         warp_write(issue->warp, issue->step->out[OUT_LOW] + word, issue->lanes, results[word]);
     note_poll(issue, &places, access->size_bytes);

@@ -87,13 +87,13 @@ release(const Issue *issue, unsigned lane, HeapState *state, uint64_t address)
 bool
 call_heap(const Issue *issue, bool allocates)
 {
-    static GMutex lock;
+    GMutex *lock = issue->cluster->resident->memory_lock;
     const Value *argument = &issue->warp->registers[ARGUMENT_REGISTER];
     uint32_t results[2][WARP_LANES] = { { 0 } };
 
     if (!issue->cluster->resident->options->heap || !check_registers(issue, ARGUMENT_REGISTER, 2))
         return false;
-    g_mutex_lock(&lock);
+    g_mutex_lock(lock);
 
     HeapState *state = heap_bytes(issue, first_lane(issue->lanes), 0, STATE_BYTES);
 
@@ -106,7 +106,7 @@ call_heap(const Issue *issue, bool allocates)
         results[0][lane] = address;
         results[1][lane] = address >> 32;
     }
-    g_mutex_unlock(&lock);
+    g_mutex_unlock(lock);
     for (unsigned word = 0; word < 2; word++)
         warp_write(issue->warp, ARGUMENT_REGISTER + word, issue->lanes, results[word]);
     return true;

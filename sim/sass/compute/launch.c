@@ -30,6 +30,7 @@ typedef struct {
     /* Atomic. */
     uint64_t n_started, n_resident;
     bool has_ended;
+    GMutex memory_lock;
     /* Under the lock. */
     GMutex lock;
     Computed *computed;
@@ -127,6 +128,7 @@ resident_new(const Worker *worker)
     *cluster->resident = (Resident){
         .cluster = cluster,
         .options = grid->options,
+        .memory_lock = &grid->memory_lock,
         .shared_end_bytes = MIN(end + -end % SHARED_UNIT_BYTES, SHARED_LIMIT_BYTES),
         .polled = g_new0(uint64_t, (size_t) cluster->n_warps * grid->program->n_accesses),
         .printed = g_string_new(NULL),
@@ -384,6 +386,7 @@ run_threads(Grid *grid)
     GThread *threads[MAX_THREADS];
 
     g_mutex_init(&grid->lock);
+    g_mutex_init(&grid->memory_lock);
     for (unsigned i = 1; i < n_threads; i++)
         threads[i] = g_thread_try_new("blocks", work, grid, NULL);
     work(grid);
@@ -391,6 +394,7 @@ run_threads(Grid *grid)
         if (threads[i])
             g_thread_join(threads[i]);
     g_mutex_clear(&grid->lock);
+    g_mutex_clear(&grid->memory_lock);
 }
 
 static void

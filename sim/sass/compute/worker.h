@@ -29,6 +29,7 @@ struct Resident {
     Cluster *cluster;
     uint64_t index; /* in the grid */
     const ComputeOptions *options;
+    GMutex *memory_lock; /* of the launch, for changes that the CPU cannot make atomically */
     uint32_t shared_end_bytes;
     uint8_t *stacks; /* `stack_bytes` for each thread */
     uint32_t stack_bytes;
