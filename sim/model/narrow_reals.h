@@ -4,7 +4,7 @@
 #pragma once
 
 #include <fenv.h>
-#include <math.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -42,6 +42,13 @@ typedef union {
 
 #define NARROW_INLINE static inline __attribute__((always_inline))
 
+/* `condition ? a : b`, for a condition of 0 or 1. The compiler would turn some of those into branches. */
+NARROW_INLINE uint32_t
+select_word(uint32_t condition, uint32_t a, uint32_t b)
+{
+    return b ^ ((a ^ b) & -condition);
+}
+
 NARROW_INLINE uint32_t
 narrow_sign_bit(NarrowFormat format)
 {
@@ -76,11 +83,12 @@ narrow_to_double(NarrowFormat format, uint32_t bits)
     uint32_t size_bits = bits & (narrow_sign_bit(format) - 1), field = size_bits >> facts.fraction_bits;
     uint32_t steps = field - (field > 0); /* above the least exponent */
     uint32_t unit = high_of_power(narrow_least_exponent(format) + (int) steps - facts.fraction_bits);
-    uint32_t special = (size_bits == facts.largest + 1) & (format != REAL_E4M3) ? 0x7ff00000 : 0x7ff80000;
+    uint32_t special =
+        select_word((size_bits == facts.largest + 1) & (format != REAL_E4M3), 0x7ff00000, 0x7ff80000);
+    uint32_t sign = bits >> (facts.fraction_bits + facts.exponent_bits) << 31;
 
     return (int32_t) (size_bits - (steps << facts.fraction_bits)) *
-           double_from_high((size_bits > facts.largest ? special : unit) |
-                            (bits & narrow_sign_bit(format) ? 1U << 31 : 0));
+           double_from_high(select_word(size_bits > facts.largest, special, unit) | sign);
 }
 
 /* `rounding` is the mode that fesetround() has set. A NaN has all bits but the sign set. If it saturates, as
@@ -92,20 +100,19 @@ narrow_rounded(NarrowFormat format, double x, int rounding, bool saturates)
     uint32_t high = (DoubleBits){ .real = x }.bits >> 32, low = (DoubleBits){ .real = x }.bits,
              sign = high & 1U << 31;
     int least = narrow_least_exponent(format), exponent = (int) (high >> 20 & 0x7ff) - 1023;
-    int kept = exponent < least ? least : exponent > 2 - least ? 2 - least : exponent;
+    int kept = MIN(MAX(exponent, least), 2 - least);
     /* In this sum the last place is the format's, so it does the rounding. A fraction that rounds up to the
      * next power of two carries into the exponent by itself. */
     double sum = x + double_from_high(sign | high_of_power(kept - facts.fraction_bits + 52));
     uint32_t bits =
         ((uint32_t) (kept - least) << facts.fraction_bits) + (uint32_t) (DoubleBits){ .real = sum }.bits;
-    bool is_nan = ((high ^ sign) | (low != 0)) > 0x7ff00000;
-    bool goes_outwards =
-        (exponent == 1024) | (rounding == FE_TONEAREST) | (rounding == (sign ? FE_DOWNWARD : FE_UPWARD));
-    uint32_t too_large = facts.largest + (goes_outwards & !saturates & (format != REAL_E4M3));
+    uint32_t is_nan = ((high ^ sign) | MIN(low, 1)) > 0x7ff00000, is_negative = high >> 31;
+    uint32_t goes_outwards = select_word(is_negative, rounding == FE_DOWNWARD, rounding == FE_UPWARD) |
+                             (rounding == FE_TONEAREST) | (exponent + 1024) >> 11;
+    uint32_t too_large = facts.largest + (goes_outwards & ((uint32_t) saturates ^ 1) & (format != REAL_E4M3));
 
-    return is_nan ? narrow_sign_bit(format) - 1
-                  : (sign ? narrow_sign_bit(format) : 0) |
-                        ((exponent > kept) | (bits > facts.largest) ? too_large : bits);
+    bits = MIN(bits | -(uint32_t) (exponent > kept), too_large);
+    return select_word(is_nan, narrow_sign_bit(format) - 1, (narrow_sign_bit(format) & -is_negative) | bits);
 }
 
 NARROW_INLINE uint32_t

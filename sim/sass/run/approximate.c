@@ -15,11 +15,12 @@ enum {
 static inline Out
 approximation(double exact, Mode mode)
 {
-    int exponent;
-    bool is_exact = !isfinite(exact) || exact == 0 || fabs(frexp(exact, &exponent)) == 0.5;
+    uint64_t fraction = (DoubleBits){ .real = exact }.bits << 12;
     Out out = float_result((float) exact, (Mode){ .flags = FLAG_FTZ });
 
-    out.undefined = !is_exact && mode.is_partial;
+    /* A power of two is exact, and so are 0, infinity and NaN. */
+    out.undefined = (uint32_t) mode.is_partial & (out.low != CANONICAL_NAN) &
+                    (((uint32_t) fraction | (uint32_t) (fraction >> 32)) != 0);
     return out;
 }
 

@@ -163,7 +163,11 @@ compute_quickly(const Issue *issue)
     uint32_t marked = 0;
 
     memcpy(in, step->arithmetic.fixed, sizeof in);
-    FOR_EACH_LANE (i, step->arithmetic.inputs_to_read) {
+    FOR_EACH_LANE (i, step->arithmetic.plain_inputs) {
+        in[i] = &issue->warp->registers[step->in[i].id];
+        marked |= in[i]->unknown | in[i]->sloped | in[i]->tainted;
+    }
+    FOR_EACH_LANE (i, step->arithmetic.inputs_to_read & ~step->arithmetic.plain_inputs) {
         in[i] = issue_input(issue, &step->in[i], &rooms[i]);
         marked |= in[i]->unknown | in[i]->sloped | in[i]->tainted;
     }
@@ -205,6 +209,8 @@ find_fixed_inputs(Step *step)
         step->arithmetic.fixed[i] = step->inputs_used >> i & 1 ? step->in[i].constant : &zero;
         if (!step->arithmetic.fixed[i] || step->arithmetic.fixed[i]->unknown)
             step->arithmetic.inputs_to_read |= 1 << i;
+        if (!step->arithmetic.fixed[i] && !step->in[i].transformed)
+            step->arithmetic.plain_inputs |= 1 << i;
     }
 }
 

@@ -168,6 +168,13 @@ run_jump(const Issue *issue)
 static void
 run_exit(const Issue *issue)
 {
+    /* The usual case, in which the whole group goes. */
+    if (issue->lanes == issue->group && !(issue->step->inputs_used & 1 << IN_P)) {
+        warp_exit(issue->warp, issue->group);
+        release_waits(issue);
+        return;
+    }
+
     Decision decision = decide(issue);
     Issue rest = *issue;
 

@@ -79,20 +79,47 @@ give_all(const Issue *issue, OutputName name, uint32_t number, const Provenance 
 }
 
 /* The lane to read, and whether it is in range, as the PTX ISA defines shfl.sync. */
-static bool
+static inline bool
 shuffle_source(unsigned variant, unsigned lane, uint32_t b, uint32_t c, unsigned *source)
 {
     int segment = c >> 8 & 31, first = lane & segment, bound = first | (c & 31 & ~segment);
-    int wanted[] = {
-        [SHUFFLE_INDEX] = first | (b & 31 & ~segment),
-        [SHUFFLE_UP] = (int) lane - (int) (b & 31),
-        [SHUFFLE_DOWN] = lane + (b & 31),
-        [SHUFFLE_BUTTERFLY] = lane ^ (b & 31),
-    };
-    bool in_range = variant == SHUFFLE_UP ? wanted[variant] >= bound : wanted[variant] <= bound;
+    int wanted = variant == SHUFFLE_INDEX  ? first | (int) (b & 31 & ~segment)
+                 : variant == SHUFFLE_UP   ? (int) lane - (int) (b & 31)
+                 : variant == SHUFFLE_DOWN ? (int) (lane + (b & 31))
+                                           : (int) (lane ^ (b & 31));
+    bool in_range = variant == SHUFFLE_UP ? wanted >= bound : wanted <= bound;
 
-    *source = in_range ? (unsigned) wanted[variant] : lane;
+    *source = in_range ? (unsigned) wanted : lane;
     return in_range;
+}
+
+/* False, with nothing done, unless the whole warp shuffles numbers that are known, and the same in every
+ * block. */
+VECTORISED static bool
+shuffle_quickly(const Issue *issue)
+{
+    const Step *step = issue->step;
+    Value rooms[3];
+    const Value *in[3];
+    uint32_t marked = ~issue->lanes, numbers[WARP_LANES], in_range[WARP_LANES];
+    unsigned sources[WARP_LANES], variant = step->collective.variant;
+
+    for (InputName name = IN_A; name <= IN_C; name++) {
+        in[name] = issue_input(issue, &step->in[name], &rooms[name]);
+        marked |= in[name]->unknown | in[name]->sloped | in[name]->tainted;
+    }
+    if (marked || issue->cluster->program->is_plain)
+        return false;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        in_range[lane] =
+            shuffle_source(variant, lane, in[IN_B]->lanes[lane], in[IN_C]->lanes[lane], &sources[lane]);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        numbers[lane] = in[IN_A]->lanes[sources[lane]];
+    if (step->out[OUT_LOW] >= 0)
+        warp_write(issue->warp, step->out[OUT_LOW], ALL_LANES, numbers);
+    if (step->out[OUT_P] >= 0)
+        warp_write(issue->warp, step->out[OUT_P], ALL_LANES, in_range);
+    return true;
 }
 
 static void
@@ -143,7 +170,7 @@ run_shuffle(const Issue *issue)
     if (issue->undecided)
         counts_add_gap(issue->cluster->counts, GAP_UNKNOWN, issue->step->index, issue->cause);
     issue_request(issue, &key);
-    if (issue->step->access->moves)
+    if (issue->step->access->moves && !shuffle_quickly(issue))
         move_shuffled(issue);
 }
 

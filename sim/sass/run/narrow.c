@@ -3,10 +3,12 @@
 #include "model/tensor_map.h"
 #include "sass/run/real.h"
 
+#define INFINITY_BITS (UINT64_C(0x7ff) << 52)
+
 static inline NarrowFormat
 format_of(Mode mode)
 {
-    return mode.flags & FLAG_BF16 ? REAL_BFLOAT : REAL_HALF;
+    return select_word((mode.flags & FLAG_BF16) != 0, REAL_BFLOAT, REAL_HALF);
 }
 
 static inline NarrowFormat
@@ -19,7 +21,7 @@ byte_format_of(Mode mode)
 NARROW_INLINE uint32_t
 flush_half(uint32_t bits, Mode mode)
 {
-    return (mode.flags & FLAG_FTZ) && !(bits & 0x7c00) ? bits & 0x8000 : bits;
+    return bits & select_word(((~mode.flags & FLAG_FTZ) | (bits & 0x7c00)) == 0, 0x8000, UINT32_MAX);
 }
 
 NARROW_INLINE double
@@ -34,12 +36,14 @@ rounded(NarrowFormat format, double x, Mode mode)
 {
     uint32_t bits = narrow_rounded(format, x, mode.rounding, mode.flags & FLAG_SATFINITE),
              not_a_number = narrow_sign_bit(format) - 1;
-    uint32_t least_as_zero = mode.flags & FLAG_SAT    ? not_a_number
-                             : mode.flags & FLAG_RELU ? not_a_number + 1
-                                                      : UINT32_MAX;
-    uint32_t greatest = mode.flags & FLAG_SAT ? narrow_from_double(format, 1) : UINT32_MAX;
+    uint32_t clamps = (mode.flags & FLAG_SAT) != 0,
+             one = (not_a_number >> 1) >> narrow_formats[format].fraction_bits
+                                              << narrow_formats[format].fraction_bits;
+    uint32_t least_as_zero =
+        select_word((mode.flags & (FLAG_SAT | FLAG_RELU)) != 0, not_a_number + 1 - clamps, UINT32_MAX);
 
-    return bits >= least_as_zero ? 0 : MIN(flush_half(bits, mode), greatest);
+    return select_word(bits >= least_as_zero, 0,
+                       MIN(flush_half(bits, mode), select_word(clamps, one, UINT32_MAX)));
 }
 
 /* Defines `Compute name`, whose body for one half of a, b and c follows. */
@@ -62,7 +66,8 @@ NARROW_INLINE double
 sum_for_rounding(double a, double b)
 {
     double sum = a + b, of_b = sum - a, lost = (a - (sum - of_b)) + (b - of_b);
-    uint64_t bits = (DoubleBits){ .real = sum }.bits, is_inexact = islessgreater(lost, 0);
+    uint64_t bits = (DoubleBits){ .real = sum }.bits, size = (DoubleBits){ .real = lost }.bits << 1 >> 1;
+    uint64_t is_inexact = (-size & (size - INFINITY_BITS)) >> 63; /* it is neither 0 nor NaN */
 
     /* Of the two doubles beside the true sum, it takes the odd one. */
     return (DoubleBits){ (bits - (is_inexact & (bits ^ (DoubleBits){ .real = lost }.bits) >> 63)) |

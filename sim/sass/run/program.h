@@ -121,6 +121,7 @@ struct Step {
             Mode mode;
             const Value *fixed[N_INPUTS]; /* the inputs that are always the same known number */
             uint16_t inputs_to_read;      /* a bit for each of the others */
+            uint16_t plain_inputs;        /* those of them that are registers, as they are */
             /* In place of the step's own, where it has a guard. */
             void (*run)(const Issue *issue);
             int16_t guard;

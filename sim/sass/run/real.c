@@ -4,10 +4,6 @@
 
 #include "sass/isa/roles.h"
 
-enum {
-    ONE_BITS = 0x3f800000,
-};
-
 LANEWISE(float_add)
 {
     return float_result(as_float(in.a, mode) + as_float(in.b, mode), mode);
@@ -29,9 +25,19 @@ LANEWISE(float_multiply_add)
     return float_result(fmaf(as_float(in.a, mode), as_float(in.b, mode), as_float(in.c, mode)), mode);
 }
 
+/* Flipping the bits below a minus sign orders floats as signed integers, with -0 below +0. A NaN loses to a
+ * number, or with .NAN wins. */
 LANEWISE(float_min_max)
 {
-    return float_result((float) real_extreme(as_float(in.a, mode), as_float(in.b, mode), in.p, mode), mode);
+    uint32_t a = flush_float(in.a, mode), b = flush_float(in.b, mode), a_is_nan = is_nan_float(a),
+             b_is_nan = is_nan_float(b);
+    uint32_t a_is_less = (int32_t) (a ^ -(a >> 31) >> 1) < (int32_t) (b ^ -(b >> 31) >> 1);
+    uint32_t gives_nan =
+        select_word((mode.relation & RELATION_UNORDERED) != 0, a_is_nan | b_is_nan, a_is_nan & b_is_nan);
+
+    return (Out){ .low = select_word(
+                      gives_nan, CANONICAL_NAN,
+                      select_word(select_word(a_is_nan | b_is_nan, b_is_nan, a_is_less ^ in.p ^ 1), a, b)) };
 }
 
 LANEWISE(float_min_max_of_three)
@@ -73,7 +79,7 @@ LANEWISE(float_compare_to_number)
     uint32_t holds =
         compared(real_relation_holds(as_float(in.a, mode), as_float(in.b, mode), mode), in.p, mode).p;
 
-    return (Out){ .low = holds ? (mode.flags & FLAG_BF ? ONE_BITS : UINT32_MAX) : 0 };
+    return (Out){ .low = holds ? (mode.flags & FLAG_BF ? FLOAT_ONE : UINT32_MAX) : 0 };
 }
 
 /* FCHK sends a division to its slow path, which is right for all operands. This definition errs towards it.

@@ -1,6 +1,7 @@
 /* What the definitions of floating-point instructions share. */
 #pragma once
 
+#include "model/narrow_reals.h"
 #include "sass/run/definition.h"
 
 #include <float.h>
@@ -12,13 +13,16 @@
 #define REAL_COMPARISONS COMPARISONS "LTU EQU LEU GTU NEU GEU NUM NAN "
 
 enum {
+    FLOAT_ONE = 0x3f800000,
+    FLOAT_INFINITY = 0x7f800000,
     CANONICAL_NAN = 0x7fffffff,
 };
 
-static inline float
-flush(float x, Mode mode)
+/* With .FTZ, only the sign of a subnormal number is kept. */
+static inline uint32_t
+flush_float(uint32_t bits, Mode mode)
 {
-    return mode.flags & FLAG_FTZ && fabsf(x) < FLT_MIN ? copysignf(0, x) : x;
+    return bits & select_word(((~mode.flags & FLAG_FTZ) | (bits & FLOAT_INFINITY)) == 0, SIGN_BIT, ALL_BITS);
 }
 
 static inline float
@@ -26,21 +30,27 @@ as_float(uint32_t bits, Mode mode)
 {
     float x;
 
+    bits = flush_float(bits, mode);
     memcpy(&x, &bits, sizeof x);
-    return flush(x, mode);
+    return x;
 }
 
+static inline uint32_t
+is_nan_float(uint32_t bits)
+{
+    return (bits & ~SIGN_BIT) > FLOAT_INFINITY;
+}
+
+/* Positive floats are in the order of their bits. */
 static inline Out
 float_result(float x, Mode mode)
 {
-    Out out = { .low = CANONICAL_NAN };
+    uint32_t bits;
 
-    if (mode.flags & FLAG_SAT)
-        x = x > 0 ? fminf(x, 1) : 0;
-    x = flush(x, mode);
-    if (!isnan(x))
-        memcpy(&out.low, &x, sizeof x);
-    return out;
+    memcpy(&bits, &x, sizeof bits);
+    bits = select_word((mode.flags & FLAG_SAT) != 0,
+                       select_word(bits > FLOAT_INFINITY, 0, MIN(bits, FLOAT_ONE)), bits);
+    return (Out){ .low = select_word(is_nan_float(bits), CANONICAL_NAN, flush_float(bits, mode)) };
 }
 
 static inline double
