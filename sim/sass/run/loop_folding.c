@@ -249,7 +249,7 @@ loop_folder_visit(LoopFolder *folder, const Warp *warp, LaneGroup group)
     loop->n_visits++;
     if (!folder->warp && loop->n_visits > (uint64_t) 2 * cluster->n_warps << loop->n_failures)
         begin_attempt(folder, warp, group);
-    else if (warp == folder->warp && group.next == folder->head)
+    else if (folder->warp && warp == folder->warp && group.next == folder->head)
         finish_trip(folder, group);
     return warp == folder->warp && group.next == folder->head;
 }

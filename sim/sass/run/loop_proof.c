@@ -341,7 +341,7 @@ periods_of_address(const Issue *issue, unsigned id, Change change, uint32_t lane
     int unit =
         instruction_does(issue->step->instruction, ACTION_COPY) ? GLOBAL_BASE_ALIGNMENT_BYTES : SECTOR_BYTES;
 
-    if ((change.growing & lanes) != lanes || stride % unit != 0)
+    if ((change.growing & lanes) != lanes || stride == 0 || stride % unit != 0)
         return 0;
     FOR_EACH_LANE (lane, lanes) {
         uint32_t address = issue->warp->registers[id].lanes[lane];
