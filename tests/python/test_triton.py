@@ -33,6 +33,7 @@ def test_unchanged_launches_are_priced():
     assert [kernel.grid for kernel in run.report.kernels] == [[3, 1, 1], [2, 2, 1]]
     assert "triton_kernels.py:" in run.report.kernels[0].sites[0].at
     assert wavefronts(banksim.predict(run.launches[1])) == 4 * TRANSPOSE
+    assert all(kernel.time_us > 0 for kernel in run.report.kernels)
     assert "torch" not in sys.modules
 
 
