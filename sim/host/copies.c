@@ -34,7 +34,7 @@ copy_is_valid(const DeviceMemory *memory, const HostCopy *copy)
 }
 
 /* NULL for the program's own memory. */
-static const Allocation *
+static Allocation *
 allocation_of(const HostRun *run, const HostCopy *copy, const HostRows *rows)
 {
     return device_spans(run->memory, rows->address) ? device_find(run->memory, rows->address, copy->row_bytes)
@@ -52,11 +52,20 @@ fill_row(const HostCopy *copy, uint8_t *row)
 
 /* Once the program has seen results that were not computed, any data of its own may rest on them. */
 static void
+mark_late_copy(DeviceMemory *memory, Allocation *target, uint64_t address, uint64_t size_bytes)
+{
+    bool lacks_other_results =
+        target->lacks_results && !target->holds_late_copy && size_bytes < target->size_bytes;
+
+    device_mark(memory, address, size_bytes, false);
+    target->holds_late_copy = !lacks_other_results;
+}
+
+static void
 copy_row(HostRun *run, const HostCopy *copy, uint64_t to, uint64_t from)
 {
     DeviceMemory *memory = run->memory;
-    const Allocation *target = allocation_of(run, copy, &copy->to),
-                     *source = allocation_of(run, copy, &copy->from);
+    Allocation *target = allocation_of(run, copy, &copy->to), *source = allocation_of(run, copy, &copy->from);
 
     if (source != NULL && source->lacks_results && (target == NULL || target->host_has_access) &&
         !run->read_uncomputed)
@@ -65,8 +74,10 @@ copy_row(HostRun *run, const HostCopy *copy, uint64_t to, uint64_t from)
         return;
     if (source != NULL && !source->host_has_access)
         device_copy_marks(memory, to, from, copy->row_bytes);
+    else if (copy->fill_bytes > 0 || !run->read_uncomputed)
+        device_mark(memory, to, copy->row_bytes, true);
     else
-        device_mark(memory, to, copy->row_bytes, copy->fill_bytes > 0 || !run->read_uncomputed);
+        mark_late_copy(memory, target, to, copy->row_bytes);
     if (copy->fill_bytes > 0)
         fill_row(copy, device_bytes(memory, to));
     else if (source != NULL)

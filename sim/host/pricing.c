@@ -113,6 +113,21 @@ goes_on(const GridEffort *effort, void *data)
            (trial->reads_data ? scale_to_grid(trial, effort->work) : effort->work) <= allowance(trial->run);
 }
 
+static gboolean
+mark_all_sites(Stream *stream, GError **error)
+{
+    static const char text[] = "its counts hold only if data that the program copied in does not rest on the "
+                               "results, which were not computed, that it had read before";
+    const GPtrArray *sites = stream_sites(stream);
+
+    for (guint i = 0; i < MAX(sites->len, 1); i++) {
+        if (!stream_add_note(stream, &(Note){ NOTE_UNKNOWN, sites->len > 0 ? sites->pdata[i] : NULL, text },
+                             error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* Leaves the trace empty if the run has given up. */
 static gboolean
 run_quick_path(Trial *trial, TraceSpan *trace, GError **error)
@@ -131,10 +146,14 @@ run_quick_path(Trial *trial, TraceSpan *trace, GError **error)
     watched.data = trial;
     if (!grid_interpret(trial->program, &watched, recording->stream, &effort, error))
         return FALSE;
+
+    bool rests_on_late_copy = run->memory->late_copy_was_read;
+
     update_trial(trial, &effort);
     run->pricing_budget_left -= MIN(run->pricing_budget_left, effort.work);
     return effort.blocks_done < count_clusters(trial) || gives_way_to_counting(trial) ||
            (global_run(trial->program->setup, &alone, effort, recording->stream, error) &&
+            (!rests_on_late_copy || mark_all_sites(recording->stream, error)) &&
             recording_keep(recording, trace, error));
 }
 
@@ -162,8 +181,8 @@ reads_data(const Program *program)
     return slice.spaces_kept & SPACE_GLOBAL;
 }
 
-gboolean
-price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
+static gboolean
+price_as_memory_is(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
 {
     g_autoptr(Program) program = program_decode(setup);
     Trial trial = { run, program, .sample_blocks = run->options.compiled.sample_blocks,
@@ -172,6 +191,7 @@ price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts
 
     trial.prefers_counting = may_count && trial.reads_data && count_clusters(&trial) > TRIAL_RUNS;
     run->memory->was_read = run->memory->host_memory_was_read = false;
+    run->memory->late_copy_was_read = false;
     launch->quick_trace = (TraceSpan){ 0 };
 
     gboolean done = run_quick_path(&trial, &launch->quick_trace, error) &&
@@ -187,4 +207,20 @@ price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts
         *tried = g_steal_pointer(&trial.counts);
     counts_free(trial.counts);
     return done;
+}
+
+/* A benchmark reads its reference's results, and then copies in a table that has nothing to do with them. So
+ * such data is used, and the sites are marked. But if it leads to an error, it did rest on those results. */
+gboolean
+price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
+{
+    run->memory->trusts_late_copies = true;
+
+    gboolean done = price_as_memory_is(run, launch, setup, tried, error);
+
+    run->memory->trusts_late_copies = false;
+    if (done || !run->memory->late_copy_was_read)
+        return done;
+    g_clear_error(error);
+    return price_as_memory_is(run, launch, setup, tried, error);
 }

@@ -237,6 +237,18 @@ library()
     by_pointer<<<1, 32>>>(out, output);
 }
 
+/* A load of 16 wavefronts, whose stride is copied in after the program has read the call's output. */
+static void
+late_copy()
+{
+    auto *volatile call = cublasSgemv_v2;
+    int *output = on_device(2), result;
+
+    CHECK(call(nullptr, 0, 1, 1, nullptr, out, 1, out, 1, nullptr, output, 1));
+    CHECK(cudaMemcpy(&result, output, sizeof result, cudaMemcpyDefault));
+    by_pointer<<<1, 32>>>(out, on_device(16));
+}
+
 static void
 show_device()
 {
@@ -313,6 +325,8 @@ run_part(const char *part)
         nodes();
     if (is("library"))
         library();
+    if (is("late"))
+        late_copy();
     if (is("cycles"))
         cycles();
     if (is("strides"))

@@ -207,6 +207,16 @@ test_library_calls_are_skipped(G_GNUC_UNUSED void **state)
     assert_contains(run->out, "calls into cuBLAS were skipped");
 }
 
+static void
+test_data_copied_in_later_is_used_and_marked(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(JsonNode) report = predict_part("late");
+
+    assert_int_equal(json_int_at(report, "total.wavefronts"), 1 + 16);
+    assert_false(json_flag_at(report, "complete"));
+    assert_contains(json_text_at(report, "unmodelled.0"), "hold only if");
+}
+
 #define APP                                                                                                  \
     "#include <cstdio>\n"                                                                                    \
     "__global__ void k(int *p) { __shared__ int s[32][N]; s[threadIdx.x][0] = 1; __syncthreads(); "          \
@@ -300,6 +310,7 @@ main(int argc, char **argv)
         cmocka_unit_test(test_early_ends_keep_their_launches),
         cmocka_unit_test(test_other_commands),
         cmocka_unit_test(test_library_calls_are_skipped),
+        cmocka_unit_test(test_data_copied_in_later_is_used_and_marked),
         cmocka_unit_test(test_source_is_built),
         cmocka_unit_test(test_the_guides_workflow_gates),
         cmocka_unit_test(test_refusals),

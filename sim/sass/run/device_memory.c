@@ -145,6 +145,7 @@ device_mark(DeviceMemory *memory, uint64_t address, uint64_t size_bytes, bool is
     device_note_write(allocation);
     if (!is_known || size_bytes == allocation->size_bytes)
         allocation->lacks_results = !is_known;
+    allocation->holds_late_copy &= is_known && size_bytes < allocation->size_bytes;
     allocation->is_approximate &= size_bytes < allocation->size_bytes;
     while (address < end && address % 4 != 0)
         mark_byte(memory, address++, is_known);
@@ -172,6 +173,7 @@ device_copy_marks(DeviceMemory *memory, uint64_t to, uint64_t from, uint64_t siz
     device_note_write(target);
     target->lacks_results = lacks_results;
     target->is_approximate = is_approximate;
+    target->holds_late_copy &= keeps_some && !source->lacks_results;
 }
 
 bool
@@ -199,7 +201,7 @@ device_hash(const DeviceMemory *memory, const Allocation *allocation)
         size_t size_bytes = MIN(PAGE_BYTES, end - page), n_words = (size_bytes + 3) / 4;
         const uint8_t *known = device_known_bytes(memory, page);
 
-        if (memcmp(known, none_known, n_words) != 0)
+        if (allocation->holds_late_copy || memcmp(known, none_known, n_words) != 0)
             hash = XXH3_64bits_withSeed(device_bytes(memory, page), size_bytes,
                                         XXH3_64bits_withSeed(known, n_words, hash + page));
     }

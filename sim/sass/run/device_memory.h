@@ -29,8 +29,9 @@ typedef struct {
     Contents contents;
     bool lacks_results;  /* its unknown bytes may be results that were not computed, and not just unwritten */
     bool is_approximate; /* it may hold results of special functions, whose last bits differ on a GPU */
-    unsigned uses;       /* a mask of Use, which a launch that computes adds to */
-    uint64_t digest;     /* stands for its contents; any write sets it back to 0 */
+    bool holds_late_copy; /* its unknown bytes came from a program that had read such results */
+    unsigned uses;        /* a mask of Use, which a launch that computes adds to */
+    uint64_t digest;      /* stands for its contents; any write sets it back to 0 */
 } Allocation;
 
 typedef struct {
@@ -43,6 +44,8 @@ typedef struct {
     /* The interpreter sets these two, so that the caller can tell whether a launch's price may be used again.
      */
     gboolean was_read, host_memory_was_read;
+    bool trusts_late_copies; /* their bytes then count as known */
+    gboolean late_copy_was_read;
 } DeviceMemory;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable to declare */

@@ -584,6 +584,10 @@ device_cell(DeviceMemory *device, uint64_t address, uint32_t load)
     for (unsigned byte = 0; byte < sizeof cell.number; byte++)
         if (*device_known_bytes(device, address) >> byte & 1)
             cell.unknown_bits &= ~(0xffU << 8 * byte);
+    if (cell.unknown_bits && allocation->holds_late_copy && device->trusts_late_copies) {
+        g_atomic_int_set(&device->late_copy_was_read, TRUE);
+        cell.unknown_bits = 0;
+    }
     return cell;
 }
 
