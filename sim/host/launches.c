@@ -127,12 +127,19 @@ host_run_setups(const HostRun *run)
     return setups;
 }
 
-static bool
-keeps_its_price(const HostRun *run, const Command *launch)
+/* The last price holds unless it rests on data, or the launch can now be counted. */
+static gboolean
+update_price(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
 {
-    return launch->quick_trace.size_bytes > 0 && !launch->rests_on_memory &&
-           !loaded_kernel_of(run, &launch->message.launch)->loaded->has_constants &&
-           !(launch->needs_counting && can_compute(run, launch->work));
+    uint64_t constants_digest =
+        digest_of_constants(run, loaded_kernel_of(run, &launch->message.launch)->loaded);
+
+    if (launch->quick_trace.size_bytes > 0 && !launch->rests_on_memory &&
+        launch->constants_digest == constants_digest &&
+        !(launch->needs_counting && can_compute(run, launch->work)))
+        return TRUE;
+    launch->constants_digest = constants_digest;
+    return price_quickly(run, launch, setup, tried, error);
 }
 
 static gboolean
@@ -142,8 +149,7 @@ perform_launch(HostRun *run, Command *launch, Performance *performance, GError *
     g_autoptr(RunCounts) tried = NULL;
     bool is_new = launch->work == 0, is_computed;
 
-    if (!performance->is_priced && !keeps_its_price(run, launch) &&
-        !price_quickly(run, launch, setup, &tried, error))
+    if (!performance->is_priced && !update_price(run, launch, setup, &tried, error))
         return FALSE;
     if (is_new) {
         g_ptr_array_add(run->distinct_launches, launch);

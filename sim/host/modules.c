@@ -42,6 +42,19 @@ variable_is_read_only(const ElfImage *image, const ElfSymbol *symbol)
     return is_constant(image, symbol) || g_str_has_prefix(symbol->name, "$str");
 }
 
+uint64_t
+digest_of_constants(const HostRun *run, const LoadedCubin *loaded)
+{
+    const ElfImage *image = cubin_image(loaded->cubin);
+    uint64_t digest = 0;
+
+    for (size_t i = 0; i < image->n_symbols; i++) {
+        if (loaded->addresses[i] != 0 && is_constant(image, &image->symbols[i]))
+            digest += device_find(run->memory, loaded->addresses[i], 1)->digest * (2 * i + 1);
+    }
+    return digest;
+}
+
 static gboolean
 place_variables(HostRun *run, LoadedCubin *loaded, GError **error)
 {
@@ -62,7 +75,6 @@ place_variables(HostRun *run, LoadedCubin *loaded, GError **error)
         if (allocation == NULL)
             return fail_input(error, "its variable %.80s does not fit in the GPU's memory", symbol->name);
         loaded->addresses[i] = allocation->address;
-        loaded->has_constants |= is_constant(image, symbol);
         device_mark(run->memory, allocation->address, symbol->size_bytes, true);
         if (initial != NULL)
             memcpy(device_bytes(run->memory, allocation->address), initial + symbol->value,

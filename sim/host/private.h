@@ -14,7 +14,6 @@
 typedef struct {
     Cubin *cubin;
     uint64_t *addresses;  /* by symbol index; 0 for a symbol that has no place in device memory */
-    bool has_constants;   /* __constant__ variables, whose reading leaves no mark */
     GHashTable *listings; /* Function -> Listing */
 } LoadedCubin;
 
@@ -95,6 +94,8 @@ const char *library_of_function(const char *name);
 void module_free(void *data);
 /* Whether kernels can only read it. */
 bool variable_is_read_only(const ElfImage *image, const ElfSymbol *symbol);
+/* Of the __constant__ variables, as run_command() last found them. Reading one leaves no other mark. */
+uint64_t digest_of_constants(const HostRun *run, const LoadedCubin *loaded);
 gboolean read_listing(LoadedKernel *kernel, GError **error);
 gboolean answer_load_module(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_find_variable(HostRun *run, Exchange *exchange, GError **error);
@@ -128,6 +129,7 @@ struct Command {
     bool uses_host_memory;
     /* Of a launch: what the quick path found when it last ran. */
     TraceSpan quick_trace; /* empty if it gave way to counting */
+    uint64_t constants_digest;
     bool rests_on_memory, needs_counting;
 };
 

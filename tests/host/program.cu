@@ -94,7 +94,7 @@ launches()
     CHECK(cudaLaunchCooperativeKernel((void *) by_value, 1, 32, arguments, 0, 0));
 }
 
-/* Loads of 4, 2, 8, 16, 32, 2, 4 and 1 wavefronts, whose strides lie in each kind of memory. */
+/* Loads of 4, 2, 4, 8, 16, 32, 2, 4 and 1 wavefronts, whose strides lie in each kind of memory. */
 static void
 memories()
 {
@@ -103,6 +103,8 @@ memories()
 
     by_variable<<<1, 32>>>(out);
     CHECK(cudaMemcpyToSymbol(constant_stride, &two, sizeof two));
+    by_constant<<<1, 32>>>(out);
+    CHECK(cudaMemcpyToSymbol(constant_stride, &rows[1][1], sizeof two));
     by_constant<<<1, 32>>>(out);
     by_pointer<<<1, 32>>>(out, stride);
     CHECK(cudaMallocHost(&pinned, sizeof *pinned));

@@ -29,7 +29,7 @@ test_launches_are_priced(G_GNUC_UNUSED void **state)
         int requests, wavefronts;
     } cases[] = {
         { "launches", 10, 5 + 2 + 2 + 4 + 8 + 16 },
-        { "memories", 16, 8 + 4 + 2 + 8 + 16 + 32 + 2 + 4 + 1 },
+        { "memories", 18, 9 + 4 + 2 + 4 + 8 + 16 + 32 + 2 + 4 + 1 },
         { "managed", 2, 1 + 8 },
         { "graphs", 12, 3 * (2 + 2 + 8) },
         { "nodes", 6, 3 + 4 + 2 + 4 },
