@@ -203,10 +203,11 @@ blocks_per_sm_of(const KernelVersion *kernel)
 static bool
 is_slower(const KernelVersion *old, const KernelVersion *edited)
 {
-    const double doubt = 1.05;
+    const double doubt = 1.05, noise = 1.001;
 
     if (old->time_us > 0 && edited->time_us > 0)
-        return edited->time_us * (edited->floor_us > old->floor_us * doubt ? doubt : 1) > old->time_us;
+        return edited->time_us * (edited->floor_us > old->floor_us * doubt ? doubt : 1) >
+               old->time_us * noise;
     return edited->floor_us > old->floor_us ||
            (edited->floor_us == old->floor_us && blocks_per_sm_of(edited) < blocks_per_sm_of(old));
 }
