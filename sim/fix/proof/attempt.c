@@ -4,6 +4,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "fix/proof/results.h"
+#include "sass/binary/toolchain.h"
 #include "timing/floors.h"
 #include "timing/kernel_time.h"
 
@@ -99,6 +100,23 @@ original_measure(Original *original)
     measure(original, original->source, before, original->kernels);
 }
 
+/* An absolute path in an #include, or in $CPATH, leads past the overlay to the user's own file. */
+static gboolean
+check_headers_replaced(const Attempt *attempt, GError **error)
+{
+    CompiledOptions options = source_compiled_options(attempt->source);
+
+    for (unsigned i = 0; i < attempt->patch->files->len; i++) {
+        const char *path = ((const EditedFile *) attempt->patch->files->pdata[i])->path;
+
+        if (!g_str_equal(path, source_options(attempt->original->source)->path) &&
+            toolchain_reads(&options, path))
+            return fail_input(
+                error, "%s is included by an absolute path, so its edited copy cannot be compiled", path);
+    }
+    return TRUE;
+}
+
 static gboolean
 open_edited(Attempt *attempt, GError **error)
 {
@@ -123,7 +141,7 @@ open_edited(Attempt *attempt, GError **error)
         options->progress = NULL;
     }
     attempt->source = source_open(options, error);
-    return attempt->source != NULL;
+    return attempt->source != NULL && check_headers_replaced(attempt, error);
 }
 
 /* Finds each of the original's kernels in the edited version. */

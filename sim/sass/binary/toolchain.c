@@ -5,6 +5,7 @@
 #include "sass/binary/build_cache.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -297,6 +298,28 @@ toolchain_check_macros(const CompiledOptions *options, char **defines, GError **
         if (!check_macro(options, preprocessed, marked[i], error))
             return FALSE;
     return TRUE;
+}
+
+/* A source that cannot be preprocessed may read anything. */
+bool
+toolchain_reads(const CompiledOptions *options, const char *path)
+{
+    g_autoptr(GPtrArray) command =
+        nvcc_command(options, "-M", (options->arch ? options->arch : arch_default())->name);
+
+    add_path(command, options->path);
+
+    g_autofree char *rule = run(command, NULL, NULL), *wanted = realpath(path, NULL);
+    g_auto(GStrv) words = g_regex_split_simple("(?<!\\\\)\\s+", rule ? rule : "", G_REGEX_RAW, 0);
+    bool reads = rule == NULL;
+
+    for (char **word = words; *word && !reads; word++) {
+        g_autofree char *name = g_strcompress(g_str_has_suffix(*word, "\\") ? "" : *word),
+                        *found = realpath(name, NULL);
+
+        reads = found && g_strcmp0(found, wanted) == 0;
+    }
+    return reads;
 }
 
 /* The path of PTX that ptxas can read: it takes CRLF, but neither a byte order mark nor CR alone. */

@@ -17,6 +17,9 @@ char *toolchain_instantiate(const CompiledOptions *options, const Scratch *scrat
 /* Refuses any of these "NAME=INTEGER" that a .cu source does not use, or defines for itself. */
 gboolean toolchain_check_macros(const CompiledOptions *options, char **defines, GError **error);
 
+/* Whether compiling a .cu source reads a file, under any name. */
+bool toolchain_reads(const CompiledOptions *options, const char *path);
+
 /* Links a relocatable cubin, as -rdc=true leaves it, and returns the new one's path. */
 char *toolchain_link(const Cubin *cubin, const Scratch *scratch, GError **error);
 
