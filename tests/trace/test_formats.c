@@ -3,6 +3,7 @@
 #include "support/support.h"
 #include "trace/batch.h"
 #include "trace/format/formats.h"
+#include "trace/format/text_code.h"
 #include "trace/format/text_lanes.h"
 
 #include <stdlib.h>
@@ -242,10 +243,52 @@ test_line_endings_split_across_reads(G_GNUC_UNUSED void **state)
     assert_int_equal(input_line_number(input), 6);
 }
 
+/* Returns how many cubins of that many pieces a reader takes before it refuses one. */
+static unsigned
+count_cubins_read(size_t piece_bytes, unsigned n_pieces)
+{
+    g_autofree guchar *zeros = g_malloc0(piece_bytes);
+    g_autofree char *piece = g_base64_encode(zeros, piece_bytes);
+    g_autoptr(GError) error = NULL;
+    CodeReader *reader = code_reader_new();
+    unsigned n = 0;
+
+    for (; n < 20000; n++) {
+        g_auto(LaunchCode) code = { 0 };
+        char line[] = "k";
+
+        for (unsigned i = 0; i < n_pieces && error == NULL; i++)
+            read_cubin_line(reader, piece, &error);
+        if (error != NULL)
+            break;
+        assert_true(read_code_line(reader, line, &code, NULL));
+    }
+    code_reader_free(reader);
+    assert_contains(error != NULL ? error->message : "", "limit");
+    return n;
+}
+
+static void
+test_the_cubins_of_a_trace_are_limited(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
+    g_auto(LaunchCode) code = { g_bytes_new("x", 1), g_strdup("k"), g_bytes_new(NULL, 0) };
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    assert_int_equal(count_cubins_read(1, 1), 16384);
+    assert_int_equal(count_cubins_read(1 << 20, 17), 0);
+    assert_int_equal(count_cubins_read(1 << 20, 16), 8);
+
+    g_ptr_array_add(written, g_bytes_new_take(g_malloc0(128 << 20), 128 << 20));
+    append_code_lines(text, &code, written);
+    assert_string_equal(text->str, "");
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_cubins_of_a_trace_are_limited),
         cmocka_unit_test(test_stored_versions_open_whole),
         cmocka_unit_test(test_conversion_loses_nothing),
         cmocka_unit_test(test_every_cut_and_flipped_byte_is_noticed),

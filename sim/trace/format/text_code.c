@@ -5,11 +5,15 @@
 
 enum {
     PIECE_BYTES = 48 << 10, /* of a cubin, on one line */
+    /* Of a whole trace. A reader holds them all, and a small .bst can unpack to very many. */
+    MAX_CUBINS = 1 << 14,
+    MAX_TOTAL_BYTES = 128 << 20,
 };
 
 struct CodeReader {
     GPtrArray *cubins;  /* GBytes */
     GByteArray *pieces; /* of the next one */
+    size_t total_bytes; /* of both */
 };
 
 static void
@@ -20,6 +24,14 @@ append_base64(GString *text, const guchar *bytes, size_t size)
     g_string_append(text, encoded);
 }
 
+static bool
+has_room(const GPtrArray *written, size_t size)
+{
+    for (guint i = 0; i < written->len; i++)
+        size += g_bytes_get_size(written->pdata[i]);
+    return written->len < MAX_CUBINS && size <= MAX_TOTAL_BYTES;
+}
+
 void
 append_code_lines(GString *text, const LaunchCode *code, GPtrArray *written)
 {
@@ -28,6 +40,8 @@ append_code_lines(GString *text, const LaunchCode *code, GPtrArray *written)
     guint number;
 
     if (!g_ptr_array_find(written, code->cubin, &number)) {
+        if (!has_room(written, size))
+            return;
         number = written->len;
         g_ptr_array_add(written, g_bytes_ref(code->cubin));
         for (size_t start = 0; start < size; start += PIECE_BYTES) {
@@ -79,6 +93,10 @@ read_cubin_line(CodeReader *reader, char *rest, GError **error)
         return fail_input(error, "expected bytes in base64 after cubin");
     if (reader->pieces->len + size > MAX_KEPT_CUBIN_BYTES)
         return fail_input(error, "a cubin is larger than the limit of %d MiB", MAX_KEPT_CUBIN_BYTES >> 20);
+    reader->total_bytes += size;
+    if (reader->cubins->len == MAX_CUBINS || reader->total_bytes > MAX_TOTAL_BYTES)
+        return fail_input(error, "more than the limit of %d cubins, or of %d MiB of them", MAX_CUBINS,
+                          MAX_TOTAL_BYTES >> 20);
     g_byte_array_append(reader->pieces, bytes, size);
     return TRUE;
 }

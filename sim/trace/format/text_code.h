@@ -3,7 +3,8 @@
 
 #include "trace/records.h"
 
-/* `written` holds a reference to each cubin that has been written, in the order of their numbers. */
+/* `written` holds a reference to each cubin that has been written, in the order of their numbers. Code
+ * that would take the trace past a reader's limits is left out. */
 void append_code_lines(GString *text, const LaunchCode *code, GPtrArray *written);
 
 typedef struct CodeReader CodeReader;
