@@ -43,6 +43,32 @@ sum_rows(float *out, const float *values, const int *ends)
     out[threadIdx.x] = partial[threadIdx.x ^ 1];
 }
 
+/* Each level is a loop whose trips end at a zero in `goes_on`. */
+template <int depth>
+__device__ void
+add_in_loops(float *sum, const volatile int *goes_on)
+{
+    if constexpr (depth == 0) {
+        atomicAdd(sum, 1.0F);
+    } else {
+        int trip = 0;
+
+        do
+            add_in_loops<depth - 1>(sum, goes_on);
+        while (goes_on[++trip * depth]);
+    }
+}
+
+extern "C" __global__ void
+nested_atomics(float *out, const int *goes_on)
+{
+    __shared__ float sum;
+
+    add_in_loops<6>(&sum, goes_on);
+    __syncthreads();
+    out[threadIdx.x] = sum;
+}
+
 extern "C" __global__ void
 divide(float *out, const float *in)
 {

@@ -16,8 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockRecorder, block_recorder_free)
 
 /* Of one cluster, by its number in the grid. */
 BlockSet box_of_cluster(const LaunchSetup *setup, uint64_t number);
-/* Runs a cluster, and records its first block. It stops after about `*work`
- * instructions and lines of that block, and sets it to what it took. `sharing` may be NULL. */
+/* Runs a cluster, and records its first block. It stops after about `*work` instructions and lines of that
+ * block, and sets it to what it took. */
 SampledBlock record_block(BlockRecorder *recorder, uint64_t cluster, Sharing *sharing, uint64_t *work);
 void sampled_block_clear(SampledBlock *block);
 

@@ -9,8 +9,12 @@ enum {
     /* Warps take short turns, so that all have come equally far when a block is cut. */
     TURN_STEPS = 128,
     PRICING_WORK = 8, /* of a new pattern of addresses, and again for each of its lines */
+    /* Each undecided loop around a retry loop repeats the retries again, so a nest grows exponentially. */
+    MAX_RETRY_EVENTS = 1 << 16,
     NO_PHASE = -1,
 };
+
+#define UNKNOWN_WORK "data that was not given decides how much work follows the branch"
 
 typedef struct {
     int running, completed; /* the current phase and the latest one to complete, or NO_PHASE */
@@ -60,8 +64,7 @@ append_event(BlockRecorder *recorder, const Warp *warp, WarpEvent event)
 
     recorder->work += n_lines + (requests->len > recorder->n_priced ? PRICING_WORK * (1 + n_lines) : 0);
     recorder->n_priced = requests->len;
-    if (recorder->sharing)
-        sharing_add_request(recorder->sharing, recorder->sample, &event);
+    sharing_add_request(recorder->sharing, recorder->sample, &event);
 }
 
 /* The event takes the warp's instructions up to `end`. */
@@ -188,7 +191,7 @@ on_tile(const Issue *issue, const TileOperands *tiles)
         return;
     }
     add_event(recorder, issue->warp, issue->step->index + 1, event);
-    if (recorder->sharing && op_is_tma(&issue->step->access->op))
+    if (op_is_tma(&issue->step->access->op))
         recorder->work += sharing_add_bulk_copy(recorder->sharing, issue, &tiles->a);
 }
 
@@ -227,7 +230,14 @@ add_retries(BlockRecorder *recorder, const Issue *issue)
         if (event->first <= start || first == 0)
             break;
     }
-    for (guint i = 0; i < (n_trips - 1) * (end - first); i++) {
+
+    uint64_t n_events = (uint64_t) (n_trips - 1) * (end - first);
+
+    if (n_events > MAX_RETRY_EVENTS) {
+        give_up(recorder, issue, UNKNOWN_WORK);
+        return;
+    }
+    for (guint i = 0; i < n_events; i++) {
         WarpEvent event = g_array_index(events, WarpEvent, first + i % (end - first));
 
         event.first = MAX(event.first, start);
@@ -242,7 +252,7 @@ on_skip(const Issue *issue)
     const GArray *path = recorder ? guessed_path_of(recorder, issue->step->index) : NULL;
 
     if (recorder && !path)
-        give_up(recorder, issue, "data that was not given decides how much work follows the branch");
+        give_up(recorder, issue, UNKNOWN_WORK);
     if (!path)
         return;
     recorder->sample->has_unknown_branches = true;

@@ -108,7 +108,6 @@ price_shared(const Arch *arch, const Pattern *pattern, SampledRequest *request)
         .bank_cycles = MAX(bank_cycles(op, cost.wavefronts, cost.cycles), ideal_bank_cycles + lost),
         .path_cycles = cost.cycles - lost,
         .latency_cycles = request_latency(op, &service),
-
     };
     service.cost.wavefronts = ideal_wavefronts;
     request->without_conflicts = (PipeCost){
