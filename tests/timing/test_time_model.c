@@ -161,9 +161,13 @@ test_unknown_trip_counts_give_no_time(G_GNUC_UNUSED void **state)
     g_autoptr(TimePrediction) loop = predict(line_launch("sum_rows", 4, 256, "_,_,_"));
     g_autoptr(TimePrediction) slow_paths = predict(line_launch("divide", 1, 32, "_,_"));
     g_autoptr(TimePrediction) nest = predict(line_launch("nested_atomics", 1, 32, "_,_"));
+    g_autoptr(TimePrediction) counted_by_data = predict(line_launch("atomics_by_count", 1, 32, "_,_"));
+    g_autoptr(TimePrediction) escaping = predict(line_launch("iterate_until_large", 1, 32, "_,_"));
 
     assert_contains(loop->why_unknown, "data that was not given");
     assert_contains(nest->why_unknown, "data that was not given");
+    assert_contains(counted_by_data->why_unknown, "data that was not given");
+    assert_contains(escaping->why_unknown, "data that was not given");
     assert_true(loop->as_is.us == 0);
     assert_null(slow_paths->why_unknown);
     assert_contains(slow_paths->assumption, "slow paths");

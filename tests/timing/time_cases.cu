@@ -91,3 +91,24 @@ main()
         column_sums<<<2, 256>>>(values, stride, 100);
     return cudaDeviceSynchronize();
 }
+
+extern "C" __global__ void
+atomics_by_count(float *out, const int *count)
+{
+    __shared__ float sum;
+
+    for (int i = 0; i < *count; i++)
+        atomicAdd(&sum, 1.0F);
+    __syncthreads();
+    out[threadIdx.x] = sum;
+}
+
+extern "C" __global__ void
+iterate_until_large(int *out, const float *in)
+{
+    int trips = 0;
+
+    for (float x = in [threadIdx.x]; x < 4; x = x * x + 0.5F)
+        trips++;
+    out[threadIdx.x] = trips;
+}

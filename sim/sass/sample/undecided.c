@@ -49,6 +49,38 @@ is_barrier(const Instruction *instruction)
     return instruction_does(instruction, ACTION_BARRIER) || instruction->opcode->signals;
 }
 
+static bool
+computes_reals(const Instruction *instruction)
+{
+    return word_is_among(instruction->opcode->name, "FADD FMUL FFMA FSETP DADD DMUL DFMA DSETP");
+}
+
+static bool
+loop_has(const Flow *flow, uint32_t end, bool (*is_wanted)(const Instruction *))
+{
+    const Instruction *instructions = flow->listing->instructions;
+
+    for (uint64_t i = instruction_target(&instructions[end]) / INSTRUCTION_BYTES; i < end; i++)
+        if (is_wanted(&instructions[i]))
+            return true;
+    return false;
+}
+
+/* A retry loop holds no other loop, and the loops of slow paths work on integers. Any other loop may be the
+ * kernel's real work. */
+static bool
+has_working_loop(const Flow *flow, const GArray *code)
+{
+    for (guint i = 0; i < code->len; i++) {
+        uint32_t end = g_array_index(code, uint32_t, i);
+
+        if (ends_loop(&flow->listing->instructions[end]) &&
+            loop_has(flow, end, loop_has(flow, end, is_compare_and_swap) ? ends_loop : computes_reals))
+            return true;
+    }
+    return false;
+}
+
 /* A search by breadth, in which a call counts as the longest step. */
 static GArray *
 shortest_path(const Flow *flow, uint32_t branch, uint32_t resume)
@@ -93,7 +125,7 @@ guess_path(const Flow *flow, uint32_t branch, const SkippedCode *skipped)
 
     for (guint i = 0; i < code->len; i++)
         repeats |= g_array_index(code, uint32_t, i) == branch;
-    if (has_instruction(flow, code, is_barrier))
+    if (has_instruction(flow, code, is_barrier) || has_working_loop(flow, code))
         return NULL;
     if (!loops && !repeats && !has_instruction(flow, code, is_call)) {
         GArray *both_ways = g_array_copy(skipped->instructions);
