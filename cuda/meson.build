@@ -59,5 +59,6 @@ if nvcc.found()
   if not get_option('tests').disabled()
     subdir('examples')
     subdir('timing')
+    subdir('scored')
   endif
 endif

@@ -174,6 +174,8 @@ report_put_time(JsonBuilder *json, const TimePrediction *time, const Gpu *gpu)
     json_open_object(json, "time");
     json_put_text(json, "basis", basis_name(BASIS_ESTIMATE));
     json_put_text(json, "rests_on", time_is_measured_on(gpu) ? "measurements" : "published figures");
+    json_put_real(json, "median_error", TIME_MEDIAN_ERROR_PERCENT / 100.0);
+    json_put_real(json, "worst_error", TIME_WORST_ERROR_PERCENT / 100.0);
     json_put_text(json, "bound_by", bound_name(time->as_is.bound));
     json_put_text(json, "bound_by_without_conflicts", bound_name(time->without_conflicts.bound));
     json_put_count(json, "l2_bytes", (uint64_t) time->l2_bytes);

@@ -97,10 +97,14 @@ describe_gain(const KernelProfile *kernel, const TimePrediction *time)
 char *
 describe_time_error(const Gpu *gpu)
 {
+    g_autofree char *error =
+        g_strdup_printf("On an H100 they were off by %d%% in the median, and by %d%% at worst.",
+                        TIME_MEDIAN_ERROR_PERCENT, TIME_WORST_ERROR_PERCENT);
+
     if (time_is_measured_on(gpu))
-        return g_strdup("Times are estimates for one launch among repeats.");
+        return g_strconcat("Times are estimates for one launch among repeats. ", error, NULL);
     return g_strdup_printf(
-        "Times are estimates that rest on the %s's published figures and an H100's latencies. "
+        "Times are estimates that rest on the %s's published figures and an H100's latencies. %s "
         "`banksim validate --time` checks them on your GPU.",
-        gpu->name);
+        gpu->name, error);
 }

@@ -3,6 +3,14 @@
 
 #include "timing/kernel_time.h"
 
+/* The error of the time model on kernels that played no part in building it.
+ * Measured: H100; docs/internals/accuracy.md. tests/timing/test_scored.c keeps them true of our own kernels.
+ */
+enum {
+    TIME_MEDIAN_ERROR_PERCENT = 6,
+    TIME_WORST_ERROR_PERCENT = 33,
+};
+
 /* Maps each KernelProfile to its TimePrediction. It also fills in the profile's `time_lost_us`, and ranks its
  * sites by that. NULL without a GPU, and for a layout, which has no code to time. `options` may be NULL. */
 GHashTable *profile_times(Source *source, Profile *profile, const TimeOptions *options);

@@ -17,6 +17,7 @@ if nvcc.found()
     test('timing-' + name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: recorded,
       include_directories: '..'), args: cubins, kwargs: from_root)
   endforeach
+  test('timing-scored', executable('test_scored', 'test_scored.c', dependencies: support), args: scored_cubin, kwargs: from_root)
 endif
 
 if is_variable('runtime_library')

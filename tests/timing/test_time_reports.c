@@ -37,6 +37,7 @@ test_text_says_what_a_fix_gains(G_GNUC_UNUSED void **state)
     assert_contains(exposed->out, "× faster; then ");
     assert_contains(exposed->out, "time lost");
     assert_contains(exposed->out, "Times are estimates");
+    assert_contains(exposed->out, "% at worst");
     assert_null(strstr(exposed->out, "published"));
     assert_contains(other_gpu->out, "rest on the h200's published figures");
     assert_null(strstr(no_gpu->out, "time"));
@@ -59,6 +60,16 @@ test_json_and_csv_agree(G_GNUC_UNUSED void **state)
     assert_string_equal(json_text_at(kernel, "time.basis"), "estimate");
     assert_contains(csv->out, ",time_lost_us,kernel_time_us,");
     assert_contains(csv->out, fields);
+}
+
+static void
+test_kernels_rank_by_time_lost(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", SOURCE, "--run", "--gpu", "h100");
+
+    assert_status(run, 0);
+    if (!g_regex_match_simple("time lost\n +2 +exposed +2 .* µs +\\S+ µs\n +1 +hidden +1 ", run->out, 0, 0))
+        fail_msg("%s", run->out);
 }
 
 static void
@@ -143,11 +154,9 @@ int
 main(G_GNUC_UNUSED int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_text_says_what_a_fix_gains),
-        cmocka_unit_test(test_json_and_csv_agree),
-        cmocka_unit_test(test_sweep_has_times),
-        cmocka_unit_test(test_timeline_shows_the_waits),
-        cmocka_unit_test(test_page_has_the_time),
+        cmocka_unit_test(test_text_says_what_a_fix_gains), cmocka_unit_test(test_json_and_csv_agree),
+        cmocka_unit_test(test_kernels_rank_by_time_lost),  cmocka_unit_test(test_sweep_has_times),
+        cmocka_unit_test(test_timeline_shows_the_waits),   cmocka_unit_test(test_page_has_the_time),
         cmocka_unit_test(test_devices_find_their_gpu),
     };
 
