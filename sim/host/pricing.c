@@ -181,8 +181,20 @@ reads_data(const Program *program)
     return slice.spaces_kept & SPACE_GLOBAL;
 }
 
+/* Copies of unknown size do not count, since they change no wavefronts. */
+static bool
+has_unknown_addresses(const Program *program, const RunCounts *counts)
+{
+    for (uint32_t i = 0; i < counts->n_instructions; i++) {
+        if (counts->gaps[GAP_UNKNOWN][i].count > 0)
+            return leaves_out_requests(program, counts);
+    }
+    return false;
+}
+
 static gboolean
-price_as_memory_is(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
+price_as_memory_is(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried,
+                   bool *has_unknowns, GError **error)
 {
     g_autoptr(Program) program = program_decode(setup);
     Trial trial = { run, program, .sample_blocks = run->options.compiled.sample_blocks,
@@ -203,24 +215,43 @@ price_as_memory_is(HostRun *run, Command *launch, const LaunchSetup *setup, RunC
     launch->uses_host_memory |= run->memory->host_memory_was_read;
     launch->needs_counting =
         may_count && (launch->quick_trace.size_bytes == 0 || leaves_out_requests(program, trial.counts));
+    *has_unknowns = done && has_unknown_addresses(program, trial.counts);
     if (done && launch->needs_counting)
         *tried = g_steal_pointer(&trial.counts);
     counts_free(trial.counts);
     return done;
 }
 
+static bool
+has_late_copies(const HostRun *run)
+{
+    FOR_EACH_ALLOCATION (allocation, run->memory) {
+        if (allocation->holds_late_copy)
+            return true;
+    }
+    return false;
+}
+
 /* A benchmark reads its reference's results, and then copies in a table that has nothing to do with them. So
- * such data is used, and the sites are marked. But if it leads to an error, it did rest on those results. */
+ * a launch that needs such data gets it, and its sites are marked. If that leads to an error, the data did
+ * rest on those results. */
 gboolean
 price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried, GError **error)
 {
+    bool has_unknowns;
+
+    if (!price_as_memory_is(run, launch, setup, tried, &has_unknowns, error))
+        return FALSE;
+    if (!has_unknowns || !launch->rests_on_memory || launch->quick_trace.size_bytes == 0 ||
+        !has_late_copies(run))
+        return TRUE;
+
+    Command trusting = *launch;
+
     run->memory->trusts_late_copies = true;
-
-    gboolean done = price_as_memory_is(run, launch, setup, tried, error);
-
+    if (price_as_memory_is(run, &trusting, setup, NULL, &has_unknowns, NULL) &&
+        run->memory->late_copy_was_read)
+        launch->quick_trace = trusting.quick_trace;
     run->memory->trusts_late_copies = false;
-    if (done || !run->memory->late_copy_was_read)
-        return done;
-    g_clear_error(error);
-    return price_as_memory_is(run, launch, setup, tried, error);
+    return TRUE;
 }
