@@ -110,8 +110,8 @@ test_kernel_times(void **state)
     assert_contains(data, "1 1390 1350 1208\n2 4 0 1\n");
     browser_open(*state, scratch_file("times.svg", text));
     assert_page(*state, crowded_labels, "");
-    /* Four marks in the legend, and one for each floor that is known. */
-    assert_page(*state, "all('g > use').filter((mark) => mark.hasAttribute('transform')).length", "8");
+    /* Three marks in the legend, and one for each prediction and floor that is known. */
+    assert_page(*state, "all('g > use').filter((mark) => mark.hasAttribute('transform')).length", "6");
 }
 
 int
