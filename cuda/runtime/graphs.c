@@ -120,7 +120,8 @@ fill_node(const struct cudaMemsetParams *how, cudaStream_t stream)
         UNUSED cudaStream_t stream = &(struct CUstream_st){ .graph = (Graph *) graph };                      \
         cudaError_t status = graph != NULL ? (call) : remember(cudaErrorInvalidValue);                       \
                                                                                                              \
-        *node = status == cudaSuccess ? (cudaGraphNode_t) ((Graph *) graph)->n_operations : NULL;            \
+        *node = graph != NULL && status == cudaSuccess ? (cudaGraphNode_t) ((Graph *) graph)->n_operations   \
+                                                       : NULL;                                               \
         return status;                                                                                       \
     }
 
@@ -166,9 +167,11 @@ cudaGraphExecKernelNodeSetParams(cudaGraphExec_t instance, cudaGraphNode_t node,
 {
     Graph *graph = (Graph *) instance;
     size_t index = (size_t) node - 1;
-    cudaError_t status = graph != NULL && index < graph->n_operations
-                             ? launch_node(how, &(struct CUstream_st){ .graph = graph })
-                             : remember(cudaErrorInvalidValue);
+
+    if (graph == NULL || index >= graph->n_operations)
+        return remember(cudaErrorInvalidValue);
+
+    cudaError_t status = launch_node(how, &(struct CUstream_st){ .graph = graph });
 
     if (status != cudaSuccess)
         return status;

@@ -82,7 +82,7 @@ add_guest(WarpRoom *room, Cluster *cluster)
 
     *guest = (Guest){ cluster, cluster->warps };
     g_hash_table_insert(room->guests, cluster, guest);
-    if (!room->warps) {
+    if (!room->inside) {
         room->warps = cluster->warps;
         room->inside = guest;
         return guest;
@@ -103,7 +103,8 @@ warp_room_enter(WarpRoom *room, Cluster *cluster)
     guest = guest ? guest : add_guest(room, cluster);
     if (guest == room->inside)
         return;
-    save(room->inside);
+    if (room->inside)
+        save(room->inside);
     restore(guest, room->warps, true);
     room->inside = guest;
 }
@@ -114,7 +115,7 @@ warp_room_free(WarpRoom *room)
     GHashTableIter guests;
     Guest *guest;
 
-    if (g_hash_table_size(room->guests) > 1)
+    if (room->inside && room->inside->saved)
         save(room->inside);
     g_hash_table_iter_init(&guests, room->guests);
     while (g_hash_table_iter_next(&guests, NULL, (void **) &guest)) {
