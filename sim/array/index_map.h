@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array/cute.h"
+#include "base/rounding.h"
 
 enum {
     MAX_INDEX_BITS = 18,
@@ -100,10 +101,4 @@ index_map_apply(const IndexMap *map, uint32_t index, unsigned copy)
         return (index / map->run * map->ways + copy % map->ways) * map->run + index % map->run;
     }
     return placed;
-}
-
-static inline uint32_t
-round_up(uint32_t value, uint32_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
 }

@@ -86,7 +86,7 @@ write_extent(const ParsedLayout *program, GString *text, const Variable *variabl
     else
         g_string_insert(text, end_of(open),
                         unit_printf(program->unit, "%" G_GUINT64_FORMAT,
-                                    align_up(MAX(size_bytes, 1), row_bytes) / row_bytes + more_elements));
+                                    round_up(MAX(size_bytes, 1), row_bytes) / row_bytes + more_elements));
 }
 
 static const Variable *

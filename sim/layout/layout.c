@@ -26,7 +26,7 @@ describe_array(const ParsedLayout *program, const SharedArray *array, uint32_t u
     for (unsigned i = 1; i < record.rank; i++)
         row_bytes *= record.shape[i];
     if (program->dynamic_bytes == 0)
-        record.size_bytes = MIN(align_up(MAX(unsized_bytes, 1), row_bytes), record.size_bytes);
+        record.size_bytes = MIN(round_up(MAX(unsized_bytes, 1), row_bytes), record.size_bytes);
     record.shape[0] = record.size_bytes / row_bytes;
     record.rank = record.size_bytes % row_bytes == 0 ? record.rank : 0;
     return record;
@@ -47,7 +47,7 @@ begin_launch(const ParsedLayout *program, const GridRun *run, Stream *stream, GE
         const SharedArray *array = ((const Variable *) program->arrays->pdata[i])->shared;
 
         records[i] = describe_array(program, array, run->unsized_bytes);
-        launch.shared_bytes = align_up(launch.shared_bytes, array->alignment_bytes) + records[i].size_bytes;
+        launch.shared_bytes = round_up(launch.shared_bytes, array->alignment_bytes) + records[i].size_bytes;
         unclaimed_bytes -= array->is_extern ? MIN(unclaimed_bytes, records[i].size_bytes) : 0;
     }
     launch.shared_bytes += unclaimed_bytes;

@@ -136,7 +136,7 @@ type_reference_to(Unit *unit, const Type *referred)
 void
 type_place_member(Type *record, Member *member, uint32_t alignment_bytes)
 {
-    member->offset_bytes = record->is_union ? 0 : align_up(record->size_bytes, alignment_bytes);
+    member->offset_bytes = record->is_union ? 0 : round_up(record->size_bytes, alignment_bytes);
     record->size_bytes = MAX(record->size_bytes, member->offset_bytes + member->type->size_bytes);
     record->alignment_bytes = MAX(record->alignment_bytes, alignment_bytes);
     record->holds_followed |= member->type->holds_followed;

@@ -1,6 +1,7 @@
 /* C's types, as far as addresses need them. Integers and pointers are followed; all else is data. */
 #pragma once
 
+#include "base/rounding.h"
 #include "layout/unit.h"
 #include "model/wmma.h"
 
@@ -74,10 +75,4 @@ static inline bool
 type_is_followed(const Type *type)
 {
     return type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER;
-}
-
-static inline uint64_t
-align_up(uint64_t value, uint64_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
 }

@@ -1,6 +1,7 @@
 /* The allocation sizes are those of the toolkit's cuda_occupancy.h, which the tests compare with. */
 #include "model/occupancy.h"
 
+#include "base/rounding.h"
 #include "model/sm.h"
 
 enum {
@@ -8,12 +9,6 @@ enum {
     REGISTER_GRANULE = 256, /* per warp */
     LAUNCH_CHECK_PARTITIONS = 4,
 };
-
-static unsigned
-round_up(unsigned number, unsigned granule)
-{
-    return (number + granule - 1) / granule * granule;
-}
 
 static unsigned
 blocks_by_registers(const Sm *sm, unsigned warps, unsigned registers)

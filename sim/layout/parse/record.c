@@ -180,7 +180,7 @@ parse_record_body(Parser *p, Type record, const Token *tag)
     uint32_t alignment_bytes = parse_attributes(p);
     record.members = unit_adopt(p->unit, g_array_free(members, FALSE));
     record.alignment_bytes = MAX(record.alignment_bytes, alignment_bytes);
-    record.size_bytes = align_up(MAX(record.size_bytes, 1), record.alignment_bytes);
+    record.size_bytes = round_up(MAX(record.size_bytes, 1), record.alignment_bytes);
     return record;
 }
 

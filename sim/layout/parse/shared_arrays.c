@@ -184,7 +184,7 @@ place_shared_arrays(Parser *p)
             array->mapping != NULL && (mapping_tma_bytes(array->mapping) != 0 || program->has_tiles)
                 ? SWIZZLE_ALIGNMENT_BYTES
                 : BANK_ROW_BYTES;
-        uint64_t base_bytes = align_up(end_bytes, MAX(alignment_bytes, array->alignment_bytes));
+        uint64_t base_bytes = round_up(end_bytes, MAX(alignment_bytes, array->alignment_bytes));
 
         if (array->is_unsized) {
             array->logical_bytes = program->dynamic_bytes != 0
