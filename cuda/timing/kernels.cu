@@ -1,5 +1,5 @@
-/* Kernels whose time is set beside their floors in docs/timing.md. Each family computes one result, and its
- * members differ only in the pitch of a shared tile. */
+/* Kernels whose time is set beside their floors in docs/internals/accuracy.md. Each family computes one
+ * result, and its members differ only in the pitch of a shared tile. */
 
 /* C = A * transpose(B), one element a thread. Launch: grid (n / 32, n / 32), block (32, 32). */
 template <int PITCH> __global__ void __launch_bounds__(1024, 2) matmul(float *c, const float *in, int n)

@@ -1,4 +1,4 @@
-/* An array's layout("..."): where each of its elements lies. docs/fix.md lists the spellings.
+/* An array's layout("..."): where each of its elements lies. docs/reference/layouts.md lists the spellings.
  *
  * A logical offset is that of a byte in the plain row-major array of the declared shape. A placed offset is
  * where that byte lies, from the array's base. */

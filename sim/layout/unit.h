@@ -6,7 +6,7 @@
 
 #include "layout/layout.h"
 
-/* docs/layouts.md states these. */
+/* docs/reference/layouts.md states these. */
 enum {
     MAX_TOKENS = 1 << 20, /* in the text, and again in all that its macros expand to */
     MAX_NESTING = 200,    /* of brackets, statements, macro arguments and calls */

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* Measured: H100 80GB HBM3, traces/h100-requests.trace. docs/hardware.md lists the published sources. */
+/* Measured: H100 80GB HBM3, traces/h100-requests.trace. docs/internals/hardware.md lists the published
+ * sources. */
 static const Basis all_measured[N_EVIDENCE] = {
     [EVIDENCE_LOADS] = BASIS_MEASURED,
     [EVIDENCE_PAIRING] = BASIS_MEASURED,

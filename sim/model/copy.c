@@ -1,4 +1,4 @@
-/* cp.async has two prices, and docs/cp-async.md gives the evidence for both.
+/* cp.async has two prices, and docs/internals/hardware.md gives the evidence for both.
  *
  * Its wavefronts and conflicts are those that NVIDIA's profilers show for the instruction. They work them out
  * from the addresses, and so do we. Its cycles are what the shared-memory pipe was seen to spend, which can

@@ -1,8 +1,8 @@
 /* A request is served in phases, fixed groups of consecutive lanes. A phase takes as many wavefronts as the
  * most distinct words it needs from one bank. Phases never exchange work.
  *
- * Every rule here is measured on an H100 in traces/h100-requests.trace; docs/accuracy.md shows how many of
- * those requests go wrong without each. */
+ * Every rule here is measured on an H100 in traces/h100-requests.trace; docs/internals/requests.md shows how
+ * many of those requests go wrong without each. */
 #include "model/cost.h"
 
 #include "model/copy.h"

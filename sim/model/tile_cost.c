@@ -20,7 +20,7 @@ whole_rows(const Op *op, const TileOperands *operands, Basis basis)
 /* An SM multiplies 64 rows by 2 columns in a cycle on Hopper, and 128 rows on Blackwell. K does not matter:
  * the rate grows with it for narrow and sparse types.
  * Measured: H100, the same file.
- * Published: the B200's 4,096 BF16 multiply-adds a cycle; docs/hardware.md has the source. */
+ * Published: the B200's 4,096 BF16 multiply-adds a cycle; docs/internals/hardware.md has the source. */
 static unsigned
 tensor_cycles(const Op *op, MmaShape shape)
 {

@@ -18,7 +18,7 @@ parsed(const char *mnemonic)
     return op;
 }
 
-/* The tiles of docs/cp-async.md, as measured in traces/h100-cp-async-tiles.trace. */
+/* The tiles of docs/internals/hardware.md, as measured in traces/h100-cp-async-tiles.trace. */
 static void
 test_tiles(G_GNUC_UNUSED void **state)
 {

@@ -8,7 +8,7 @@
 #include "layout/run/domain.h"
 #include "layout/run/recorder.h"
 
-/* docs/layouts.md states these. */
+/* docs/reference/layouts.md states these. */
 #define MAX_WORK (UINT64_C(1) << 28)                /* operations run, each for a whole warp */
 #define MAX_UNCOUNTED_LOOP_WORK (UINT64_C(1) << 24) /* those of one loop whose step count is not known */
 #define MAX_LOOP_STEPS (UINT64_C(1) << 30)          /* of one loop */

@@ -1,5 +1,5 @@
-/* The layout of a .bst file, which docs/traces.md specifies: a header, then chunks, the last of them an end
- * mark. */
+/* The layout of a .bst file, which docs/reference/formats.md specifies: a header, then chunks, the last of
+ * them an end mark. */
 #pragma once
 
 #include "trace/batch.h"

@@ -1,4 +1,4 @@
-/* The stream's two file formats, which docs/traces.md specifies. */
+/* The stream's two file formats, which docs/reference/formats.md specifies. */
 #pragma once
 
 #include "base/input.h"
