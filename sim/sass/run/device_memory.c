@@ -1,6 +1,7 @@
 #include "sass/run/device_memory.h"
 
 #include "base/error.h"
+#include "base/rounding.h"
 
 #include <errno.h>
 #include <string.h>
@@ -50,12 +51,6 @@ device_memory_free(DeviceMemory *memory)
         close(memory->file);
     g_array_unref(memory->allocations);
     g_free(memory);
-}
-
-static uint64_t
-round_up(uint64_t number, uint64_t multiple)
-{
-    return (number + multiple - 1) / multiple * multiple;
 }
 
 Allocation *
