@@ -66,10 +66,12 @@ kernel_table_print(const Profile *profile, const GPtrArray *ranked, const Report
     g_autoptr(Table) table = table_new(headings);
     guint n_shown = options->show_all ? ranked->len : MIN(ranked->len, SHOWN_KERNELS);
     Totals hidden = { 0 };
+    unsigned n_untimed = 0;
 
     for (guint i = 0; i < ranked->len; i++) {
         const KernelGroup *kernel = ranked->pdata[i];
 
+        n_untimed += kernel->total.requests > 0 && group_time_us(kernel, options->times) <= 0;
         if (i < n_shown)
             add_row(table, kernel, profile, options);
         else
@@ -80,4 +82,6 @@ kernel_table_print(const Profile *profile, const GPtrArray *ranked, const Report
     if (n_shown < ranked->len)
         print("  and %s with %s and %s\n", counted(ranked->len - n_shown, "more kernel").text,
               counted(hidden.wavefronts, "wavefront").text, counted(hidden.conflicts, "conflict").text);
+    if (options->times != NULL && n_untimed > 0)
+        print("  No time is predicted for %s; --kernel says why.\n", counted(n_untimed, "kernel").text);
 }

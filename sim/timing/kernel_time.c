@@ -293,7 +293,9 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
     SmSetup setup = { sample, gpu, .left_out = options->left_out };
     g_autofree TimedInstruction *code = code_without_parts(&setup);
     g_autofree float *guessed_conflicts = guess_conflicts(sample, profile);
-    bool runs_twice = has_conflicts(sample) || options->timeline_cycles > 0;
+    /* A sample takes both ways of a branch on data, and may meet conflicts that the launch never had. */
+    bool is_conflict_free = profile->total.conflicts == 0 && kernel_is_complete(profile);
+    bool runs_twice = (has_conflicts(sample) && !is_conflict_free) || options->timeline_cycles > 0;
 
     setup.code = code;
     setup.clock_fraction =

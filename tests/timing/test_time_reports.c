@@ -73,6 +73,16 @@ test_kernels_rank_by_time_lost(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_the_table_of_kernels_says_what_has_no_time(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) with_gpu = banksim("predict", "traces/captures/examples.bst", "--gpu", "h100");
+    g_autoptr(Run) without = banksim("predict", "traces/captures/examples.bst");
+
+    assert_contains(with_gpu->out, "No time is predicted for 14 kernels");
+    assert_null(strstr(without->out, "No time"));
+}
+
+static void
 test_sweep_has_times(G_GNUC_UNUSED void **state)
 {
     g_autoptr(JsonNode) sweep = report_of(
@@ -154,9 +164,13 @@ int
 main(G_GNUC_UNUSED int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_text_says_what_a_fix_gains), cmocka_unit_test(test_json_and_csv_agree),
-        cmocka_unit_test(test_kernels_rank_by_time_lost),  cmocka_unit_test(test_sweep_has_times),
-        cmocka_unit_test(test_timeline_shows_the_waits),   cmocka_unit_test(test_page_has_the_time),
+        cmocka_unit_test(test_text_says_what_a_fix_gains),
+        cmocka_unit_test(test_json_and_csv_agree),
+        cmocka_unit_test(test_kernels_rank_by_time_lost),
+        cmocka_unit_test(test_the_table_of_kernels_says_what_has_no_time),
+        cmocka_unit_test(test_sweep_has_times),
+        cmocka_unit_test(test_timeline_shows_the_waits),
+        cmocka_unit_test(test_page_has_the_time),
         cmocka_unit_test(test_devices_find_their_gpu),
     };
 
