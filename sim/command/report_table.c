@@ -430,11 +430,12 @@ print_kernel(Details *details, const KernelProfile *kernel, bool brief)
     if (details->n_shapes > 1 && !brief)
         print_breakdown(&kernel->total, kernel_subtotals(kernel));
     print_sites(kernel, details->profile, options, brief);
-    if (options->gpu != NULL)
+    if (options->gpu != NULL) {
         global_table_print(kernel, options->show_all ? G_MAXUINT : SHOWN_GLOBAL_LINES, brief);
-    print_floors(kernel, options->gpu, known_time(options->times, kernel) != NULL);
-    if (options->times != NULL)
-        print_time(kernel, g_hash_table_lookup(options->times, kernel), options->gpu);
+        print_floors(kernel, options->gpu, known_time(options->times, kernel) != NULL);
+        if (options->times != NULL)
+            print_time(kernel, g_hash_table_lookup(options->times, kernel), options->gpu);
+    }
     print_notes(kernel, options->show_all ? G_MAXUINT : brief ? BRIEF_NOTES : SHOWN_NOTES);
 }
 
