@@ -21,6 +21,18 @@ check_result(Patch *result, GError **error)
     return patch != NULL;
 }
 
+static bool
+may_read_other_files(const char *bytes, size_t size)
+{
+    static const char *const directives[] = { "include", "import", "embed" };
+
+    for (size_t i = 0; bytes != NULL && i < G_N_ELEMENTS(directives); i++) {
+        if (memmem(bytes, size, directives[i], strlen(directives[i])) != NULL)
+            return true;
+    }
+    return false;
+}
+
 bool
 fuzz_edit(const char *bytes, size_t size)
 {
@@ -33,9 +45,7 @@ fuzz_edit(const char *bytes, size_t size)
     };
     static const ArrayStorage storages[] = { STORAGE_STATIC, STORAGE_EXTERN, STORAGE_POINTER };
     g_autoptr(GError) error = NULL;
-    /* The input must not make clang read other files. */
-    g_autoptr(Editor) editor = size > 0 && !memmem(bytes, size, "include", 7) &&
-                                       !memmem(bytes, size, "import", 6) && !memmem(bytes, size, "embed", 5)
+    g_autoptr(Editor) editor = size > 0 && !may_read_other_files(bytes, size)
                                    ? editor_for_text("k.cu", bytes, size, NULL, NULL)
                                    : NULL;
     bool accepted = false;

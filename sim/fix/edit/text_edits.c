@@ -161,11 +161,9 @@ edit_add(TextEdits *edits, SourceSpan span, int64_t amount, bool is_factor)
     bool is_sum = !span_has_operator(edits->source, inner, BELOW_SUM),
          is_bare = is_factor && inner.first == span.first;
     int64_t number;
+    bool ends_in_term = is_sum && !is_bare && inner.last > inner.first + 1 && token_is(inner.last - 1, "+");
 
-    if (span_is_number(inner, &number)) {
-        replace_number(edits, inner.last, number + amount);
-    } else if (is_sum && !is_bare && inner.last > inner.first + 1 && token_is(inner.last - 1, "+") &&
-               span_is_number(last, &number)) {
+    if (span_is_number(inner, &number) || (ends_in_term && span_is_number(last, &number))) {
         replace_number(edits, inner.last, number + amount);
     } else {
         g_autofree char *after = g_strdup_printf("%s %c %" G_GINT64_FORMAT "%s", is_sum ? "" : ")",
