@@ -351,10 +351,9 @@ describe(const AccessChange *change, Changed *changed, const Totals *now)
 
 /* Tries the widths from `first_bytes` to `last_bytes`, so that the smallest change wins a tie. */
 static void
-add_best_change(GPtrArray *changes, const Workload *workload, ChangeKind kind, unsigned first_bytes,
-                unsigned last_bytes, uint64_t cycles_to_beat, GHashTable *mappings)
+add_best_change(GPtrArray *changes, const Workload *workload, const Totals *now, ChangeKind kind,
+                unsigned first_bytes, unsigned last_bytes, uint64_t cycles_to_beat, GHashTable *mappings)
 {
-    Totals now = price_samples(workload, NULL).after;
     AccessChange *best = NULL;
 
     for (unsigned width = first_bytes;; width = first_bytes < last_bytes ? 2 * width : width / 2) {
@@ -367,7 +366,7 @@ add_best_change(GPtrArray *changes, const Workload *workload, ChangeKind kind, u
             cycles_to_beat = change.charged_cycles;
             change.kind = kind;
             change.width_bytes = width;
-            change.text = describe(&change, &changed, &now);
+            change.text = describe(&change, &changed, now);
             g_clear_pointer(&best, access_change_free);
             best = g_memdup2(&change, sizeof change);
         } else {
@@ -413,15 +412,16 @@ find_access_changes(const Workload *workload, const Fix *best, GHashTable *mappi
     if (!can_change_accesses(workload))
         return changes;
 
-    AccessChange moved = price_samples(workload, best);
+    AccessChange now = price_samples(workload, NULL);
+    AccessChange moved = best != NULL ? price_samples(workload, best) : now;
 
     /* A reduction in sequence needs no index arithmetic, so it is worth telling beside a perfect layout. */
-    add_best_change(changes, workload, CHANGE_REDUCTION, 0, 0, price_samples(workload, NULL).charged_cycles,
-                    mappings);
+    add_best_change(changes, workload, &now.after, CHANGE_REDUCTION, 0, 0, now.charged_cycles, mappings);
     if (moved.after.conflicts > 0) {
-        add_best_change(changes, workload, CHANGE_WIDEN, 2, WIDEST_BYTES, moved.charged_cycles, mappings);
-        add_best_change(changes, workload, CHANGE_NARROW, WIDEST_BYTES / 2, BANK_BYTES, moved.charged_cycles,
+        add_best_change(changes, workload, &now.after, CHANGE_WIDEN, 2, WIDEST_BYTES, moved.charged_cycles,
                         mappings);
+        add_best_change(changes, workload, &now.after, CHANGE_NARROW, WIDEST_BYTES / 2, BANK_BYTES,
+                        moved.charged_cycles, mappings);
     }
     g_ptr_array_sort(changes, compare_changes);
     return changes;
