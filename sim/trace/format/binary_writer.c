@@ -1,7 +1,6 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "trace/format/binary_format.h"
-#include "trace/format/text_code.h"
 #include "trace/format/text_lines.h"
 #include "trace/format/writer.h"
 
@@ -18,12 +17,8 @@ enum {
 };
 
 typedef struct {
-    TraceWriter base;
-    FILE *file;
+    LineWriter common;
     GMutex lock; /* batches may come from several threads */
-    GString *lines;
-    const Arch *written_arch;
-    GPtrArray *written_cubins;
     uint32_t n_chunks;
     /* Compressing takes longer than most sources do, so a pool does it, and writes the chunks in order. */
     Pool *pool;
@@ -72,7 +67,7 @@ compress_and_write(void *data, void *user_data)
         g_cond_wait(&writer->has_written, &writer->file_lock);
     g_mutex_unlock(&writer->file_lock);
 
-    bool has_failed = writer->failure == NULL && !write_stored(writer->file, header, stored, &failure);
+    bool has_failed = writer->failure == NULL && !write_stored(writer->common.file, header, stored, &failure);
 
     g_mutex_lock(&writer->file_lock);
     if (has_failed)
@@ -108,9 +103,10 @@ queue_chunk(BinaryWriter *writer, ChunkKind kind, void *plain, size_t size, GErr
 }
 
 static gboolean
-write_lines(BinaryWriter *writer, size_t threshold_bytes, GError **error)
+write_lines(LineWriter *common, size_t threshold_bytes, GError **error)
 {
-    const GString *lines = writer->lines;
+    BinaryWriter *writer = (BinaryWriter *) common;
+    GString *lines = common->lines;
 
     if (lines->len == 0 || lines->len < threshold_bytes)
         return TRUE;
@@ -124,23 +120,14 @@ write_lines(BinaryWriter *writer, size_t threshold_bytes, GError **error)
         if (!queue_chunk(writer, CHUNK_LINES, g_memdup2(text, size), size, error))
             return FALSE;
     }
-    g_string_truncate(writer->lines, 0);
+    g_string_truncate(lines, 0);
     return TRUE;
-}
-
-static gboolean
-begin_launch(Sink *sink, const Launch *launch, GError **error)
-{
-    BinaryWriter *writer = (BinaryWriter *) sink;
-
-    append_launch_line(writer->lines, launch, &writer->written_arch);
-    return write_lines(writer, PENDING_BYTES, error);
 }
 
 static gboolean
 write_site(Sink *sink, const Site *site, GError **error)
 {
-    BinaryWriter *writer = (BinaryWriter *) sink;
+    LineWriter *writer = (LineWriter *) sink;
 
     g_string_append(writer->lines, "site ");
     append_site(writer->lines, site, true);
@@ -149,56 +136,11 @@ write_site(Sink *sink, const Site *site, GError **error)
 }
 
 static gboolean
-write_array(Sink *sink, const Array *array, GError **error)
-{
-    BinaryWriter *writer = (BinaryWriter *) sink;
-
-    append_array_line(writer->lines, array);
-    return write_lines(writer, PENDING_BYTES, error);
-}
-
-static gboolean
 write_tile(Sink *sink, const Site *site, const TileRequest *request, GError **error)
 {
-    BinaryWriter *writer = (BinaryWriter *) sink;
+    LineWriter *writer = (LineWriter *) sink;
 
     append_tile_line(writer->lines, site, false, request);
-    return write_lines(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_note(Sink *sink, const Note *note, GError **error)
-{
-    BinaryWriter *writer = (BinaryWriter *) sink;
-
-    append_note_line(writer->lines, note);
-    return write_lines(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_global(Sink *sink, const GlobalAccess *access, GError **error)
-{
-    BinaryWriter *writer = (BinaryWriter *) sink;
-
-    append_global_line(writer->lines, access);
-    return write_lines(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_code(Sink *sink, const LaunchCode *code, GError **error)
-{
-    BinaryWriter *writer = (BinaryWriter *) sink;
-
-    append_code_lines(writer->lines, code, writer->written_cubins);
-    return write_lines(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-end_launch(Sink *sink, const Launch *launch, GError **error)
-{
-    BinaryWriter *writer = (BinaryWriter *) sink;
-
-    append_launch_totals(writer->lines, launch);
     return write_lines(writer, PENDING_BYTES, error);
 }
 
@@ -212,7 +154,7 @@ write_batch(Sink *sink, const Batch *batch, GError **error)
     size_t size = sizeof header;
 
     (void) locker;
-    if (!write_lines(writer, 0, error))
+    if (!write_lines(&writer->common, 0, error))
         return FALSE;
     for (Column column = 0; column < N_COLUMNS; column++) {
         if (batch->columns[column] != NULL) {
@@ -240,8 +182,8 @@ finish(TraceWriter *base, GError **error)
 {
     BinaryWriter *writer = (BinaryWriter *) base;
 
-    return write_lines(writer, 0, error) && queue_chunk(writer, CHUNK_END, g_strdup(""), 0, error) &&
-           await_writes(writer, 0, error) && flush_file(writer->file, error);
+    return write_lines(&writer->common, 0, error) && queue_chunk(writer, CHUNK_END, g_strdup(""), 0, error) &&
+           await_writes(writer, 0, error) && flush_file(writer->common.file, error);
 }
 
 static void
@@ -254,8 +196,7 @@ free_writer(TraceWriter *base)
     g_mutex_clear(&writer->file_lock);
     g_cond_clear(&writer->has_written);
     g_clear_error(&writer->failure);
-    g_string_free(writer->lines, TRUE);
-    g_ptr_array_unref(writer->written_cubins);
+    line_writer_clear(&writer->common);
     g_free(writer);
 }
 
@@ -264,17 +205,20 @@ binary_writer_new(FILE *file)
 {
     BinaryWriter *writer = g_new0(BinaryWriter, 1);
 
-    writer->base = (TraceWriter){
-        .sink = { .begin_launch = begin_launch, .site = write_site, .array = write_array, .batch = write_batch, .tile = write_tile, .note = write_note, .global = write_global, .code = write_code, .end_launch = end_launch, },
-        .finish = finish,
-        .free = free_writer,
+    writer->common = (LineWriter){
+        .base.sink = { .begin_launch = line_writer_begin_launch,
+                       .site = write_site,
+                       .batch = write_batch,
+                       .tile = write_tile },
+        .base.finish = finish,
+        .base.free = free_writer,
+        .write_lines = write_lines,
+        .pending_bytes = PENDING_BYTES,
     };
-    writer->file = file;
-    writer->written_cubins = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
+    line_writer_init(&writer->common, file);
     g_mutex_init(&writer->lock);
     g_mutex_init(&writer->file_lock);
     g_cond_init(&writer->has_written);
-    writer->lines = g_string_new(NULL);
     writer->pool = pool_new(compress_and_write, writer, MIN(g_get_num_processors(), MAX_COMPRESSING_THREADS));
-    return &writer->base;
+    return &writer->common.base;
 }

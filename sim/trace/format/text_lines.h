@@ -17,3 +17,11 @@ void append_site(GString *text, const Site *site, bool with_frames);
 void append_repeats(GString *text, uint64_t count, const Measurement *measured);
 /* `access` is as in stream_add_global(). */
 void append_global_line(GString *text, const GlobalAccess *access);
+
+/* Without a pc, as in a layout, only the inline chain tells the calls of one helper apart. So every line of
+ * such a site must have it. */
+static inline bool
+site_needs_frames(const Site *site)
+{
+    return site->pc == NO_PC && site->frames != NULL;
+}

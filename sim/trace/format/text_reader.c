@@ -6,6 +6,7 @@
 #include "trace/format/text_code.h"
 #include "trace/format/text_heads.h"
 #include "trace/format/text_lanes.h"
+#include "trace/format/text_lines.h"
 #include "trace/format/text_tiles.h"
 
 #include <string.h>
@@ -78,17 +79,6 @@ read_arch(TextReader *reader, char *rest, GError **error)
     stream_set_arch(reader->stream, arch);
     reader->era++;
     reader->arch_changed = reader->launch_arch != NULL && reader->launch_arch != stream_arch(reader->stream);
-    return TRUE;
-}
-
-static gboolean
-field_flag(const Field *field, bool *flag, GError **error)
-{
-    uint64_t count;
-
-    if (!field_count(field, 1, &count, error))
-        return FALSE;
-    *flag = count != 0;
     return TRUE;
 }
 

@@ -12,11 +12,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextReader, text_reader_free)
 
 /* Reads to the end of the input. Another input may then go on where it stopped. */
 gboolean text_reader_read(TextReader *reader, Input *input, GError **error);
-
-/* Without a pc, as in a layout, only the inline chain tells the calls of one helper apart. So every line of
- * such a site must have it. */
-static inline bool
-site_needs_frames(const Site *site)
-{
-    return site->pc == NO_PC && site->frames != NULL;
-}

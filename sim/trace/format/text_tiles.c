@@ -5,16 +5,6 @@
 
 #include <string.h>
 
-static gboolean
-field_flag(const Field *field, bool *flag, GError **error)
-{
-    uint64_t value = 0;
-    gboolean valid = field_count(field, 1, &value, error);
-
-    *flag = value != 0;
-    return valid;
-}
-
 /* Any field of an operand says that it is in shared memory. */
 static gboolean
 read_operand_field(const Field *field, const char *name, TileOperand *operand, GError **error)

@@ -82,6 +82,17 @@ field_count32(const Field *field, uint32_t *count, GError **error)
     return TRUE;
 }
 
+gboolean
+field_flag(const Field *field, bool *flag, GError **error)
+{
+    uint64_t count;
+
+    if (!field_count(field, 1, &count, error))
+        return FALSE;
+    *flag = count != 0;
+    return TRUE;
+}
+
 static gboolean
 field_figure(const Field *field, bool *has_figure, double *figure, GError **error)
 {

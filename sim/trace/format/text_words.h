@@ -33,5 +33,6 @@ field_is(const Field *field, const char *key)
 
 gboolean field_count(const Field *field, uint64_t most, uint64_t *count, GError **error);
 gboolean field_count32(const Field *field, uint32_t *count, GError **error);
+gboolean field_flag(const Field *field, bool *flag, GError **error);
 /* Takes wavefronts=, conflicts=, cycles= and bulk_bytes=, and ignores other keys. */
 gboolean field_measurement(const Field *field, Measurement *measured, GError **error);

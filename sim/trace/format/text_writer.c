@@ -1,6 +1,4 @@
-#include "trace/format/text_code.h"
 #include "trace/format/text_lines.h"
-#include "trace/format/text_reader.h"
 #include "trace/format/writer.h"
 
 enum {
@@ -8,42 +6,26 @@ enum {
 };
 
 typedef struct {
-    TraceWriter base;
-    FILE *file;
-    GString *pending;
-    const Arch *written_arch;
-    GPtrArray *written_cubins;
+    LineWriter common;
     GHashTable *named_sites; /* those whose inline chain has been written */
 } TextWriter;
 
 static gboolean
-write_pending(TextWriter *writer, size_t threshold_bytes, GError **error)
+write_lines(LineWriter *writer, size_t threshold_bytes, GError **error)
 {
-    if (writer->pending->len < threshold_bytes)
+    if (writer->lines->len < threshold_bytes)
         return TRUE;
-    gboolean written = write_bytes(writer->file, writer->pending->str, writer->pending->len, error);
+    gboolean written = write_bytes(writer->file, writer->lines->str, writer->lines->len, error);
 
-    g_string_truncate(writer->pending, 0);
+    g_string_truncate(writer->lines, 0);
     return written;
 }
 
 static gboolean
 begin_launch(Sink *sink, const Launch *launch, GError **error)
 {
-    TextWriter *writer = (TextWriter *) sink;
-
-    g_hash_table_remove_all(writer->named_sites);
-    append_launch_line(writer->pending, launch, &writer->written_arch);
-    return write_pending(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_array(Sink *sink, const Array *array, GError **error)
-{
-    TextWriter *writer = (TextWriter *) sink;
-
-    append_array_line(writer->pending, array);
-    return write_pending(writer, PENDING_BYTES, error);
+    g_hash_table_remove_all(((TextWriter *) sink)->named_sites);
+    return line_writer_begin_launch(sink, launch, error);
 }
 
 static bool
@@ -57,13 +39,13 @@ static gboolean
 write_request(Sink *sink, const Site *site, const Request *request, GError **error)
 {
     TextWriter *writer = (TextWriter *) sink;
-    GString *text = writer->pending;
+    GString *text = writer->common.lines;
 
     append_site(text, site, needs_frames(writer, site));
     append_repeats(text, request->count, &request->measured);
     text_trace_append_lanes(text, &site->op, &request->lanes);
     g_string_append_c(text, '\n');
-    return write_pending(writer, PENDING_BYTES, error);
+    return write_lines(&writer->common, PENDING_BYTES, error);
 }
 
 static gboolean
@@ -71,52 +53,16 @@ write_tile(Sink *sink, const Site *site, const TileRequest *request, GError **er
 {
     TextWriter *writer = (TextWriter *) sink;
 
-    append_tile_line(writer->pending, site, needs_frames(writer, site), request);
-    return write_pending(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_note(Sink *sink, const Note *note, GError **error)
-{
-    TextWriter *writer = (TextWriter *) sink;
-
-    append_note_line(writer->pending, note);
-    return write_pending(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_global(Sink *sink, const GlobalAccess *access, GError **error)
-{
-    TextWriter *writer = (TextWriter *) sink;
-
-    append_global_line(writer->pending, access);
-    return write_pending(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-write_code(Sink *sink, const LaunchCode *code, GError **error)
-{
-    TextWriter *writer = (TextWriter *) sink;
-
-    append_code_lines(writer->pending, code, writer->written_cubins);
-    return write_pending(writer, PENDING_BYTES, error);
-}
-
-static gboolean
-end_launch(Sink *sink, const Launch *launch, GError **error)
-{
-    TextWriter *writer = (TextWriter *) sink;
-
-    append_launch_totals(writer->pending, launch);
-    return write_pending(writer, PENDING_BYTES, error);
+    append_tile_line(writer->common.lines, site, needs_frames(writer, site), request);
+    return write_lines(&writer->common, PENDING_BYTES, error);
 }
 
 static gboolean
 finish(TraceWriter *base, GError **error)
 {
-    TextWriter *writer = (TextWriter *) base;
+    LineWriter *writer = (LineWriter *) base;
 
-    return write_pending(writer, 0, error) && flush_file(writer->file, error);
+    return write_lines(writer, 0, error) && flush_file(writer->file, error);
 }
 
 static void
@@ -124,9 +70,8 @@ free_writer(TraceWriter *base)
 {
     TextWriter *writer = (TextWriter *) base;
 
-    g_string_free(writer->pending, TRUE);
+    line_writer_clear(&writer->common);
     g_hash_table_unref(writer->named_sites);
-    g_ptr_array_unref(writer->written_cubins);
     g_free(writer);
 }
 
@@ -135,14 +80,14 @@ text_writer_new(FILE *file)
 {
     TextWriter *writer = g_new0(TextWriter, 1);
 
-    writer->base = (TraceWriter){
-        .sink = { .begin_launch = begin_launch, .array = write_array, .request = write_request, .tile = write_tile, .note = write_note, .global = write_global, .code = write_code, .end_launch = end_launch, },
-        .finish = finish,
-        .free = free_writer,
+    writer->common = (LineWriter){
+        .base.sink = { .begin_launch = begin_launch, .request = write_request, .tile = write_tile },
+        .base.finish = finish,
+        .base.free = free_writer,
+        .write_lines = write_lines,
+        .pending_bytes = PENDING_BYTES,
     };
-    writer->file = file;
-    writer->written_cubins = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
-    writer->pending = g_string_new(NULL);
+    line_writer_init(&writer->common, file);
     writer->named_sites = g_hash_table_new(NULL, NULL);
-    return &writer->base;
+    return &writer->common.base;
 }
