@@ -1,15 +1,13 @@
 #include "tile_place.h"
 
 #include "model/descriptors.h"
+#include "model/tensor_map.h"
 
 #include <string.h>
 
 enum {
-    MAX_RANK = 5,
-    MAX_BOX_EXTENT = 256,
     MAX_PORTABLE_CLUSTER_BLOCKS = 8,
     MAX_BARRIER_BYTES = (1 << 20) - 1, /* that an mbarrier can await */
-    TENSOR_COPY_ALIGNMENT_BYTES = 128,
 };
 
 /* Captured addresses count the driver's reserved bytes, which keep the phase of every swizzle. */
@@ -41,9 +39,10 @@ encode_tensor_map(const Driver *driver, const Op *op, const TileOperand *box, De
     unsigned rank = copy_rank(op), span = swizzle_span_bytes(box->swizzle);
     unsigned row_bytes = box->row_bytes != 0 ? box->row_bytes : rank == 1 ? box->bytes : span;
     unsigned n_rows = box->bytes / row_bytes, rows_left = n_rows;
-    cuuint64_t extents[MAX_RANK] = { row_bytes / sizeof(uint32_t) }, strides[MAX_RANK] = { row_bytes };
-    cuuint32_t box_extents[MAX_RANK] = { extents[0] }, steps[MAX_RANK] = { 1, 1, 1, 1, 1 };
-    const int corner[MAX_RANK] = { 0 };
+    cuuint64_t extents[MAX_TENSOR_RANK] = { row_bytes / sizeof(uint32_t) },
+               strides[MAX_TENSOR_RANK] = { row_bytes };
+    cuuint32_t box_extents[MAX_TENSOR_RANK] = { extents[0] }, steps[MAX_TENSOR_RANK] = { 1, 1, 1, 1, 1 };
+    const int corner[MAX_TENSOR_RANK] = { 0 };
     void *tensor = (void *) (uintptr_t) driver->tensor;
     _Alignas(128) CUtensorMap map;
     CUresult result;
@@ -53,7 +52,7 @@ encode_tensor_map(const Driver *driver, const Op *op, const TileOperand *box, De
         (span > CHUNK_BYTES && box->address + n_rows * span > driver->shared_bytes - BARRIER_BYTES))
         return false;
     for (unsigned i = 1; i < rank; i++) {
-        extents[i] = box_extents[i] = largest_divisor(rows_left, MAX_BOX_EXTENT);
+        extents[i] = box_extents[i] = largest_divisor(rows_left, MAX_BOX_SIDE);
         strides[i] = strides[i - 1] * extents[i];
         rows_left /= extents[i];
     }
@@ -83,8 +82,8 @@ place_copy(const Driver *driver, const Op *op, const TileOperands *operands, Dev
     if (operands->multicast_blocks > MAX_PORTABLE_CLUSTER_BLOCKS ||
         (operands->multicast_blocks > 0 && strstr(op->mnemonic, ".MULTICAST") == NULL))
         return "it goes to more than 8 blocks, or to several without .MULTICAST";
-    if (copy_rank(op) > 0 && (tile->address % TENSOR_COPY_ALIGNMENT_BYTES != 0 ||
-                              tile->swizzle > SWIZZLE_128B || !encode_tensor_map(driver, op, tile, placed)))
+    if (copy_rank(op) > 0 && (tile->address % BOX_ALIGNMENT_BYTES != 0 || tile->swizzle > SWIZZLE_128B ||
+                              !encode_tensor_map(driver, op, tile, placed)))
         return "no tensor map of this driver has such a box";
     placed->tile.a = tile->address;
     placed->tile.b = operands->b.address;

@@ -3,17 +3,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/tile.h"
 
 #include <string.h>
-
-enum {
-    MAX_BOX_EXTENT = 256, /* of a TMA box, along any dimension */
-};
 
 gboolean
 boxes_layout(const Array *array, unsigned span_bytes, bool transposed, CuteLayout *layout, GError **error)
 {
-    if (span_bytes != 16 && span_bytes != 32 && span_bytes != 64 && span_bytes != 128)
+    if (!is_swizzle_span(span_bytes))
         return fail_input(error, "a box is 32, 64 or 128 B wide, or 16 B without a swizzle");
     if (array->rank < 2 || 16 % array->element_bytes != 0)
         return fail_input(error, "boxes need rows and columns, of elements of 1, 2, 4, 8 or 16 B");
@@ -156,9 +153,9 @@ parse_nvmma(const char *parameters, const Array *array, CuteLayout *layout, GErr
                           element_bits, 8 * array->element_bytes);
     if (is_true(parameters, "fp4padded="))
         return fail_input(error, "fp4Padded is not read; declare the padded bytes as the array");
-    if (array->rank > 0 && (span_bytes == 0 || transposed) && array->shape[array->rank - 1] > MAX_BOX_EXTENT)
+    if (array->rank > 0 && (span_bytes == 0 || transposed) && array->shape[array->rank - 1] > MAX_BOX_SIDE)
         return fail_input(error, "Triton cuts this tile every %d columns; declare each part as a stage",
-                          MAX_BOX_EXTENT);
+                          MAX_BOX_SIDE);
     *layout = (CuteLayout){ 0 };
     return span_bytes == 0 || boxes_layout(array, span_bytes, transposed, layout, error);
 }

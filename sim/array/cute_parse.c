@@ -363,7 +363,7 @@ read_atom(Reader *reader, CuteLayout *layout)
     size_t length = strspn(reader->at, NAME_CHARACTERS);
     g_autofree char *type = g_strndup(reader->at, length);
 
-    if (span_bytes != 16 && span_bytes != 32 && span_bytes != 64 && span_bytes != 128)
+    if (!is_swizzle_span(span_bytes))
         return fail_input(reader->error, "CuTe's atoms are INTER, SW32, SW64 and SW128");
     if (!element_type_find(type, &element) || 16 % element.size_bytes != 0)
         return fail_expected(reader, "an element type, such as half_t");

@@ -2,11 +2,6 @@
  * then every element is compared with where the hardware would look for it. */
 #include "array/descriptor_fit.h"
 
-enum {
-    TRANSPOSABLE_BYTES = 2,    /* Documented: PTX ISA, wgmma. Only 16-bit operands may be MN-major. */
-    BOX_ALIGNMENT_BYTES = 128, /* Documented: PTX ISA, cp.async.bulk.tensor */
-};
-
 static const Swizzle modes[] = { SWIZZLE_NONE, SWIZZLE_128B, SWIZZLE_64B, SWIZZLE_32B };
 
 static uint32_t

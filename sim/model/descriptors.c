@@ -21,7 +21,6 @@ static const BitField long_k_field = { 31, 1 };
 
 enum {
     TYPE_TF32 = 2,
-    DENSE_K_BITS = 256, /* every dense mma takes 32 B along K */
 };
 
 static unsigned
@@ -83,12 +82,13 @@ mma_shape_of(const Op *op, uint32_t instruction_descriptor)
         return shape;
     shape.m = 16 * field_of(instruction_descriptor, m_field);
     shape.n = 8 * field_of(instruction_descriptor, n_field);
-    if (shape.m < 32 || shape.m > 256 || (shape.m & (shape.m - 1)) != 0 || shape.n == 0 || shape.n > 256)
+    if (shape.m < 32 || shape.m > 256 || (shape.m & (shape.m - 1)) != 0 || shape.n == 0 ||
+        shape.n > MAX_MMA_N)
         return (MmaShape){ 0 };
     if (shape.element_bits == 16 && field_of(instruction_descriptor, a_type_field) == TYPE_TF32)
         shape.element_bits = 32;
     shape.sparse = field_of(instruction_descriptor, sparse_field);
-    shape.k = DENSE_K_BITS / shape.element_bits * (shape.sparse ? 2 : 1);
+    shape.k = 8 * MMA_K_BYTES / shape.element_bits * (shape.sparse ? 2 : 1);
     /* sm_103 can take half as many 4-bit elements again. */
     if (shape.element_bits == 4 && field_of(instruction_descriptor, long_k_field))
         shape.k += shape.k / 2;

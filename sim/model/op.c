@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/opcode.h"
+#include "model/tile.h"
 
 #include <string.h>
 
@@ -60,7 +61,7 @@ static const struct {
 static const Family *
 family_of(const Opcode *opcode)
 {
-    if (!opcode->has_op && opcode->action < ACTION_WGMMA)
+    if (!opcode->has_op && !opcode_is_asynchronous(opcode))
         return NULL;
     return opcode_is_generic(opcode) ? &generic_families[opcode->action] : &families[opcode->action];
 }
@@ -161,8 +162,8 @@ refine_wgmma(const char *const *modifiers, Op *op, GError **error)
     shape->sparse = g_strv_contains(modifiers, "SP");
     shape->element_bits = g_strv_contains(modifiers, "TF32") ? 32 : shape->element_bits;
     shape->m = 64;
-    shape->k = (shape->sparse ? 512 : 256) / shape->element_bits;
-    for (shape->n = 8; shape->n <= 256; shape->n += 8) {
+    shape->k = 8 * MMA_K_BYTES / shape->element_bits * (shape->sparse ? 2 : 1);
+    for (shape->n = 8; shape->n <= MAX_MMA_N; shape->n += 8) {
         char spelling[24];
 
         g_snprintf(spelling, sizeof spelling, "64x%ux%u", shape->n, shape->k);

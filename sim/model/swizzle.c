@@ -22,6 +22,16 @@ swizzle_span_bytes(Swizzle swizzle)
     return swizzles[swizzle].span_bytes;
 }
 
+bool
+is_swizzle_span(int64_t span_bytes)
+{
+    for (Swizzle swizzle = 0; swizzle < N_SWIZZLES; swizzle++) {
+        if (swizzles[swizzle].span_bytes == span_bytes)
+            return true;
+    }
+    return false;
+}
+
 uint32_t
 swizzle_address(Swizzle swizzle, uint32_t address)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* CuTe's Sw<B,M,S>. It XORs `bits` bits of an offset into the bits that lie `shift` lower, and leaves the
@@ -44,6 +45,8 @@ typedef enum {
 
 /* The width of the rows that a mode permutes: 16 without a swizzle, else 32, 64 or 128. */
 unsigned swizzle_span_bytes(Swizzle swizzle);
+/* Whether some mode has rows of this width. */
+bool is_swizzle_span(int64_t span_bytes);
 /* Takes an address in shared memory, not an offset in the tile. It is its own inverse. */
 uint32_t swizzle_address(Swizzle swizzle, uint32_t address);
 /* "none", "32B", "64B", "128B", ... */

@@ -28,7 +28,6 @@ enum {
     SHIFT_L2 = 17,
     SHIFT_ATOM = 19,
 
-    MAX_BOX_SIDE = 256,
     MAX_STEP = 8,
     STRIDE_UNIT_BYTES = 16,
     STRIDE_BITS = 40,

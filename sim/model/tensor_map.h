@@ -8,8 +8,8 @@ enum {
     TENSOR_MAP_BYTES = 128,
     TENSOR_MAP_WORDS = TENSOR_MAP_BYTES / 4,
     MAX_TENSOR_RANK = 5,
-    TENSOR_FILL_NAN =
-        0x7ff7, /* every 16 bits of an element that is out of range, whatever its type. Measured: H100 */
+    /* Every 16 bits of an element that is out of range, whatever its type. Measured: H100. */
+    TENSOR_FILL_NAN = 0x7ff7,
     GATHERED_ROWS = 4, /* of .tile::gather4 and .tile::scatter4 */
 };
 

@@ -4,9 +4,11 @@
 #include "base/error.h"
 #include "model/descriptors.h"
 
-enum {
-    CORE_MATRIX_ROWS = 8,
-};
+static unsigned
+rows_per_group(Swizzle swizzle)
+{
+    return swizzle == SWIZZLE_128B_ATOM_32B ? 4 : MATRIX_ROWS;
+}
 
 /* Rows come in groups of eight, `stride_bytes` apart, and a row longer than the pitch goes on `leading_bytes`
  * later. An MN-major operand without a swizzle has the two offsets the other way round.
@@ -20,7 +22,7 @@ chunk_offset(const TileOperand *operand, unsigned index)
 
     bool swapped = operand->transposed && operand->swizzle == SWIZZLE_NONE;
     unsigned row = index * CHUNK_BYTES / operand->row_bytes, byte = index * CHUNK_BYTES % operand->row_bytes;
-    unsigned group_rows = operand->swizzle == SWIZZLE_128B_ATOM_32B ? 4 : CORE_MATRIX_ROWS;
+    unsigned group_rows = rows_per_group(operand->swizzle);
 
     return row % group_rows * operand->pitch_bytes + byte % operand->pitch_bytes +
            row / group_rows * (swapped ? operand->leading_bytes : operand->stride_bytes) +
@@ -82,11 +84,9 @@ complete_mma(const Op *op, TileOperands *operands, GError **error)
 static gboolean
 complete_box(TileOperand *box, GError **error)
 {
-    unsigned group_rows = box->swizzle == SWIZZLE_128B_ATOM_32B ? 4 : CORE_MATRIX_ROWS;
-
     box->row_bytes = box->row_bytes != 0 ? box->row_bytes : box->pitch_bytes;
     box->pitch_bytes = box->pitch_bytes != 0 ? box->pitch_bytes : box->row_bytes;
-    box->stride_bytes = group_rows * box->pitch_bytes;
+    box->stride_bytes = rows_per_group(box->swizzle) * box->pitch_bytes;
     box->leading_bytes = box->base_offset = 0;
     box->transposed = false;
     return box->row_bytes <= box->pitch_bytes ||
@@ -110,7 +110,7 @@ check_operand(const Op *op, TileOperand *operand, GError **error)
                           op->mnemonic, alignment);
 
     const uint32_t steps[] = { operand->row_bytes, operand->pitch_bytes, operand->leading_bytes,
-                               operand->stride_bytes / (op_is_bulk(op) ? CORE_MATRIX_ROWS : 1) };
+                               operand->stride_bytes / (op_is_bulk(op) ? MATRIX_ROWS : 1) };
 
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         if (steps[i] >= SHARED_LIMIT_BYTES)

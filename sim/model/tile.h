@@ -9,6 +9,12 @@ enum {
     CHUNK_BYTES = 16, /* the unit that descriptors address and that swizzles move */
     MAX_CLUSTER_BLOCKS = 16,
     WARPGROUP_WARPS = 4,
+    /* Documented: PTX ISA, wgmma and cp.async.bulk.tensor. */
+    MMA_K_BYTES = 32, /* what a dense wgmma or tcgen05.mma takes along K */
+    MAX_MMA_N = 256,
+    TRANSPOSABLE_BYTES = 2, /* only wgmma operands with elements of this size may be MN-major */
+    MAX_BOX_SIDE = 256,     /* of a TMA box, in elements */
+    BOX_ALIGNMENT_BYTES = 128,
 };
 
 /* Every field is zero where the source cannot tell it. */

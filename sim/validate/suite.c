@@ -382,7 +382,7 @@ is_chosen(const char *only, const char *mnemonic)
     return chosen;
 }
 
-/* Only sm_90 has wgmma, and the probe's mbarriers need its clusters. Any N will do here. */
+/* The probe's mbarriers need the clusters of sm_90. Any N of a wgmma will do here. */
 static bool
 is_wanted(const SuiteOptions *options, const char *mnemonic, Op *op)
 {
@@ -391,7 +391,7 @@ is_wanted(const SuiteOptions *options, const char *mnemonic, Op *op)
     g_string_replace(spelling, "xNx", "x8x", 1);
     return (options->only == NULL || is_chosen(options->only, mnemonic)) &&
            op_parse(spelling->str, op, NULL) && arch_check_op(options->arch, op, NULL) &&
-           (op->kind != OP_WARPGROUP_MMA || options->arch->sm == op->first_sm) &&
+           arch_check_op_not_dropped(options->arch, op, NULL) &&
            (op->kind != OP_MBARRIER || options->arch->sm >= 90);
 }
 

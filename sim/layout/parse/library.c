@@ -9,7 +9,6 @@
 
 enum {
     WIDEST_COPY_BYTES = 16,
-    MAX_WGMMA_N = 256,
 };
 
 typedef struct {
@@ -322,7 +321,7 @@ parse_wgmma_n(Parser *p, const Token *name)
     p->token = name + 1;
     expect(p, "<");
     p->in_template_arguments = true;
-    unsigned n = parse_constant_between(p, "N", MATRIX_ROWS, MAX_WGMMA_N);
+    unsigned n = parse_constant_between(p, "N", MATRIX_ROWS, MAX_MMA_N);
 
     expect(p, ">");
     bool is_valid = parser_recover(p, after_call) == NULL && n % MATRIX_ROWS == 0;

@@ -4,7 +4,6 @@
 #include "layout/run/machine.h"
 
 enum {
-    WGMMA_K_BYTES = 32,
     BYTES_PER_WORK = 8, /* of a tile whose elements are all looked at */
     MARKED_BYTES_PER_WORK = 1024,
 };
@@ -197,7 +196,7 @@ fit_wgmma_operand(Machine *m, const Op *op, Fit *fit)
     bool rows_are_k = node->access.rows_are_k[fit->key.detail];
     OperandShape shape = { .rows = rows_are_k ? op->shape.k : m_or_n,
                            .columns = rows_are_k ? m_or_n : op->shape.k,
-                           .element_bytes = WGMMA_K_BYTES / op->shape.k,
+                           .element_bytes = MMA_K_BYTES / op->shape.k,
                            .rows_are_k = rows_are_k };
     const Array *array = &variable->shared->record;
     uint32_t row_bytes = array->shape[array->rank - 1] * array->element_bytes,
@@ -217,7 +216,7 @@ fit_wgmma_operand(Machine *m, const Op *op, Fit *fit)
                        &start) != NULL &&
              !fit_matrix_descriptor(start, shape, &fit->operand))
         refuse_layout(m, node, variable,
-                      rows_are_k && shape.element_bytes != 2
+                      rows_are_k && shape.element_bytes != TRANSPOSABLE_BYTES
                           ? "only 16-bit operands may have M or N contiguous"
                           : "it must start at a multiple of 16 B, and eight rows in a row must lie 16 B "
                             "apart, or 32, 64 or 128 B apart in the swizzle of that width");

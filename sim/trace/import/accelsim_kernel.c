@@ -74,7 +74,7 @@ assign_role(Instruction *instruction)
     if (mnemonic_is_tile(mnemonic))
         instruction->role = ROLE_TILE;
     else if (!opcode->has_op)
-        instruction->role = opcode->action >= ACTION_WGMMA ? ROLE_SIGNAL : ROLE_OTHER_PIPE;
+        instruction->role = opcode_is_asynchronous(opcode) ? ROLE_SIGNAL : ROLE_OTHER_PIPE;
     else if (opcode->action == ACTION_SHUFFLE)
         instruction->role = ROLE_SHUFFLE;
     else if (opcode->action == ACTION_COPY)
