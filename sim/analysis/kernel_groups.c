@@ -7,7 +7,8 @@ group_free(void *group)
     g_free(group);
 }
 
-double
+/* In all its launches. */
+static double
 kernel_time_lost_us(const KernelProfile *kernel)
 {
     return kernel->time_lost_us * (double) kernel->n_launches;

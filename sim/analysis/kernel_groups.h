@@ -17,8 +17,5 @@ typedef struct {
 /* Whether it is no kernel, but a launch such as "(program)" or "(not captured)" that only carries notes. */
 bool kernel_stands_for_program(const KernelProfile *kernel);
 
-/* In all its launches. */
-double kernel_time_lost_us(const KernelProfile *kernel);
-
 /* KernelGroup, ranked, of all the real kernels. */
 GPtrArray *kernel_groups(const Profile *profile);

@@ -23,8 +23,7 @@ static const struct {
                        STYLE_WARNING },
     [NCU_UNMODELLED] = { "the prediction is incomplete, so these do not fail", STYLE_WARNING },
     [NCU_MISCOUNTED] = { "Nsight Compute pairs the lanes of wide generic loads and counts the wgmma of an "
-                         "empty commit, "
-                         "which the hardware does not, so these do not fail",
+                         "empty commit, which the hardware does not, so these do not fail",
                          STYLE_WARNING },
 };
 

@@ -27,9 +27,7 @@ print_warning(unsigned indent, const char *warning)
 {
     g_autofree char *text = g_strconcat("Warning: ", warning, NULL);
 
-    print("%s", style(STYLE_WARNING));
-    print_wrapped(indent, g_strchomp(text));
-    print("%s", style(STYLE_PLAIN));
+    print_wrapped_in(STYLE_WARNING, indent, g_strchomp(text));
 }
 
 static void
@@ -56,9 +54,8 @@ print_region_heading(const Region *region)
                                places->len < SHOWN_SITES ? at : "...");
         g_ptr_array_add(places, (void *) at);
     }
-    print("\n%s", style(STYLE_BOLD));
-    print_wrapped(2, heading->str);
-    print("%s", style(STYLE_PLAIN));
+    print("\n");
+    print_wrapped_in(STYLE_BOLD, 2, heading->str);
 }
 
 static bool
@@ -318,7 +315,6 @@ print_padding_hint(const KernelFixes *kernel, bool is_alone)
     print_wrapped(2, text);
 }
 
-/* The warnings come first, so that nobody takes a part of the traffic for all of it. */
 static void
 print_examples(Totals before, Totals after)
 {
@@ -327,14 +323,14 @@ print_examples(Totals before, Totals after)
 
     g_autofree char *text = g_strdup_printf(
         "Those totals leave out %s that may run any number of times, at %.2f wavefronts each before and %.2f "
-        "after. The figures "
-        "below count %s once.",
+        "after. The figures below count %s once.",
         counted(before.requests, "request").text, (double) before.wavefronts / before.requests,
         (double) after.wavefronts / MAX(after.requests, 1), before.requests == 1 ? "it" : "each");
 
     print_wrapped(2, text);
 }
 
+/* The warnings come first, so that nobody takes a part of the traffic for all of it. */
 void
 fix_print_summary(const Source *source, const Profile *before, const Totals *after, const GPtrArray *warnings)
 {

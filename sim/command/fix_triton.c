@@ -27,9 +27,8 @@ print_tile(const TritonFixReport *report, const TileFixes *fixes)
     g_string_append_printf(heading, " of %s", tile->element_type);
     if (tile->at != NULL)
         g_string_append_printf(heading, ", allocated at %s", tile->at);
-    print("\n%s", style(STYLE_BOLD));
-    print_wrapped(2, heading->str);
-    print("%s", style(STYLE_PLAIN));
+    print("\n");
+    print_wrapped_in(STYLE_BOLD, 2, heading->str);
     add_row(table, "now", tile->swizzle, &report->before->total);
     for (unsigned i = 0; i < fixes->fixes->len; i++) {
         const SwizzleTrial *fix = &g_array_index(fixes->fixes, SwizzleTrial, i);

@@ -46,9 +46,7 @@ print_note(const SharedNote *shared)
         g_string_append_printf(line, "%s%s: ", shown, shared->has_others ? " and others" : "");
     }
     g_string_append(line, shared->note->text);
-    print("%s", style(is_gap ? STYLE_WARNING : STYLE_PLAIN));
-    print_wrapped(0, line->str);
-    print("%s", style(STYLE_PLAIN));
+    print_wrapped_in(is_gap ? STYLE_WARNING : STYLE_PLAIN, 0, line->str);
 }
 
 void

@@ -35,6 +35,14 @@ print_wrapped(unsigned indent, const char *text)
     print("\n");
 }
 
+void
+print_wrapped_in(Style which, unsigned indent, const char *text)
+{
+    print("%s", style(which));
+    print_wrapped(indent, text);
+    print("%s", style(STYLE_PLAIN));
+}
+
 char *
 start_of(const char *text, unsigned columns)
 {

@@ -22,6 +22,7 @@ const char *style(Style which);
 
 /* Prints a paragraph folded at REPORT_COLUMNS, each line after `indent` spaces. */
 void print_wrapped(unsigned indent, const char *text);
+void print_wrapped_in(Style which, unsigned indent, const char *text);
 
 /* printable(), cut at its end if it is wider than `columns`. */
 char *start_of(const char *text, unsigned columns);

@@ -1,7 +1,7 @@
 /* For reals narrower than a double, a tensor core adds a whole row of products and the old sum in one step.
  * It lines them up at the largest exponent among them, cuts each off some bits below that, adds them exactly,
- * and rounds once. A product's exponent is the sum of its factors', so its significand may reach 4. Measured:
- * H100, tests/host/h100-tensor-cores.txt. Other GPUs may differ in the last bits. */
+ * and rounds once. A product's exponent is the sum of its factors', so its significand may reach 4.
+ * Measured: H100, tests/host/h100-tensor-cores.txt. Other GPUs may differ in the last bits. */
 #include "model/mma_arithmetic.h"
 
 #include "base/vectorised.h"

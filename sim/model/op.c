@@ -89,9 +89,9 @@ read_modifiers(const Family *family, char **modifiers, Op *op, GError **error)
     return TRUE;
 }
 
-/* Blackwell's matrices of 8-bit elements also have rows of 16 B, one for each lane. A 16 x 16 one has 16
- * rows. Documented: the layouts in CUTLASS's cute/atom/copy_traits_sm100.hpp. Assumed:    that they too are
- * served eight rows at a time. */
+/* Blackwell's matrices of 8-bit elements also have a row of 16 B for each lane. A 16 x 16 one has 16 rows.
+ * Documented: the layouts in CUTLASS's cute/atom/copy_traits_sm100.hpp.
+ * Assumed:    that they too are served eight rows at a time. */
 static gboolean
 refine_matrix(const char *const *modifiers, Op *op, GError **error)
 {

@@ -65,8 +65,8 @@ pipe_name(Pipe pipe)
 }
 
 /* A request's cycles beyond its wavefronts, those of empty phases and of operands, are spent on its path.
- * There they add to those of its own kind, and hide behind the wavefronts of any other request. Measured:
- * H100, traces/timing/h100-mixes.txt. */
+ * There they add to those of its own kind, and hide behind the wavefronts of any other request.
+ * Measured: H100, traces/timing/h100-mixes.txt. */
 Stage
 path_of(const Op *op)
 {

@@ -77,8 +77,8 @@ profile_csv(const Profile *profile, GHashTable *times, bool by_pc)
         "kernel,at,op,pc,requests,wavefronts,conflicts,cycles,bytes_used,basis,complete,bulk_bytes");
 
     if (times != NULL)
-        g_string_append(csv, ",time_lost_us,kernel_time_us,kernel_time_without_conflicts_us,kernel_load_"
-                             "sectors,kernel_store_sectors");
+        g_string_append(csv, ",time_lost_us,kernel_time_us,kernel_time_without_conflicts_us,"
+                             "kernel_load_sectors,kernel_store_sectors");
     g_string_append_c(csv, '\n');
     for (unsigned i = 0; i < profile->kernels->len; i++)
         append_kernel(csv, profile->kernels->pdata[i], times, by_pc);

@@ -183,7 +183,7 @@ profile_timed_launches(Capture *capture, GHashTable *groups, unsigned *n_untimed
     return stream_finish(stream, error) ? profiler_finish(profiler, stream_arch(stream)) : NULL;
 }
 
-Timings *
+static Timings *
 timings_new(Capture *capture, GError **error)
 {
     g_autoptr(GHashTable) groups = g_hash_table_new_full(launch_hash, launch_equal, NULL, group_free);

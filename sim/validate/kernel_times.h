@@ -22,9 +22,8 @@ typedef struct {
     unsigned n_untimed;
 } Timings;
 
-/* The capture must have measured durations, and must outlive the result. */
-Timings *timings_new(Capture *capture, GError **error);
-/* Runs `program` again for its durations, and then does the same. Fails if no launch could be timed. */
+/* Runs `program` again for its durations. Fails if no launch could be timed. The capture must outlive the
+ * result. */
 Timings *timings_measure(Capture *capture, const char *program, GError **error);
 void timings_free(Timings *timings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timings, timings_free)

@@ -1,4 +1,4 @@
-/* `validate --ncu`, on real exports: data/profiled.cu says how they were made. */
+/* `validate --ncu`, on real exports: ncu/profiled.cu says how they were made. */
 #include "support/support.h"
 #include "support/toolkit.h"
 
@@ -118,7 +118,7 @@ test_verdicts(G_GNUC_UNUSED void **state)
     }
 }
 
-/* data/calls.cu says what is special about each of its exports. */
+/* ncu/calls.cu says what is special about each of its exports. */
 static void
 test_callees_and_code_that_never_ran(G_GNUC_UNUSED void **state)
 {

@@ -412,9 +412,8 @@ describe_without_lanes(const Op *op, const Lanes *lanes)
         return "An mbarrier instruction takes no wavefront. A unit of its own serves one barrier at a time.";
     if (!op_has_wavefronts(op))
         return "This access goes through the cluster's network, and Nsight Compute counts no wavefront for "
-               "it. "
-               "Its cycles grow with the 32 B sectors that it touches, so it is quickest when its lanes are "
-               "side by side.";
+               "it. Its cycles grow with the 32 B sectors that it touches, so it is quickest when its lanes "
+               "are side by side.";
     return lanes->active == 0 ? "No request of this site is known." : NULL;
 }
 

@@ -79,7 +79,7 @@ expect(Parser *p, const char *text)
         fail_expected(p, unit_printf(p->unit, "'%s'", text));
 }
 
-const Token *
+static const Token *
 expect_name(Parser *p)
 {
     if (peek(p, 0)->kind != TOKEN_NAME)

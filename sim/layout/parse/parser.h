@@ -105,7 +105,6 @@ bool next_is(const Parser *p, const char *text);
 bool take_if(Parser *p, const char *text);
 void expect(Parser *p, const char *text);
 void fail_expected(Parser *p, const char *what);
-const Token *expect_name(Parser *p);
 /* Adjacent string literals, joined. */
 const char *expect_string(Parser *p);
 /* The token after the bracket that closes the one at `open`. */
