@@ -46,10 +46,7 @@ capture_counts_json(const Capture *capture, const GArray *kernels)
     json_put_text(json, "device", capture->device_name != NULL ? capture->device_name : "");
     json_put_count(json, "exit_status", capture->exit_status);
     json_put_count(json, "mismatches", counts_with_verdict(kernels, COUNTS_MISMATCH));
-    json_open_array(json, "not_captured");
-    for (guint i = 0; i < capture->gaps->len; i++)
-        json_builder_add_string_value(json, capture->gaps->pdata[i]);
-    json_builder_end_array(json);
+    json_put_texts(json, "not_captured", (char **) capture->gaps->pdata, capture->gaps->len);
     json_open_array(json, "kernels");
     for (guint i = 0; i < kernels->len; i++)
         put_kernel(json, &g_array_index(kernels, KernelCounts, i));

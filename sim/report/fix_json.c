@@ -234,10 +234,7 @@ fix_json(const FixReport *report, const Gpu *gpu)
     json_put_totals_object(json, "before", &report->before->total);
     json_put_totals_object(json, "after", &report->after->total);
     put_proof(json, report->proof);
-    json_open_array(json, "warnings");
-    for (unsigned i = 0; i < report->warnings->len; i++)
-        json_builder_add_string_value(json, report->warnings->pdata[i]);
-    json_builder_end_array(json);
+    json_put_texts(json, "warnings", (char **) report->warnings->pdata, report->warnings->len);
     json_open_array(json, "kernels");
     for (unsigned i = 0; i < report->kernels->len; i++)
         put_kernel(json, report->proof, report->kernels->pdata[i], gpu);

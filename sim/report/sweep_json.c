@@ -30,7 +30,7 @@ sweep_json(const Sweep *sweep)
     json_put_text(json, "arch", sweep->arch->name);
     json_open_array(json, "parameters");
     for (unsigned a = 0; a < sweep->n_axes; a++)
-        json_builder_add_string_value(json, sweep->axes[a].name);
+        json_add_text(json, sweep->axes[a].name);
     json_builder_end_array(json);
     json_open_object(json, "best");
     put_point(json, sweep, sweep->best);

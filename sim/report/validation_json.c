@@ -115,7 +115,7 @@ put_caveats(JsonBuilder *json, const Validation *validation, const GpuRun *run)
     json_builder_end_array(json);
     json_open_array(json, "notes");
     for (unsigned i = 0; run != NULL && i < run->notes->len; i++)
-        json_builder_add_string_value(json, run->notes->pdata[i]);
+        json_add_text(json, run->notes->pdata[i]);
     json_builder_end_array(json);
 }
 
