@@ -1,7 +1,7 @@
 #include "cli/capture.h"
 
 #include "base/error.h"
-#include "cli/program_signals.h"
+#include "cli/signals.h"
 #include "command/output.h"
 #include "command/terminal.h"
 

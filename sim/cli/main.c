@@ -1,11 +1,9 @@
 #include "base/error.h"
-#include "base/tools.h"
 #include "cli/cli.h"
-#include "cli/program_signals.h"
+#include "cli/signals.h"
 
 #include <errno.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -76,52 +74,6 @@ dispatch(int argc, char **argv)
     g_set_error(&error, SIM_ERROR, SIM_ERROR_INPUT, "unknown command '%s'; try 'banksim %s'", argv[0],
                 meant != NULL ? meant : "--help");
     return command_fail(error);
-}
-
-static void
-ignore_signal(G_GNUC_UNUSED int signal_number)
-{
-}
-
-/* Slots are taken and freed atomically, so that a signal handler can read them. */
-static const char *scratch_paths[64];
-
-void
-scratch_announce(const char *removed, const char *created)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(scratch_paths); i++) {
-        if (g_atomic_pointer_compare_and_exchange(&scratch_paths[i], removed, created))
-            return;
-    }
-}
-
-static void
-remove_files_and_exit(int signal_number)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(scratch_paths); i++) {
-        const char *path = g_atomic_pointer_get(&scratch_paths[i]);
-
-        if (path != NULL)
-            scratch_remove_folder(path);
-    }
-    raise(signal_number);
-}
-
-static void
-catch_signals(void)
-{
-    static const int fatal[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
-    struct sigaction inherited;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
-        if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
-            sigaction(fatal[i],
-                      &(struct sigaction){ .sa_handler = remove_files_and_exit, .sa_flags = SA_RESETHAND },
-                      NULL);
-    }
-    /* A limit on file size is then an error like a full disk. Unlike SIG_IGN, children do not inherit this.
-     */
-    sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = ignore_signal }, NULL);
 }
 
 static void

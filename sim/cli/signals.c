@@ -1,8 +1,55 @@
-#include "cli/program_signals.h"
+#include "cli/signals.h"
 
-#include <glib.h>
+#include "base/tools.h"
+
 #include <stdbool.h>
 #include <sys/wait.h>
+
+static void
+ignore_signal(G_GNUC_UNUSED int signal_number)
+{
+}
+
+/* Slots are taken and freed atomically, so that a signal handler can read them. */
+static const char *scratch_paths[64];
+
+void
+scratch_announce(const char *removed, const char *created)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(scratch_paths); i++) {
+        if (g_atomic_pointer_compare_and_exchange(&scratch_paths[i], removed, created))
+            return;
+    }
+}
+
+static void
+remove_files_and_exit(int signal_number)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(scratch_paths); i++) {
+        const char *path = g_atomic_pointer_get(&scratch_paths[i]);
+
+        if (path != NULL)
+            scratch_remove_folder(path);
+    }
+    raise(signal_number);
+}
+
+void
+catch_signals(void)
+{
+    static const int fatal[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
+    struct sigaction inherited;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
+        if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
+            sigaction(fatal[i],
+                      &(struct sigaction){ .sa_handler = remove_files_and_exit, .sa_flags = SA_RESETHAND },
+                      NULL);
+    }
+    /* A limit on file size is then an error like a full disk. Unlike SIG_IGN, children do not inherit this.
+     */
+    sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = ignore_signal }, NULL);
+}
 
 static const int program_signals[] = { SIGINT, SIGQUIT, SIGTERM };
 static volatile sig_atomic_t program_pid;
