@@ -156,8 +156,8 @@ find_kernel(GArray *kernels, GHashTable *indices, const CapturedLaunch *launch)
     return &g_array_index(kernels, KernelCounts, GPOINTER_TO_UINT(index));
 }
 
-GArray *
-capture_compare_counts(Capture *capture, const Arch *arch, GError **error)
+static GArray *
+compare_counts(Capture *capture, const Arch *arch, GError **error)
 {
     g_autoptr(GArray) kernels = g_array_new(FALSE, FALSE, sizeof(KernelCounts));
     g_autoptr(GHashTable) indices = g_hash_table_new(launch_hash, launch_equal);
@@ -197,7 +197,7 @@ capture_measure_counts(Capture *capture, const Arch *arch, GError **error)
     }
     if (capture->launches->len > 0 && !capture_measure(capture, MEASURE_COUNTERS, error))
         return NULL;
-    return capture_compare_counts(capture, arch, error);
+    return compare_counts(capture, arch, error);
 }
 
 uint64_t

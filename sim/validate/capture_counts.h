@@ -23,10 +23,8 @@ typedef struct {
     CountsVerdict verdict;
 } KernelCounts;
 
-/* KernelCounts in order of first launch, after capture_measure(MEASURE_COUNTERS). They must not outlive the
- * capture. `arch` overrides the kernels' own, and may be NULL. */
-GArray *capture_compare_counts(Capture *capture, const Arch *arch, GError **error);
-/* Runs the program again with counters, and then does the same. */
+/* Runs the program again with counters. Returns KernelCounts in order of first launch, which must not outlive
+ * the capture. `arch` overrides the kernels' own, and may be NULL. */
 GArray *capture_measure_counts(Capture *capture, const Arch *arch, GError **error);
 
 uint64_t counts_sum(const uint64_t counts[N_COUNTED]);

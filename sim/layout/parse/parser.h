@@ -253,7 +253,6 @@ Type *new_auto_type(Parser *p);
 void deduce_type(const Type *pattern, const Type *actual);
 /* Refuses a type whose size is not known. */
 uint64_t size_of(Parser *p, const Type *type, const Token *at);
-const char *suggest_type(Parser *p, const char *typed);
 
 /* record.c */
 

@@ -141,6 +141,18 @@ deduce_type(const Type *pattern, const Type *actual)
         *(Type *) pattern = *actual;
 }
 
+static const char *
+suggest_type(Parser *p, const char *typed)
+{
+    const char *suggestion = unit_suggest(p->unit, typed,
+                                          WORDS(ARITHMETIC_WORDS, "half", "half2", "float2", "float4", "int2",
+                                                "int4", "uint4", "double2", "uint8_t", "uint16_t", "uint32_t",
+                                                "uint64_t", "__nv_bfloat16", "__shared__"));
+
+    return *suggestion != '\0' ? suggestion
+                               : unit_printf(p->unit, "; define it with a typedef or -D %s=float", typed);
+}
+
 uint64_t
 size_of(Parser *p, const Type *type, const Token *at)
 {
@@ -153,18 +165,6 @@ size_of(Parser *p, const Type *type, const Token *at)
     else
         parser_fail(p, at, "the size of this %s is not known", type->name);
     return 1;
-}
-
-const char *
-suggest_type(Parser *p, const char *typed)
-{
-    const char *suggestion = unit_suggest(p->unit, typed,
-                                          WORDS(ARITHMETIC_WORDS, "half", "half2", "float2", "float4", "int2",
-                                                "int4", "uint4", "double2", "uint8_t", "uint16_t", "uint32_t",
-                                                "uint64_t", "__nv_bfloat16", "__shared__"));
-
-    return *suggestion != '\0' ? suggestion
-                               : unit_printf(p->unit, "; define it with a typedef or -D %s=float", typed);
 }
 
 /* How often each of the words of an arithmetic type was written. */
