@@ -63,8 +63,6 @@ lanes_add_request(Chart *chart, const PlottedSite *site, const Lanes *lanes, con
     share_out_conflicts(site->kernel->launch->arch, op, lanes, &shares);
     add_lanes(chart, site, lanes, &shares, table);
     add_phases(chart, &shares);
-    if (op->kind == OP_ATOMIC_CAS)
-        chart_add_note(chart, "Every wavefront of a compare-and-swap counts twice.");
     if (op_is_copy(op))
         chart_add_note(chart,
                        "The cost of cp.async also depends on its global addresses, which are not drawn.");
@@ -88,6 +86,8 @@ lanes_chart(const PlotData *plot, const PlottedSite *site, const Lanes *lanes)
     Chart *chart = chart_new("lanes.gp", title, subtitle);
 
     lanes_add_request(chart, site, lanes, "cells");
+    if (site->profile->site->op.kind == OP_ATOMIC_CAS)
+        chart_add_note(chart, "Every wavefront of a compare-and-swap counts twice.");
     plot_data_add_caveats(plot, chart);
     return chart;
 }

@@ -109,6 +109,21 @@ test_the_default_shows_the_worst_request(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_a_compare_and_swap_is_explained_once(G_GNUC_UNUSED void **state)
+{
+    static const char *const kinds[] = { "banks", "lanes" };
+    const char *layout =
+        scratch_file("cas.layout", "__shared__ int a[32][32]; atomicCAS(&a[lane][0], 1, 2);");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autofree char *svg = read_file(plot_to("cas.svg", STRINGS(layout, "--kind", kinds[i])), NULL);
+        g_auto(GStrv) pieces = g_strsplit(svg, "compare-and-swap", -1);
+
+        assert_int_equal(g_strv_length(pieces), 2);
+    }
+}
+
+static void
 test_only_a_whole_count_is_headed_no_conflicts(G_GNUC_UNUSED void **state)
 {
     const char *trace = scratch_file("gap.trace", "note unmodelled text=x\n");
@@ -412,6 +427,7 @@ main(void)
         cmocka_unit_test(test_banks_share_a_lost_wavefront),
         cmocka_unit_test(test_a_clean_kernel_has_no_heat),
         cmocka_unit_test(test_the_default_shows_the_worst_request),
+        cmocka_unit_test(test_a_compare_and_swap_is_explained_once),
         cmocka_unit_test(test_only_a_whole_count_is_headed_no_conflicts),
         cmocka_unit_test(test_an_operand_of_wgmma_is_outlined),
         cmocka_unit_test(test_lanes_of_ldmatrix),
