@@ -51,6 +51,7 @@ static const struct Error {
     ERROR(cudaErrorInvalidSymbol, ERROR_NOT_FOUND, "invalid device symbol"),
     ERROR(cudaErrorInvalidDeviceFunction, ERROR_INVALID_HANDLE, "invalid device function"),
     ERROR(cudaErrorInvalidDevice, ERROR_INVALID_DEVICE, "invalid device ordinal"),
+    ERROR(cudaErrorInvalidKernelImage, ERROR_INVALID_IMAGE, "device kernel image is invalid"),
     ERROR(cudaErrorNoKernelImageForDevice, ERROR_NO_BINARY_FOR_GPU, "no kernel image for this device"),
     ERROR(cudaErrorFileNotFound, ERROR_FILE_NOT_FOUND, "file not found"),
     ERROR(cudaErrorInvalidResourceHandle, ERROR_INVALID_HANDLE, "invalid resource handle"),
@@ -63,6 +64,7 @@ static const struct Error {
     ERROR(cudaErrorNotSupported, ERROR_NOT_SUPPORTED, "operation not supported"),
     ERROR(cudaErrorStreamCaptureUnsupported, ERROR_STREAM_CAPTURE_UNSUPPORTED,
           "not allowed while a stream is capturing"),
+    ERROR(cudaErrorGraphExecUpdateFailure, ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the graph cannot be updated"),
     ERROR(cudaErrorInvalidClusterSize, ERROR_INVALID_CLUSTER_SIZE, "invalid cluster size"),
     ERROR(cudaErrorUnknown, ERROR_UNKNOWN, "unknown error"),
 };

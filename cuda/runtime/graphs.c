@@ -112,6 +112,14 @@ fill_node(const struct cudaMemsetParams *how, cudaStream_t stream)
                        stream);
 }
 
+/* Copying a graph's nodes to its own end would never finish. */
+static cudaError_t
+child_node(cudaGraph_t child, cudaStream_t stream)
+{
+    return (Graph *) child != stream->graph ? cudaGraphLaunch((cudaGraphExec_t) child, stream)
+                                            : remember(cudaErrorInvalidValue);
+}
+
 /* `call` submits the node's work to `stream`. */
 #define ADDS_NODE(name, call, ...)                                                                           \
     cudaError_t name(cudaGraphNode_t *node, cudaGraph_t graph, UNUSED const cudaGraphNode_t *dependencies,   \
@@ -132,7 +140,7 @@ ADDS_NODE(cudaGraphAddMemcpyNode1D, cudaMemcpyAsync(to, from, size_bytes, kind, 
           const void *from, size_t size_bytes, enum cudaMemcpyKind kind)
 ADDS_NODE(cudaGraphAddHostNode, cudaLaunchHostFunc(stream, how->fn, how->userData),
           const struct cudaHostNodeParams *how)
-ADDS_NODE(cudaGraphAddChildGraphNode, cudaGraphLaunch((cudaGraphExec_t) child, stream), cudaGraph_t child)
+ADDS_NODE(cudaGraphAddChildGraphNode, child_node(child, stream), cudaGraph_t child)
 
 static void
 do_nothing(UNUSED void *data)

@@ -168,6 +168,27 @@ nodes()
     CHECK(cudaGraphExecUpdate(instance, graph, &result) || cudaGraphLaunch(instance, 0));
 }
 
+/* A child graph with a load of 2 wavefronts. Then two mistakes, whose errors it prints. */
+static void
+child_graphs()
+{
+    int stride = 2;
+    void *arguments[] = { &out, &stride };
+    cudaKernelNodeParams kernel = { (void *) by_value, 1, 32, 0, arguments };
+    cudaGraphExecUpdateResultInfo result;
+    cudaGraphNode_t node;
+    cudaGraph_t parent, child;
+    cudaGraphExec_t instance;
+
+    CHECK(cudaGraphCreate(&parent, 0) || cudaGraphCreate(&child, 0));
+    CHECK(cudaGraphAddKernelNode(&node, child, nullptr, 0, &kernel));
+    CHECK(cudaGraphAddChildGraphNode(&node, parent, nullptr, 0, child));
+    CHECK(cudaGraphInstantiate(&instance, parent) || cudaGraphLaunch(instance, 0));
+    puts(cudaGetErrorName(cudaGraphAddChildGraphNode(&node, parent, nullptr, 0, parent)));
+    CHECK(cudaGraphAddEmptyNode(&node, parent, nullptr, 0));
+    puts(cudaGetErrorName(cudaGraphExecUpdate(instance, parent, &result)));
+}
+
 /* The stride goes 1, 2, 4, 8 in each of 500 turns, and ends as 2. */
 static void
 cycles()
@@ -325,6 +346,8 @@ run_part(const char *part)
         graphs();
     if (is("nodes"))
         nodes();
+    if (is("children"))
+        child_graphs();
     if (is("library"))
         library();
     if (is("late"))

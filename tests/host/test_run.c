@@ -48,6 +48,16 @@ test_launches_are_priced(G_GNUC_UNUSED void **state)
     }
 }
 
+static void
+test_a_graph_cannot_be_its_own_child(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = banksim("predict", program, "--run", "--json", "--", "children");
+    g_autoptr(JsonNode) report = parse_json(run->out);
+
+    assert_string_equal(run->err, "cudaErrorInvalidValue\ncudaErrorGraphExecUpdateFailure\ndone\n");
+    assert_int_equal(json_int_at(report, "total.wavefronts"), 1 + 2);
+}
+
 /* The first kernel doubles the second one's stride, so the value that the host copied in is stale. */
 static void
 test_addresses_rest_on_results(G_GNUC_UNUSED void **state)
@@ -299,6 +309,7 @@ main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_launches_are_priced),
+        cmocka_unit_test(test_a_graph_cannot_be_its_own_child),
         cmocka_unit_test(test_addresses_rest_on_results),
         cmocka_unit_test(test_flags_of_other_blocks_are_marked),
         cmocka_unit_test(test_results_of_special_functions_are_marked),
