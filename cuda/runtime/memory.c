@@ -125,7 +125,7 @@ cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
     return remember(status);
 }
 
-cudaError_t
+static cudaError_t
 find_allocation(const void *address, HostRange *range)
 {
     HostMessage message = { .code = HOST_FIND_ALLOCATION, .range.address = (uintptr_t) address };

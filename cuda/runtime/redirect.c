@@ -11,7 +11,8 @@
 
 #define OWN_NAME "libcuda.so.1"
 
-void *
+/* Our function for a name of either API; NULL if the toolkit that we were built with has no such name. */
+static void *
 find_entry_point(const char *name)
 {
     static void *self;

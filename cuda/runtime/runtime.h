@@ -54,8 +54,6 @@ cudaError_t report_missing(const char *call);
 
 /* Makes NVIDIA's runtime, wherever it is loaded, jump to ours, and its math libraries return at once. */
 void redirect_loaded_code(void);
-/* Our function for a name of either API; NULL if the toolkit that we were built with has no such name. */
-void *find_entry_point(const char *name);
 
 /* modules.c */
 
@@ -114,7 +112,6 @@ void graph_add(Graph *graph, Operation operation);
 cudaError_t fill_memory(void *address, uint32_t value, uint32_t value_bytes, size_t n_values,
                         cudaStream_t stream);
 cudaError_t submit_copy(HostCopy copy, cudaStream_t stream);
-cudaError_t find_allocation(const void *address, HostRange *range);
 
 /* launch.c */
 

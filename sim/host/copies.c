@@ -95,13 +95,13 @@ copy_rows(HostRun *run, const HostCopy *copy)
 }
 
 static gboolean
-perform_copy(HostRun *run, Command *command, Performance *performance, G_GNUC_UNUSED GError **error)
+execute_copy(HostRun *run, Command *command, Execution *execution, G_GNUC_UNUSED GError **error)
 {
     const HostCopy *copy = &command->message.copy;
 
     copy_rows(run, copy);
     command->work = copy->row_bytes * copy->n_rows * copy->n_slices / COPIED_BYTES_PER_STEP;
-    performance->is_idempotent = allocation_of(run, copy, &copy->to) != allocation_of(run, copy, &copy->from);
+    execution->is_idempotent = allocation_of(run, copy, &copy->to) != allocation_of(run, copy, &copy->from);
     return TRUE;
 }
 
@@ -120,8 +120,8 @@ answer_copy(HostRun *run, Exchange *exchange, GError **error)
     bool moves_bytes = target != NULL && (source != NULL || copy.fill_bytes > 0);
     bool is_hidden = moves_bytes && !target->host_has_access && (source == NULL || !source->host_has_access);
 
-    if (is_hidden ? !run_command(run, command_of(run, exchange, sizeof copy, perform_copy),
-                                 &(Performance){ .printed = exchange->answer_text }, error)
+    if (is_hidden ? !run_command(run, command_of(run, exchange, sizeof copy, execute_copy),
+                                 &(Execution){ .printed = exchange->answer_text }, error)
                   : !catch_up(run, error))
         return FALSE;
     if (!is_hidden)

@@ -50,5 +50,6 @@ typedef struct {
 GArray *host_run_samples(const HostRun *run, const Launch *kernel);
 /* The program's, or 128 + the signal that ended it. */
 int host_run_exit_status(const HostRun *run);
+bool host_run_was_killed(const HostRun *run);
 /* False if the results of any launch or library call were skipped. */
 bool host_run_is_computed(const HostRun *run);

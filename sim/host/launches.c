@@ -12,7 +12,7 @@ dim3_of(const uint32_t size[3])
     return (Dim3){ size[0], size[1], size[2] };
 }
 
-LoadedKernel *
+static LoadedKernel *
 loaded_kernel_of(const HostRun *run, const HostLaunch *launch)
 {
     return launch->kernel < run->kernels->len ? &g_array_index(run->kernels, LoadedKernel, launch->kernel)
@@ -143,13 +143,13 @@ update_price(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts 
 }
 
 static gboolean
-perform_launch(HostRun *run, Command *launch, Performance *performance, GError **error)
+execute_launch(HostRun *run, Command *launch, Execution *execution, GError **error)
 {
     g_autoptr(LaunchSetup) setup = setup_of_launch(run, launch);
     g_autoptr(RunCounts) tried = NULL;
     bool is_new = launch->work == 0, is_computed;
 
-    if (!performance->is_priced && !update_price(run, launch, setup, &tried, error))
+    if (!execution->is_priced && !update_price(run, launch, setup, &tried, error))
         return FALSE;
     if (is_new) {
         g_ptr_array_add(run->distinct_launches, launch);
@@ -157,15 +157,15 @@ perform_launch(HostRun *run, Command *launch, Performance *performance, GError *
     }
     if (is_new && run->options.before_launch != NULL)
         run->options.before_launch(setup, run->options.launch_data);
-    performance->trace = launch->quick_trace;
-    if (!compute_results(run, launch, setup, tried, performance, &is_computed, error))
+    execution->trace = launch->quick_trace;
+    if (!compute_results(run, launch, setup, tried, execution, &is_computed, error))
         return FALSE;
     if (is_computed)
         return TRUE;
-    if (!performance->is_priced && launch->quick_trace.size_bytes == 0 &&
+    if (!execution->is_priced && launch->quick_trace.size_bytes == 0 &&
         !price_quickly(run, launch, setup, NULL, error))
         return FALSE;
-    performance->trace = launch->quick_trace;
+    execution->trace = launch->quick_trace;
     forget_kernel_outputs(run, loaded_kernel_of(run, &launch->message.launch), launch->parameters);
     return TRUE;
 }
@@ -199,14 +199,14 @@ answer_launch(HostRun *run, Exchange *exchange, GError **error)
     if (exchange->status != HOST_SUCCESS)
         return TRUE;
 
-    Command *launch = command_of(run, exchange, sizeof exchange->message.launch, perform_launch);
-    Performance performance = { .printed = exchange->answer_text };
+    Command *launch = command_of(run, exchange, sizeof exchange->message.launch, execute_launch);
+    Execution execution = { .printed = exchange->answer_text };
 
-    if (!run_command(run, launch, &performance, error)) {
+    if (!run_command(run, launch, &execution, error)) {
         drop_advice_on_flags(error);
         g_prefix_error(error, "launch %u, of %s: ", run->launches->len + 1, kernel->function->name);
         return FALSE;
     }
-    g_array_append_val(run->launches, ((PricedLaunch){ launch, performance.trace }));
+    g_array_append_val(run->launches, ((PricedLaunch){ launch, execution.trace }));
     return TRUE;
 }

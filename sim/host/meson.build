@@ -8,6 +8,7 @@ sim_sources += files(
   'modules.c',
   'outputs.c',
   'pricing.c',
+  'recording.c',
   'repeats.c',
   'replay.c',
   'results.c',

@@ -1,3 +1,4 @@
+/* Finds the memory that a kernel or a library call may have written, and marks it unknown. */
 #include "host/private.h"
 
 #include "sass/binary/names.h"

@@ -3,9 +3,6 @@
 
 #include "sass/compute/compute.h"
 #include "sass/run/global_run.h"
-#include "trace/format/formats.h"
-
-#include <unistd.h>
 
 enum {
     TRIAL_RUNS = 8, /* of blocks; they tell what the launch takes, and which sites to mark */
@@ -26,40 +23,6 @@ typedef struct {
     GridEffort effort;
     uint64_t work_to_compute;
 } Trial;
-
-Recording *
-recording_begin(HostRun *run)
-{
-    Recording *recording = g_new(Recording, 1);
-
-    *recording = (Recording){ .file = run->traces,
-                              .start_bytes = ftello(run->traces),
-                              .writer = trace_writer_new(TRACE_BINARY, run->traces) };
-    recording->stream = stream_new(&recording->writer->sink, run->arch);
-    stream_set_progress(recording->stream, run->options.progress, run->options.progress_data);
-    return recording;
-}
-
-gboolean
-recording_keep(Recording *recording, TraceSpan *trace, GError **error)
-{
-    if (!stream_finish(recording->stream, error) || !recording->writer->finish(recording->writer, error))
-        return FALSE;
-    stream_report_progress(recording->stream, 1);
-    *trace = (TraceSpan){ recording->start_bytes, ftello(recording->file) - recording->start_bytes };
-    recording->is_kept = true;
-    return TRUE;
-}
-
-void
-recording_free(Recording *recording)
-{
-    stream_free(recording->stream);
-    recording->writer->free(recording->writer);
-    if (!recording->is_kept)
-        fseeko(recording->file, (off_t) recording->start_bytes, SEEK_SET);
-    g_free(recording);
-}
 
 static uint64_t
 count_clusters(const Trial *trial)

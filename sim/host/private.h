@@ -115,15 +115,15 @@ typedef struct {
     GString *printed;   /* gets what a kernel prints */
     TraceSpan trace;    /* of a launch */
     bool is_idempotent; /* running it again at once would change nothing */
-} Performance;
+} Execution;
 
-typedef gboolean (*CommandFunc)(HostRun *run, Command *command, Performance *performance, GError **error);
+typedef gboolean (*CommandFunc)(HostRun *run, Command *command, Execution *execution, GError **error);
 
 /* A launch, or a fill or a copy within the device, as often as the program repeats it. */
 struct Command {
     HostMessage message;
     void *parameters;
-    CommandFunc perform;
+    CommandFunc execute;
     GHashTable *outcomes;
     uint64_t work; /* in warp instructions; 0 until it has run */
     bool uses_host_memory;
@@ -136,10 +136,10 @@ struct Command {
 Repeats *repeats_new(void);
 void repeats_free(Repeats *repeats);
 /* `message_bytes` is the size of the message's member that is in use. */
-Command *command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, CommandFunc perform);
-/* Performs it, or puts it off if its outcome is known. */
-gboolean run_command(HostRun *run, Command *command, Performance *performance, GError **error);
-/* Performs what was put off. Call it before anything else reads or changes device memory. */
+Command *command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, CommandFunc execute);
+/* Executes it, or puts it off if its outcome is known. */
+gboolean run_command(HostRun *run, Command *command, Execution *execution, GError **error);
+/* Executes what was put off. Call it before anything else reads or changes device memory. */
 gboolean catch_up(HostRun *run, GError **error);
 
 /* copies.c */
@@ -154,7 +154,6 @@ typedef struct {
 } PricedLaunch;
 
 LaunchSetup *setup_of_launch(const HostRun *run, const Command *launch);
-LoadedKernel *loaded_kernel_of(const HostRun *run, const HostLaunch *launch);
 unsigned blocks_per_sm(const HostRun *run, const Function *function, const HostLaunch *launch);
 gboolean answer_count_clusters(HostRun *run, Exchange *exchange, GError **error);
 gboolean answer_count_blocks(HostRun *run, Exchange *exchange, GError **error);
@@ -174,7 +173,7 @@ void sample_for_time(HostRun *run, const Command *launch, const LaunchSetup *set
 
 gboolean add_launch_arrays(const HostRun *run, const Command *launch, Stream *stream, GError **error);
 
-/* pricing.c */
+/* recording.c */
 
 /* A trace at the end of the run's file. Unless it is kept, the next one takes its place. */
 typedef struct {
@@ -190,6 +189,8 @@ gboolean recording_keep(Recording *recording, TraceSpan *trace, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 
+/* pricing.c */
+
 /* Sets the command's work and what the quick path found. If the launch needs counting, `tried` gets what the
  * quick path saw of it. Without `tried`, there is always a trace. */
 gboolean price_quickly(HostRun *run, Command *launch, const LaunchSetup *setup, RunCounts **tried,
@@ -201,7 +202,7 @@ bool can_compute(const HostRun *run, uint64_t work);
 /* Computes the launch if it can. With `tried`, it also counts the requests, and if it ends it sets the trace.
  * If it does not end, only what it has written is forgotten. */
 gboolean compute_results(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried,
-                         Performance *performance, bool *is_computed, GError **error);
+                         Execution *execution, bool *is_computed, GError **error);
 
 /* outputs.c: what a kernel or a library call that was not computed may have written becomes unknown. */
 

@@ -59,7 +59,7 @@ repeats_free(Repeats *repeats)
 }
 
 Command *
-command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, CommandFunc perform)
+command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, CommandFunc execute)
 {
     const HostMessage *message = &exchange->message;
     GString *words =
@@ -73,7 +73,7 @@ command_of(HostRun *run, const Exchange *exchange, size_t message_bytes, Command
     command = g_new(Command, 1);
     *command = (Command){ .message = *message,
                           .parameters = g_memdup2(exchange->text, message->text_bytes + 1),
-                          .perform = perform,
+                          .execute = execute,
                           .outcomes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL) };
     g_hash_table_insert(run->repeats->commands, g_bytes_ref(key), command);
     return command;
@@ -125,7 +125,7 @@ catch_up(HostRun *run, GError **error)
         Command *command = g_array_index(put_off, PutOff, i).command;
         g_autoptr(GString) printed = g_string_new(NULL);
 
-        if (!command->perform(run, command, &(Performance){ .is_priced = true, .printed = printed }, error))
+        if (!command->execute(run, command, &(Execution){ .is_priced = true, .printed = printed }, error))
             return FALSE;
     }
     g_array_set_size(put_off, 0);
@@ -152,28 +152,27 @@ remember_outcome(Command *command, Outcome outcome)
 }
 
 static gboolean
-perform_and_remember(HostRun *run, Command *command, uint64_t before, Performance *performance,
-                     GError **error)
+execute_and_remember(HostRun *run, Command *command, uint64_t before, Execution *execution, GError **error)
 {
     bool covers_host_memory = command->uses_host_memory;
 
-    if (!command->perform(run, command, performance, error))
+    if (!command->execute(run, command, execution, error))
         return FALSE;
     earn_hashing(run->repeats, command->work);
-    if (performance->printed->len > 0)
+    if (execution->printed->len > 0)
         return TRUE;
 
     uint64_t after = find_state(run, command->uses_host_memory);
 
     if (covers_host_memory == command->uses_host_memory)
-        remember_outcome(command, (Outcome){ before, after, performance->trace });
-    if (performance->is_idempotent)
-        remember_outcome(command, (Outcome){ after, after, performance->trace });
+        remember_outcome(command, (Outcome){ before, after, execution->trace });
+    if (execution->is_idempotent)
+        remember_outcome(command, (Outcome){ after, after, execution->trace });
     return TRUE;
 }
 
 gboolean
-run_command(HostRun *run, Command *command, Performance *performance, GError **error)
+run_command(HostRun *run, Command *command, Execution *execution, GError **error)
 {
     Repeats *repeats = run->repeats;
 
@@ -188,9 +187,9 @@ run_command(HostRun *run, Command *command, Performance *performance, GError **e
     if (outcome != NULL && (!command->uses_host_memory || outcome->after == state)) {
         earn_hashing(repeats, command->work);
         put_off(repeats, command, outcome);
-        performance->trace = outcome->trace;
+        execution->trace = outcome->trace;
         return TRUE;
     }
     return catch_up(run, error) &&
-           perform_and_remember(run, command, is_behind ? find_state(run, false) : state, performance, error);
+           execute_and_remember(run, command, is_behind ? find_state(run, false) : state, execution, error);
 }

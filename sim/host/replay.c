@@ -10,6 +10,12 @@ host_run_exit_status(const HostRun *run)
 }
 
 bool
+host_run_was_killed(const HostRun *run)
+{
+    return run->exit_status > SIGNAL_STATUS_BASE && run->exit_status < SIGNAL_STATUS_BASE + NSIG;
+}
+
+bool
 host_run_is_computed(const HostRun *run)
 {
     return run->n_uncomputed == 0 && run->skipped->len == 0;
@@ -33,7 +39,7 @@ note_exit_status(const HostRun *run, GArray *notes)
 {
     int status = run->exit_status;
 
-    if (status > SIGNAL_STATUS_BASE && status < SIGNAL_STATUS_BASE + NSIG)
+    if (host_run_was_killed(run))
         add_note(notes, NOTE_UNMODELLED,
                  g_strdup_printf("the program was ended by a signal (%s), so later launches are missing",
                                  g_strsignal(status - SIGNAL_STATUS_BASE)));

@@ -74,7 +74,7 @@ note_uses(HostRun *run, Command *launch, const Computed *computed)
 }
 
 static gboolean
-compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried, Performance *performance,
+compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried, Execution *execution,
         Computed *computed, GError **error)
 {
     const HostLaunch *shape = &launch->message.launch;
@@ -86,7 +86,7 @@ compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *trie
         .max_work = run->budget_left,
         .max_steps = run->options.compiled.max_steps,
         .max_resident = (uint64_t) blocks_per_sm(run, setup->listing->function, shape) * run->gpu->n_sms,
-        .printed = performance->printed,
+        .printed = execution->printed,
         .stream = recording != NULL ? recording->stream : NULL,
         .tried = tried,
         .goes_on = goes_on,
@@ -102,12 +102,11 @@ compute(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *trie
 
     if (run->options.progress != NULL)
         run->options.progress(1, run->options.progress_data);
-    performance->is_idempotent = note_uses(run, launch, computed) && is_computed;
+    execution->is_idempotent = note_uses(run, launch, computed) && is_computed;
     launch->work = is_computed ? computed->work : MAX(launch->work, computed->work);
     run->budget_left -=
         MIN(run->budget_left, computed->work + setup->listing->n_instructions * DECODING_WORK);
-    return done &&
-           (recording == NULL || !is_computed || recording_keep(recording, &performance->trace, error));
+    return done && (recording == NULL || !is_computed || recording_keep(recording, &execution->trace, error));
 }
 
 static char *
@@ -133,11 +132,11 @@ describe_end(const HostRun *run, const char *kernel, const Computed *computed)
 
 gboolean
 compute_results(HostRun *run, Command *launch, LaunchSetup *setup, const RunCounts *tried,
-                Performance *performance, bool *is_computed, GError **error)
+                Execution *execution, bool *is_computed, GError **error)
 {
     Computed computed = { .end = COMPUTE_PAST_BUDGET };
 
-    if (can_compute(run, launch->work) && !compute(run, launch, setup, tried, performance, &computed, error))
+    if (can_compute(run, launch->work) && !compute(run, launch, setup, tried, execution, &computed, error))
         return FALSE;
     *is_computed = computed.end == COMPUTE_DONE;
     if (*is_computed)
@@ -148,6 +147,6 @@ compute_results(HostRun *run, Command *launch, LaunchSetup *setup, const RunCoun
     if (!run->options.compute.is_given || run->options.compute.instructions > 0)
         add_name(run->remarks, reason);
     run->n_uncomputed++;
-    g_string_truncate(performance->printed, 0);
+    g_string_truncate(execution->printed, 0);
     return TRUE;
 }

@@ -402,13 +402,6 @@ parse(void *task, G_GNUC_UNUSED void *data)
     parsing->editor = editor_new(&options, (const char *const *) parsing->kernels->pdata, &parsing->error);
 }
 
-static bool
-was_killed(const Profile *profile)
-{
-    return profile->program.exit_status > SIGNAL_STATUS_BASE &&
-           profile->program.exit_status < SIGNAL_STATUS_BASE + NSIG;
-}
-
 /* A typed launch names its kernel before the search. Of a program, only the search tells which kernels
  * matter. */
 static FixReport *
@@ -429,7 +422,7 @@ search_and_parse(Source *source, FixOptions options, Parsing *parsing, GError **
     for (unsigned i = 0; families != NULL && i < families->len; i++)
         g_ptr_array_add(parsing->kernels,
                         (char *) g_array_index(families, KernelFamily, i).leader->profile->launch->name);
-    if (families != NULL && was_killed(report->before))
+    if (families != NULL && host_run_was_killed(source_host_run(source)))
         (void) fail_input(&parsing->error, "the program was ended by a signal, so it is not run again.");
     else if (families != NULL && families->len > 0)
         pool_push(pool, parsing);
