@@ -24,8 +24,8 @@ typedef struct {
 } Cache;
 
 struct GlobalMemory {
+    const SmSetup *setup;
     const LaunchSample *sample;
-    unsigned left_out;
     MemoryRates rates;
     double miss_share; /* of the data that no block of the same wave has touched */
     Cache l1, l2;
@@ -61,23 +61,19 @@ cache_line(const Cache *cache, uint64_t line)
     return set;
 }
 
-static bool
-has_part(const GlobalMemory *memory, ModelPart part)
-{
-    return !(memory->left_out >> part & 1);
-}
-
 GlobalMemory *
-global_memory_new(const LaunchSample *sample, const Gpu *gpu, double clock_fraction, unsigned left_out)
+global_memory_new(const SmSetup *setup)
 {
+    const LaunchSample *sample = setup->sample;
+    const Gpu *gpu = setup->gpu;
     GlobalMemory *memory = g_new0(GlobalMemory, 1);
     unsigned n_resident = MIN(sample->blocks_per_sm, blocks_on_busiest_sm(sample));
 
+    memory->setup = setup;
     memory->sample = sample;
-    memory->left_out = left_out;
-    memory->rates = memory_rates(gpu, clock_fraction, sample->n_sms, sample->write_share);
+    memory->rates = memory_rates(gpu, setup->clock_fraction, sample->n_sms, sample->write_share);
     memory->miss_share = l2_miss_share(gpu, sample->footprint_bytes, sample->reused_bytes);
-    memory->l1 = cache_new(l1_bytes(arch_find(gpu->arch_name, NULL), n_resident, sample->shared_bytes));
+    memory->l1 = cache_new(l1_bytes(setup->arch, n_resident, sample->shared_bytes));
     memory->l2 = cache_new(l2_bytes_per_sm(gpu, sample->n_sms));
     memory->random = g_rand_new_with_seed(0);
     return memory;
@@ -107,7 +103,7 @@ take_turn(double *free_at, double *busy_cycles, double now, double cycles)
 static double
 dram_share(const GlobalMemory *memory, const MemoryRequest *access)
 {
-    if (access->request->is_local || !has_part(memory, PART_L2_HITS))
+    if (access->request->is_local || !has_part(memory->setup, PART_L2_HITS))
         return 1;
     return memory->miss_share * memory->sample->traffic[access->instruction].dram_share;
 }
@@ -185,7 +181,7 @@ count_new_sectors(GlobalMemory *memory, const SampledRequest *request, uint64_t 
 {
     bool writes = request->traffic != TRAFFIC_LOAD;
 
-    if (!has_part(memory, PART_L2_HITS))
+    if (!has_part(memory->setup, PART_L2_HITS))
         return __builtin_popcount(sectors);
     if (memory->miss_share == 0 && !request->is_local)
         return 0;
@@ -209,7 +205,7 @@ static double
 load(GlobalMemory *memory, const MemoryRequest *access, double now)
 {
     const RequestLine *lines = lines_of(memory, access);
-    bool uses_l1 = !access->bypasses_l1 && has_part(memory, PART_L1_HITS);
+    bool uses_l1 = !access->bypasses_l1 && has_part(memory->setup, PART_L1_HITS);
     uint64_t missed[WARP_LANES];
     L2Work work = { 0 };
     double done = now;

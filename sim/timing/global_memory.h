@@ -2,8 +2,7 @@
  * space and of DRAM's time. Each serves requests in the order in which they come. */
 #pragma once
 
-#include "sass/sample/sample.h"
-#include "timing/kernel_time.h"
+#include "timing/sm_setup.h"
 
 typedef struct GlobalMemory GlobalMemory;
 
@@ -20,9 +19,7 @@ typedef struct {
     bool bypasses_l1;
 } MemoryRequest;
 
-/* `left_out` is as in TimeOptions. */
-GlobalMemory *global_memory_new(const LaunchSample *sample, const Gpu *gpu, double clock_fraction,
-                                unsigned left_out);
+GlobalMemory *global_memory_new(const SmSetup *setup);
 void global_memory_free(GlobalMemory *memory);
 
 /* The first cycle from `now` on in which L1 can take a request, since it holds only so many that wait. */

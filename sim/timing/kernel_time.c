@@ -43,12 +43,6 @@ model_part_name(ModelPart part)
     return names[part];
 }
 
-static bool
-leaves_out(const SmSetup *setup, ModelPart part)
-{
-    return setup->left_out >> part & 1;
-}
-
 static void
 find_bottleneck(TimeEstimate *estimate)
 {
@@ -91,13 +85,12 @@ estimate_time(const SmSetup *setup, TimePrediction *prediction)
     double cycles = MAX((result.cycles + missing * result.steady_cycles) * stretch,
                         result.longest_block_cycles * longest_stretch);
     double scale = (simulated + missing) / simulated * stretch;
-    double mhz = setup->gpu->boost_clock_mhz * clock_fraction(arch_find(setup->gpu->arch_name, NULL),
-                                                              setup->clock_fraction < 1,
+    double mhz = setup->gpu->boost_clock_mhz * clock_fraction(setup->arch, setup->clock_fraction < 1,
                                                               result.tensor_cycles * scale / cycles);
-    double launch_cycles = leaves_out(setup, PART_LAUNCH) ? 0 : LAUNCH_MICROSECONDS * mhz;
+    double launch_cycles = has_part(setup, PART_LAUNCH) ? LAUNCH_MICROSECONDS * mhz : 0;
     double mean_blocks = (double) sample->n_blocks / setup->gpu->n_sms;
 
-    if (leaves_out(setup, PART_WAVES))
+    if (!has_part(setup, PART_WAVES))
         cycles *= mean_blocks / n_blocks;
     cycles += launch_cycles;
 
@@ -155,15 +148,15 @@ static TimedInstruction *
 code_without_parts(const SmSetup *setup)
 {
     const Listing *listing = setup->sample->listing;
-    TimedInstruction *code = time_instructions(listing, arch_find(setup->gpu->arch_name, NULL));
+    TimedInstruction *code = time_instructions(listing, setup->arch);
 
     for (TimedInstruction *instruction = code; instruction < code + listing->n_instructions; instruction++) {
-        if (leaves_out(setup, PART_DEPENDENCIES)) {
+        if (!has_part(setup, PART_DEPENDENCIES)) {
             instruction->control.stall_cycles = 1;
             instruction->control.awaited = 0;
             instruction->n_allowed = UINT8_MAX;
         }
-        if (leaves_out(setup, PART_ARITHMETIC)) {
+        if (!has_part(setup, PART_ARITHMETIC)) {
             instruction->timing.busy_cycles = 0;
             memset(instruction->bank_reads, 0, sizeof instruction->bank_reads);
         }
@@ -290,7 +283,7 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
     options = options ?: &defaults;
 
     TimePrediction *prediction = g_new0(TimePrediction, 1);
-    SmSetup setup = { sample, gpu, .left_out = options->left_out };
+    SmSetup setup = { sample, gpu, arch_find(gpu->arch_name, NULL), .left_out = options->left_out };
     g_autofree TimedInstruction *code = code_without_parts(&setup);
     g_autofree float *guessed_conflicts = guess_conflicts(sample, profile);
     /* A sample takes both ways of a branch on data, and may meet conflicts that the launch never had. */
@@ -298,11 +291,10 @@ time_sample(const LaunchSample *sample, const KernelProfile *profile, const Gpu 
     bool runs_twice = (has_conflicts(sample) && !is_conflict_free) || options->timeline_cycles > 0;
 
     setup.code = code;
-    setup.clock_fraction =
-        clock_fraction(arch_find(gpu->arch_name, NULL), uses_tensor_cores(sample, code), 0);
+    setup.clock_fraction = clock_fraction(setup.arch, uses_tensor_cores(sample, code), 0);
     setup.guessed_conflicts = guessed_conflicts;
     prediction->conflicts = profile->total.conflicts;
-    prediction->assumption = describe_assumptions(sample, arch_find(gpu->arch_name, NULL));
+    prediction->assumption = describe_assumptions(sample, setup.arch);
     if (runs_twice) {
         setup.left_out |= 1 << PART_CONFLICTS;
         setup.timeline = start_timeline(&prediction->timeline_without_conflicts, sample, options);

@@ -11,9 +11,9 @@
 static PipeCost
 cost_in_pipe(SmState *sm, const SmWarp *warp, const SampledRequest *request)
 {
-    PipeCost cost = has_part(sm, PART_CONFLICTS) ? request->as_is : request->without_conflicts;
+    PipeCost cost = has_part(sm->setup, PART_CONFLICTS) ? request->as_is : request->without_conflicts;
 
-    if (request->is_guessed && has_part(sm, PART_CONFLICTS)) {
+    if (request->is_guessed && has_part(sm->setup, PART_CONFLICTS)) {
         sm->conflict_debt += sm->setup->guessed_conflicts[warp->next];
 
         unsigned conflicts = (unsigned) sm->conflict_debt;
@@ -56,7 +56,7 @@ issue_memory_request(SmState *sm, SmWarp *warp, const SampledRequest *request, C
 {
     SmPartition *partition = warp->partition;
     PipeCost cost = cost_in_pipe(sm, warp, request);
-    bool is_global = request->traffic != TRAFFIC_NONE && has_part(sm, PART_GLOBAL_MEMORY);
+    bool is_global = request->traffic != TRAFFIC_NONE && has_part(sm->setup, PART_GLOBAL_MEMORY);
     bool is_only_global = request->traffic != TRAFFIC_NONE && !warp->instruction->is_asynchronous;
     Cycle start = MAX(now, partition->request_free);
 
@@ -100,9 +100,9 @@ give_banks_to_mma(SmState *sm, Cycle start, Cycle end, unsigned bank_cycles)
 static IssueOutcome
 issue_mma(SmState *sm, SmWarp *warp, const SampledRequest *request, Cycle now)
 {
-    SmPartition *partition = sm->arch->sm == 90 ? warp->partition : sm->partitions;
+    SmPartition *partition = sm->setup->arch->sm == 90 ? warp->partition : sm->partitions;
     Cycle start = MAX(partition->mma_free, now),
-          tensor_cycles = has_part(sm, PART_ARITHMETIC) ? request->tensor_cycles : 0;
+          tensor_cycles = has_part(sm->setup, PART_ARITHMETIC) ? request->tensor_cycles : 0;
 
     partition->mma_cycles = MAX(tensor_cycles, request->as_is.bank_cycles);
     partition->mma_free = start + partition->mma_cycles;
@@ -112,7 +112,7 @@ issue_mma(SmState *sm, SmWarp *warp, const SampledRequest *request, Cycle now)
 
     Cycle done = partition->mma_free + WGMMA_LATENCY_CYCLES;
 
-    if (sm->arch->sm != 90)
+    if (sm->setup->arch->sm != 90)
         warp->copies_done = MAX(warp->copies_done, done);
     return (IssueOutcome){ now, done, WARP_WAITS_TENSOR };
 }
@@ -122,7 +122,7 @@ issue_bulk_copy(SmState *sm, SmWarp *warp, const SampledRequest *request, Cycle 
 {
     Cycle done = now + TMA_LATENCY_CYCLES;
 
-    if (request->traffic != TRAFFIC_NONE && has_part(sm, PART_GLOBAL_MEMORY))
+    if (request->traffic != TRAFFIC_NONE && has_part(sm->setup, PART_GLOBAL_MEMORY))
         done = (Cycle) access_global_memory(sm, warp, request, request->as_is, done);
     if (request->traffic != TRAFFIC_LOAD)
         warp->copies_done = MAX(warp->copies_done, done);

@@ -126,7 +126,7 @@ start_block(SmState *sm, ResidentBlock *block, Cycle earliest)
     unsigned n_warps = sm->sample->warps_per_block, first_slot = (block - sm->blocks) * n_warps;
     Cycle start = MAX(earliest, (Cycle) sm->next_block_at);
 
-    if (has_part(sm, PART_LAUNCH))
+    if (has_part(sm->setup, PART_LAUNCH))
         sm->next_block_at = (double) start + block_interval_cycles(sm->sample->n_sms);
     block->number = sm->n_started;
     sm->starts[sm->n_started++] = (BlockStart){ start, count_issued(sm) };
@@ -138,7 +138,7 @@ start_block(SmState *sm, ResidentBlock *block, Cycle earliest)
         block->phases[i].signals_left = g_array_index(sampled->phase_signals, uint32_t, i);
     for (unsigned i = 0; i < n_warps; i++) {
         const GArray *events = sampled->warps->pdata[i];
-        Cycle launched = start + (has_part(sm, PART_LAUNCH) ? WARP_LAUNCH_CYCLES * i : 0);
+        Cycle launched = start + (has_part(sm->setup, PART_LAUNCH) ? WARP_LAUNCH_CYCLES * i : 0);
 
         block->warps[i] = (SmWarp){
             .event = (const WarpEvent *) events->data,
@@ -168,7 +168,8 @@ exit_warp(SmState *sm, SmWarp *warp)
     if (block->number == sm->sample->longest_block)
         sm->result.longest_block_cycles = (double) (block->last_exit - sm->starts[block->number].at);
     if (--block->n_running == 0 && sm->n_started < sm->sample->blocks->len)
-        start_block(sm, block, block->last_exit + (has_part(sm, PART_LAUNCH) ? BLOCK_TURNAROUND_CYCLES : 0));
+        start_block(sm, block,
+                    block->last_exit + (has_part(sm->setup, PART_LAUNCH) ? BLOCK_TURNAROUND_CYCLES : 0));
 }
 
 /* Returns false if the warp has to wait. */
@@ -179,7 +180,7 @@ finish_event(SmState *sm, SmWarp *warp)
 
     if (event->kind == EVENT_SIGNAL)
         signal_phase(sm, warp, event->index);
-    if (event->kind == EVENT_WAIT && has_part(sm, PART_BARRIERS)) {
+    if (event->kind == EVENT_WAIT && has_part(sm->setup, PART_BARRIERS)) {
         warp->awaited_phase = (int) event->index;
         if (warp->block->phases[event->index].signals_left > 0)
             return false;
@@ -201,7 +202,7 @@ start_events(SmState *sm, SmWarp *warp)
         exit_warp(sm, warp);
         return;
     }
-    if (warp->event->first != warp->next && has_part(sm, PART_DEPENDENCIES))
+    if (warp->event->first != warp->next && has_part(sm->setup, PART_DEPENDENCIES))
         warp->stalled_until = MAX(warp->stalled_until, warp->issued_at + TAKEN_BRANCH_CYCLES);
     warp->next = warp->event->first;
     fetch(sm, warp);
@@ -387,9 +388,8 @@ simulate_sm(const SmSetup *setup)
 
     sm->setup = setup;
     sm->sample = setup->sample;
-    sm->arch = arch_find(setup->gpu->arch_name, NULL);
-    sm->memory = global_memory_new(setup->sample, setup->gpu, setup->clock_fraction, setup->left_out);
-    sm->n_partitions = sm_of(sm->arch)->partitions;
+    sm->memory = global_memory_new(setup);
+    sm->n_partitions = sm_of(setup->arch)->partitions;
     sm->n_slots = MIN(sm->sample->blocks_per_sm, sm->sample->blocks->len);
     sm->starts = starts;
     g_assert(sm->n_partitions > 0 && sm->n_slots > 0);

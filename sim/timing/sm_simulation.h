@@ -1,18 +1,7 @@
 /* Runs the sampled blocks of a launch on one SM, instruction by instruction. */
 #pragma once
 
-#include "timing/code_timing.h"
 #include "timing/global_memory.h"
-
-typedef struct {
-    const LaunchSample *sample;
-    const Gpu *gpu;
-    double clock_fraction; /* of the GPU's boost clock */
-    const TimedInstruction *code;
-    const float *guessed_conflicts; /* by instruction: the mean of a request whose addresses are unknown */
-    unsigned left_out;              /* as in TimeOptions */
-    Timeline *timeline;             /* to fill up to its `n_cycles`, or NULL */
-} SmSetup;
 
 typedef struct {
     double cycles; /* from the first block's start until all is done */

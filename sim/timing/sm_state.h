@@ -45,7 +45,7 @@ typedef struct {
     WarpState state;              /* since then */
     Cycle result_at;              /* of its latest instruction */
     Cycle pipe_done, copies_done; /* of all its requests to shared memory, and of its asynchronous work */
-    Scoreboard counters[N_COUNTERS + 1]; /* the last stands for none */
+    Scoreboard counters[N_COUNTERS];
 } SmWarp;
 
 struct ResidentBlock {
@@ -78,7 +78,6 @@ typedef struct {
 typedef struct {
     const SmSetup *setup;
     const LaunchSample *sample;
-    const Arch *arch;
     GlobalMemory *memory;
     unsigned n_partitions, n_slots;
     SmPartition partitions[MAX_PARTITIONS];
@@ -98,12 +97,6 @@ typedef struct {
     Cycle read_at, result_at;
     WarpState waits_for;
 } IssueOutcome;
-
-static inline bool
-has_part(const SmState *sm, ModelPart part)
-{
-    return !(sm->setup->left_out >> part & 1);
-}
 
 /* Issues an instruction whose role is not ROLE_PLAIN. `request` is NULL if it makes none, and `plain` is what
  * it would leave as arithmetic. */
