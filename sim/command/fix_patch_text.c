@@ -1,6 +1,7 @@
 #include "command/fix.h"
 #include "command/table.h"
 #include "fix/proof/conclusion.h"
+#include "timing/kernel_time.h"
 
 #include <string.h>
 
@@ -13,8 +14,9 @@ fix_print_times(const Proof *proof, const KernelFixes *kernel)
         return false;
 
     double gain = time.before_us / time.after_us;
-    g_autofree char *verdict =
-        gain < 1.01 ? g_strdup("no faster") : g_strdup_printf("%.*f× faster", gain < 2 ? 2 : 1, gain);
+    g_autofree char *verdict = gain < LEAST_SPEED_UP
+                                   ? g_strdup("no faster")
+                                   : g_strdup_printf("%.*f× faster", gain < 2 ? 2 : 1, gain);
     g_autofree char *text =
         g_strdup_printf("Estimated time on the %s: %s before, %s after, %s.", proof->original.gpu->name,
                         microseconds(time.before_us).text, microseconds(time.after_us).text, verdict);

@@ -5,6 +5,9 @@
 
 #include "source/source.h"
 
+/* A smaller speed-up is within the noise of a measurement, so the two times count as equal. */
+#define LEAST_SPEED_UP 1.01
+
 typedef enum {
     BOUND_SHARED, /* the shared-memory pipe, mostly with shared accesses */
     BOUND_L1,     /* the same pipe, mostly with global and local accesses */

@@ -3,9 +3,6 @@
 #include "analysis/kernel_groups.h"
 #include "base/wording.h"
 
-/* A smaller speed-up is within the noise of a measurement. */
-#define LEAST_GAIN 1.01
-
 static void
 rank_by_time_lost(GPtrArray *sites, const TimePrediction *time)
 {
@@ -87,7 +84,7 @@ describe_gain(const KernelProfile *kernel, const TimePrediction *time)
 
     if (kernel->total.conflicts == 0)
         return NULL;
-    if (speed_up < LEAST_GAIN)
+    if (speed_up < LEAST_SPEED_UP)
         return g_strdup("Without its conflicts it would be no faster.");
     return g_strdup_printf("Without its conflicts: %s, %.*f× faster; %s%s %s.", microseconds(after->us).text,
                            speed_up < 1.5 ? 2 : 1, speed_up, after->bound != before->bound ? "then " : "",

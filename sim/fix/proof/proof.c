@@ -9,15 +9,13 @@
 #include "fix/proof/conclusion.h"
 #include "fix/proof/results.h"
 #include "sass/binary/names.h"
+#include "timing/kernel_time.h"
 
 #include <string.h>
 
 enum {
     LEADING_PROPOSALS = 3,
 };
-
-/* Times that are closer than this count as equal. */
-static const double tie_margin = 0.01;
 
 typedef struct {
     GArray *choices;  /* Choice */
@@ -305,7 +303,7 @@ leading_proposal(const KernelFamily *family)
             least_us = MIN(least_us, standings[i].cost_us);
     }
     for (unsigned i = 0; i < family->proposals->len; i++) {
-        if (standings[i].objection == OBJECTION_NONE && standings[i].cost_us <= least_us * (1 + tie_margin) &&
+        if (standings[i].objection == OBJECTION_NONE && standings[i].cost_us <= least_us * LEAST_SPEED_UP &&
             (best == NULL ||
              wins_tie(proposals[i].attempt, standings[i], best->attempt, standings[best - proposals])))
             best = &proposals[i];
