@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/installation.h"
-#include "base/tools.h"
+#include "sass/binary/toolchain.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -168,42 +168,10 @@ add_preprocessor_flag(GStrvBuilder *flags, char **word)
     return 1;
 }
 
-/* nvcc's first step runs the host's preprocessor. */
-static char **
-preprocessor_command(const CompiledOptions *options, GError **error)
-{
-    g_autofree char *arch =
-        g_strconcat("-arch=", (options->arch ? options->arch : arch_default())->name, NULL);
-    g_autoptr(GPtrArray) command = g_ptr_array_new();
-    bool has_arch = false;
-    g_autofree char *steps = NULL;
-    char **words = NULL;
-
-    add_words(command, (const char *[]){ "nvcc", "--dryrun", "-E", "-x=cu", "/dev/null", NULL });
-    add_words(command, (const char *const *) options->compiler_flags);
-    for (char **flag = options->compiler_flags; flag && *flag; flag++)
-        has_arch |= g_regex_match_simple("^(-arch|--gpu-architecture|-gencode|--generate-code)", *flag,
-                                         G_REGEX_RAW, 0);
-    g_ptr_array_add(command, has_arch ? NULL : arch);
-    g_ptr_array_add(command, NULL);
-    if ((steps = tool_messages((const char *const *) command->pdata, error)) == NULL)
-        return NULL;
-
-    g_auto(GStrv) lines = g_strsplit(steps, "\n", -1);
-
-    for (char **line = lines; *line && words == NULL; line++) {
-        if (g_str_has_prefix(*line, "#$ ") && strstr(*line, " -D__CUDA_ARCH__="))
-            g_shell_parse_argv(*line + strlen("#$ "), NULL, &words, NULL);
-    }
-    if (words == NULL)
-        (void) fail_input(error, "nvcc --dryrun does not show how it preprocesses %s", options->path);
-    return words;
-}
-
 char **
 clang_flags_like_nvcc(const CompiledOptions *options, GError **error)
 {
-    g_auto(GStrv) command = preprocessor_command(options, error);
+    g_auto(GStrv) command = toolchain_preprocessor_command(options, error);
     g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
 
     if (command == NULL)

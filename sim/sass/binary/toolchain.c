@@ -322,6 +322,30 @@ toolchain_reads(const CompiledOptions *options, const char *path)
     return reads;
 }
 
+char **
+toolchain_preprocessor_command(const CompiledOptions *options, GError **error)
+{
+    g_autoptr(GPtrArray) command =
+        nvcc_command(&(CompiledOptions){ .compiler_flags = options->compiler_flags }, "-E",
+                     (options->arch ? options->arch : arch_default())->name);
+    char **words = NULL;
+
+    add_word(command, "--dryrun", NULL);
+    add_word(command, "/dev/null", NULL);
+    g_ptr_array_add(command, NULL);
+
+    g_autofree char *steps = tool_messages((const char *const *) command->pdata, error);
+    g_auto(GStrv) lines = g_strsplit(steps ? steps : "", "\n", -1);
+
+    for (char **line = lines; *line && !words; line++) {
+        if (g_str_has_prefix(*line, "#$ ") && strstr(*line, " -D__CUDA_ARCH__="))
+            g_shell_parse_argv(*line + strlen("#$ "), NULL, &words, NULL);
+    }
+    if (steps && !words)
+        (void) fail_input(error, "nvcc --dryrun does not show how it preprocesses %s", options->path);
+    return words;
+}
+
 /* The path of PTX that ptxas can read: it takes CRLF, but neither a byte order mark nor CR alone. */
 static char *
 readable_ptx(const char *path, const Scratch *scratch, GError **error)

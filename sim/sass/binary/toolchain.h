@@ -20,6 +20,9 @@ gboolean toolchain_check_macros(const CompiledOptions *options, char **defines, 
 /* Whether compiling a .cu source reads a file, under any name. */
 bool toolchain_reads(const CompiledOptions *options, const char *path);
 
+/* The words with which nvcc preprocesses device code, but for the options' own folders and macros. */
+char **toolchain_preprocessor_command(const CompiledOptions *options, GError **error);
+
 /* Links a relocatable cubin, as -rdc=true leaves it, and returns the new one's path. */
 char *toolchain_link(const Cubin *cubin, const Scratch *scratch, GError **error);
 
