@@ -115,6 +115,22 @@ test_patches_a_header_in_place(G_GNUC_UNUSED void **state)
     caller_set(previous);
 }
 
+/* The compiler would read the header as it is, so the patch would be judged on the old code. */
+static void
+test_header_with_an_absolute_path_is_refused(G_GNUC_UNUSED void **state)
+{
+    skip_without_toolkit();
+
+    const char *header = scratch_file("absolute.cuh", transpose);
+    g_autofree char *text = g_strdup_printf("#include \"%s\"\n", header);
+    g_autoptr(Run) run = banksim("fix", scratch_file("absolute.cu", text), LAUNCH, "--in-place", "--json");
+    g_autoptr(JsonNode) json = parse_json(run->out);
+
+    assert_status(run, 1);
+    assert_contains(json_text_at(json, "verified.text"), "absolute.cuh is included by an absolute path");
+    assert_holds(header, transpose);
+}
+
 /* This nvcc spoils every file but the user's own. */
 static void
 test_wrong_patch_is_not_offered(G_GNUC_UNUSED void **state)
@@ -232,6 +248,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_patches_a_header_in_place),
+        cmocka_unit_test(test_header_with_an_absolute_path_is_refused),
         cmocka_unit_test(test_wrong_patch_is_not_offered),
         cmocka_unit_test(test_patches_a_program),
         cmocka_unit_test(test_rerun_reads_only_what_the_first_run_could),
