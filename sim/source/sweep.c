@@ -134,16 +134,20 @@ beats(const SweepPoint *point, const SweepPoint *best)
 }
 
 static char **
-list_notes(const KernelProfile *kernel)
+list_notes(const Profile *profile)
 {
     g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (unsigned i = 0; i < kernel->notes->len; i++) {
-        char *text = ((const ProfileNote *) kernel->notes->pdata[i])->text;
+    for (unsigned k = 0; k < profile->kernels->len; k++) {
+        const GPtrArray *notes = ((const KernelProfile *) profile->kernels->pdata[k])->notes;
 
-        if (g_hash_table_add(seen, text))
-            g_strv_builder_add(texts, text);
+        for (unsigned i = 0; i < notes->len; i++) {
+            char *text = ((const ProfileNote *) notes->pdata[i])->text;
+
+            if (g_hash_table_add(seen, text))
+                g_strv_builder_add(texts, text);
+        }
     }
     return g_strv_builder_end(texts);
 }
@@ -157,20 +161,20 @@ price_point(Sweep *sweep, const Source *source, SweepTimer time_of, SweepPoint *
 
     if (profile == NULL)
         return FALSE;
-
-    const KernelProfile *kernel = profile->kernels->pdata[0];
-
     sweep->arch = profile->arch;
     point->total = profile->total;
     point->complete = profile->complete;
     point->time_us = time_of(varied, profile);
-    point->shared_bytes = kernel->launch->shared_bytes;
-    for (unsigned s = 0; s < kernel->sites->len; s++)
-        point->basis = MAX(point->basis, ((const SiteProfile *) kernel->sites->pdata[s])->basis);
+    for (unsigned i = 0; i < profile->kernels->len; i++) {
+        const KernelProfile *kernel = profile->kernels->pdata[i];
+
+        point->shared_bytes = MAX(point->shared_bytes, kernel->launch->shared_bytes);
+        point->basis = MAX(point->basis, kernel_basis(kernel));
+    }
     if (beats(point, sweep->best)) {
         sweep->best = point;
         g_strfreev(sweep->notes);
-        sweep->notes = list_notes(kernel);
+        sweep->notes = list_notes(profile);
     }
     return TRUE;
 }

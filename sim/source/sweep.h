@@ -1,4 +1,4 @@
-/* A layout priced at every value of one or two of its macros. */
+/* A layout or a .cu file, priced at every value of one or two of its macros. */
 #pragma once
 
 #include "source/source.h"
@@ -16,10 +16,10 @@ typedef struct {
 
 typedef struct {
     int64_t values[MAX_SWEEP_AXES];
-    char *problem; /* why the layout is invalid here, in one line; NULL when it was priced */
+    char *problem; /* why the source is invalid here, in one line; NULL when it was priced */
     Totals total;
-    uint32_t shared_bytes;
-    Basis basis; /* the weakest of its sites */
+    uint32_t shared_bytes; /* the most that one of its kernels has */
+    Basis basis;           /* the weakest of its sites */
     bool complete;
     double time_us; /* 0 when it is not known */
 } SweepPoint;
@@ -38,7 +38,7 @@ typedef struct {
 typedef double (*SweepTimer)(Source *source, Profile *profile);
 
 /* `ranges` is a NULL-ended list of "NAME=A..B", "NAME=A..B:STEP" or "NAME=A,B,C"; one entry may hold both
- * axes, as "A=0..3,B=1..4". Fails when the source is no layout, or when it is invalid at every point. */
+ * axes, as "A=0..3,B=1..4". Fails when the source has no macros, or when it is invalid at every point. */
 Sweep *sweep_run(const Source *source, char **ranges, SweepTimer time_of, GError **error);
 void sweep_free(Sweep *sweep);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweep, sweep_free)

@@ -251,6 +251,24 @@ test_source_is_built(G_GNUC_UNUSED void **state)
     assert_int_equal(json_int_at(points, "points.1.total.conflicts"), 0);
 }
 
+/* The second kernel has more shared memory than the first, and the note stands under neither. */
+static void
+test_a_sweep_covers_every_kernel(G_GNUC_UNUSED void **state)
+{
+    const char *source =
+        scratch_file("kernels.cu", "template <int W> __global__ void k() { __shared__ volatile int s[32 * "
+                                   "W]; s[threadIdx.x * W] = 1; }\n"
+                                   "int main() { k<1><<<1, 32>>>(); k<N><<<1, 32>>>(); return 3; }\n");
+    g_autoptr(Run) run = banksim("predict", source, "--run", "--sweep", "N=2", "--json");
+    g_autoptr(Run) idle =
+        banksim("predict", scratch_file("idle.cu", "int main() { return N; }\n"), "--run", "--sweep", "N=0");
+    g_autoptr(JsonNode) sweep = parse_json(run->out);
+
+    assert_int_equal(json_int_at(sweep, "best.shared_bytes"), 32 * 2 * 4);
+    assert_contains(json_text_at(sweep, "notes.0"), "exited with status 3");
+    assert_status(idle, 0);
+}
+
 /* Runs the last step of the guide's workflow, on a project whose kernel has got worse. */
 static void
 test_the_guides_workflow_gates(G_GNUC_UNUSED void **state)
@@ -323,6 +341,7 @@ main(int argc, char **argv)
         cmocka_unit_test(test_library_calls_are_skipped),
         cmocka_unit_test(test_data_copied_in_later_is_used_and_marked),
         cmocka_unit_test(test_source_is_built),
+        cmocka_unit_test(test_a_sweep_covers_every_kernel),
         cmocka_unit_test(test_the_guides_workflow_gates),
         cmocka_unit_test(test_refusals),
     };
