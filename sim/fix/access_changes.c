@@ -18,12 +18,6 @@ typedef struct {
     GPtrArray *sites;
 } Changed;
 
-static Sample *
-sample_at(const GArray *samples, unsigned index)
-{
-    return &g_array_index(samples, Sample, index);
-}
-
 static Changed
 changed_new(void)
 {

@@ -86,7 +86,7 @@ list_copy_maps(const Workload *workload, UnitView view, GArray *candidates)
     uint32_t columns[MAX_INDEX_BITS];
 
     for (unsigned i = 0; i < workload->samples->len && is_power_of_two(view.space.unit_bytes); i++) {
-        const Sample *sample = &g_array_index(workload->samples, Sample, i);
+        const Sample *sample = sample_at(workload->samples, i);
 
         if (op_is_copy(&sample->op) && sample->now.conflicts > sample->bound.conflicts)
             follow_lines(workload, view, sample, &partial);

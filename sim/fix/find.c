@@ -456,7 +456,7 @@ price_on_all_requests(Fixer *fixer, FixReport *report, GError **error)
         n_searched += ((const KernelFixes *) report->kernels->pdata[i])->fixed->len;
     if (n_searched > 0 && !source_read(fixer->source, trial_sink(fixer->trial), error))
         return FALSE;
-    trial_finish(fixer->trial, fixer->options.max_fixes != 0 ? fixer->options.max_fixes : DEFAULT_FIXES);
+    trial_finish(fixer->trial, fixes_to_keep(&fixer->options));
     for (unsigned i = 0; i < report->kernels->len; i++)
         rank_regions(report->kernels->pdata[i]);
     if (is_layout(fixer))

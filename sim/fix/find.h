@@ -18,6 +18,12 @@ typedef struct {
     bool unpad;         /* also give back padding that a swizzle makes needless */
 } FixOptions;
 
+static inline unsigned
+fixes_to_keep(const FixOptions *options)
+{
+    return options->max_fixes != 0 ? options->max_fixes : DEFAULT_FIXES;
+}
+
 typedef struct {
     Profile *before, *after;
     GPtrArray *kernels;   /* KernelFixes, in the order of the profiles' kernels */

@@ -49,8 +49,7 @@ bool
 looks_swizzled(const Workload *workload)
 {
     for (unsigned i = 0; i < workload->samples->len; i++) {
-        if (pattern_of(workload, &g_array_index(workload->samples, Sample, i), (CuteSwizzle){ 0 }) ==
-            LANES_SWIZZLED)
+        if (pattern_of(workload, sample_at(workload->samples, i), (CuteSwizzle){ 0 }) == LANES_SWIZZLED)
             return true;
     }
     return false;
@@ -60,7 +59,7 @@ static bool
 explains_every_request(const Workload *workload, CuteSwizzle on_bytes)
 {
     for (unsigned i = 0; i < workload->samples->len; i++) {
-        if (pattern_of(workload, &g_array_index(workload->samples, Sample, i), on_bytes) != LANES_PLAIN)
+        if (pattern_of(workload, sample_at(workload->samples, i), on_bytes) != LANES_PLAIN)
             return false;
     }
     return true;

@@ -27,12 +27,6 @@ typedef struct {
     SearchResult result;
 } Search;
 
-static Sample *
-sample_at(const GArray *samples, unsigned index)
-{
-    return &g_array_index(samples, Sample, index);
-}
-
 static void
 swap_samples(GArray *samples, unsigned a, unsigned b)
 {

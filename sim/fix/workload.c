@@ -165,7 +165,7 @@ is_only_filled(const Workload *workload, const KernelProfile *kernel)
     double stored_bytes = 0;
 
     for (unsigned i = 0; i < workload->samples->len; i++) {
-        const Sample *sample = &g_array_index(workload->samples, Sample, i);
+        const Sample *sample = sample_at(workload->samples, i);
 
         if (op_only_reads(&sample->op))
             continue;
@@ -247,7 +247,7 @@ workload_with_samples(const Workload *workload, GArray *samples)
     for (unsigned i = 0; i < samples->len; i++)
         varied.vector_bytes = MAX(varied.vector_bytes, g_array_index(samples, Sample, i).op.width_bytes);
     for (unsigned i = 0; i < samples->len; i++) {
-        Sample *sample = &g_array_index(samples, Sample, i);
+        Sample *sample = sample_at(samples, i);
         Lanes lanes = sample->lanes;
         Service service;
 
@@ -305,7 +305,7 @@ workload_unpadded_row_bytes(const Workload *workload)
     if (!workload->may_trim || workload->rows_are_fixed || row_bytes == 0)
         return 0;
     for (unsigned i = 0; i < workload->samples->len; i++) {
-        const Sample *sample = &g_array_index(workload->samples, Sample, i);
+        const Sample *sample = sample_at(workload->samples, i);
 
         for (uint32_t rest = sample->inside; rest != 0; rest &= rest - 1)
             used_bytes = MAX(used_bytes,

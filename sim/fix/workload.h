@@ -18,6 +18,12 @@ typedef struct {
     bool fills_extra_copy; /* see fills_extra_copy() */
 } Sample;
 
+static inline Sample *
+sample_at(const GArray *samples, unsigned index)
+{
+    return &g_array_index(samples, Sample, index);
+}
+
 /* The flat offsets of two bytes, of which the second must stay right after the first. */
 typedef struct {
     uint32_t first, second;

@@ -106,7 +106,7 @@ list_xor_maps(const Workload *workload, UnitView view, GArray *candidates)
     bool impossible;
 
     for (unsigned i = 0; i < workload->samples->len; i++)
-        weigh_sample(workload, view, numbering, &g_array_index(workload->samples, Sample, i), weights);
+        weigh_sample(workload, view, numbering, sample_at(workload->samples, i), weights);
 
     g_autoptr(GArray) solutions =
         xor_solve(&(XorProblem){ numbering.n_bits, numbering.n_bank_bits, weights }, &impossible);

@@ -55,6 +55,11 @@ def test_without_triton_the_counts_are_called_estimates(monkeypatch):
     assert fixes.after.conflicts == 0
 
 
+def test_every_site_that_is_asked_for_must_exist():
+    with pytest.raises(banksim.InputError, match="no site matches 'nowhere'"):
+        banksim.fix(launch_of(kernels.gluon_transpose, PLAIN), at=["triton_kernels.py", "nowhere"])
+
+
 def test_the_compilers_own_layouts_get_no_code():
     with offline("a100") as run:
         kernels.matmul[(1, 1)](MATRIX, MATRIX, Tensor((64, 64), "float16"), 64, 64, 63, 16, 16, 16)

@@ -483,8 +483,7 @@ fix_search_and_prove(Source *source, const FixOptions *options, ComputeBudget co
     if (report == NULL)
         return NULL;
     report->proof = prove(source, report, &parsing, compute);
-    return cancel_check(cancel_current(), error) &&
-                   proof_conclude(report, options->max_fixes != 0 ? options->max_fixes : DEFAULT_FIXES, error)
+    return cancel_check(cancel_current(), error) && proof_conclude(report, fixes_to_keep(options), error)
                ? g_steal_pointer(&report)
                : NULL;
 }

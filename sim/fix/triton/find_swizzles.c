@@ -1,5 +1,6 @@
 #include "fix/triton/find_swizzles.h"
 
+#include "analysis/diagnosis/site_choice.h"
 #include "base/error.h"
 #include "base/wording.h"
 #include "fix/triton/recompile.h"
@@ -31,16 +32,6 @@ triton_fix_report_free(TritonFixReport *report)
     g_ptr_array_unref(report->warnings);
     ttgir_free(report->ttgir);
     g_free(report);
-}
-
-static bool
-is_picked(const SiteProfile *site, char **patterns)
-{
-    for (char **pattern = patterns; pattern != NULL && *pattern != NULL; pattern++) {
-        if (site_matches(site->site, *pattern))
-            return true;
-    }
-    return patterns == NULL;
 }
 
 /* Without line information, any site may be any tile's. */
@@ -241,8 +232,7 @@ triton_fix_search(Source *source, const FixOptions *options, GError **error)
     const TritonEntry *entry = source_triton_entry(source);
     g_autoptr(TritonFixReport) report = g_new0(TritonFixReport, 1);
     g_autoptr(GPtrArray) conflicting = g_ptr_array_new();
-    unsigned max_fixes = options->max_fixes != 0 ? options->max_fixes : DEFAULT_FIXES;
-    bool is_any_picked = options->at == NULL;
+    unsigned max_fixes = fixes_to_keep(options);
 
     report->ttgir = ttgir_read(entry->ttgir != NULL ? entry->ttgir : "");
     report->tiles = g_array_new(FALSE, FALSE, sizeof(TileFixes));
@@ -251,7 +241,7 @@ triton_fix_search(Source *source, const FixOptions *options, GError **error)
     report->warnings = g_ptr_array_new_with_free_func(g_free);
     report->before =
         source_profile(source, &(ProfileOptions){ .by_pc = true, .max_distinct = SAMPLED_REQUESTS }, error);
-    if (report->before == NULL)
+    if (report->before == NULL || !check_sites_named(report->before, options->at, error))
         return NULL;
 
     const KernelProfile *kernel = report->before->kernels->pdata[0];
@@ -259,13 +249,8 @@ triton_fix_search(Source *source, const FixOptions *options, GError **error)
     for (unsigned i = 0; i < kernel->sites->len; i++) {
         SiteProfile *site = kernel->sites->pdata[i];
 
-        is_any_picked |= is_picked(site, options->at);
-        if (site->total.conflicts > 0 && is_picked(site, options->at))
+        if (site->total.conflicts > 0 && (options->at == NULL || site_is_named(site, options->at)))
             g_ptr_array_add(conflicting, site);
-    }
-    if (!is_any_picked) {
-        g_set_error(error, SIM_ERROR, SIM_ERROR_INPUT, "--at names no site; `banksim predict` lists them");
-        return NULL;
     }
     if (entry->ttgir == NULL)
         g_ptr_array_add(report->warnings, g_strdup("the entry has no TTGIR, so its layouts are not known"));

@@ -4,6 +4,8 @@
  * foresee, so the usual swizzles for the widest and the narrowest access are compiled as well. */
 #include "fix/triton/swizzles.h"
 
+#include "fix/fix.h"
+
 enum {
     WIDEST_ACCESS_BYTES = 16,
     MAX_VECTOR_BYTES = 64, /* of a swizzle: a larger one moves nothing to another bank */
@@ -34,15 +36,6 @@ swizzled_offset(const TritonTile *tile, TritonSwizzle swizzle, uint32_t offset_b
            swizzle.vec * (row / swizzle.per_phase % swizzle.max_phase) % tile->columns * tile->element_bytes;
 }
 
-static void
-add_cost(Totals *total, Cost cost, uint64_t count)
-{
-    total->requests += count;
-    total->wavefronts += count * cost.wavefronts;
-    total->conflicts += count * cost.conflicts;
-    total->cycles += count * cost.cycles;
-}
-
 typedef struct {
     const KernelProfile *kernel;
     const Arch *arch;
@@ -67,7 +60,7 @@ replace_costs(const TileUse *use, const SiteProfile *site, TritonSwizzle swizzle
         const Request *request = site->distinct->pdata[i];
         Lanes moved = request->lanes;
 
-        add_cost(total, cost_of(use->arch, whole, &request->lanes), -request->count);
+        totals_add_cost(total, cost_of(use->arch, whole, &request->lanes), -request->count);
         for (unsigned first_byte = 0; first_byte < whole->width_bytes; first_byte += piece.width_bytes) {
             for (unsigned lane = 0; lane < WARP_LANES; lane++) {
                 uint32_t offset_bytes = request->lanes.shared[lane] + first_byte - use->base_bytes;
@@ -78,7 +71,7 @@ replace_costs(const TileUse *use, const SiteProfile *site, TritonSwizzle swizzle
             }
             if (!op_check_lanes(&piece, &moved, NULL))
                 return false;
-            add_cost(total, cost_of(use->arch, &piece, &moved), request->count);
+            totals_add_cost(total, cost_of(use->arch, &piece, &moved), request->count);
         }
     }
     return true;
