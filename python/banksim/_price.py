@@ -3,6 +3,7 @@
 import array
 import ctypes
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 from ._library import CCost, InputError, checked, lib, to_c
@@ -62,8 +63,8 @@ def lane_values(values: Any, name: str, code: str) -> Any:
 
 
 def lane_masks(active: Any, n_requests: int) -> Any:
-    if isinstance(active, int):
-        return lane_values([active], "a mask", "I") * n_requests
+    if isinstance(active, Integral):
+        return lane_values([int(active)], "a mask", "I") * n_requests
     flags = bytes(lane_values(active, "active", "B")).translate(b"0" + b"1" * 255)
     masks = array.array("I", (int(flags[at : at + LANES][::-1], 2) for at in range(0, len(flags), LANES)))
     if len(flags) not in (LANES, n_requests * LANES):

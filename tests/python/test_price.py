@@ -17,6 +17,7 @@ def test_random_words_against_a_plain_count():
 def test_lanes_and_instructions():
     rows = np.stack([LANES * 128] * 2)
     assert banksim.price(rows, active=0xFF).wavefronts == 16
+    assert banksim.price(rows, active=np.uint32(0xFFFF)).wavefronts == 32
     assert banksim.price(rows, active=LANES < 3).wavefronts == 6
     assert banksim.price(rows, active=np.stack([LANES < 3, LANES > 26]), each=True).each.wavefronts == [3, 5]
     assert banksim.price(LANES * 16, "STS.128", arch="sm_80").wavefronts == 4
