@@ -184,12 +184,19 @@ static const char program[] =
     "    return data[1025] != data[32] || data[2049] != 0 || data[3073] != 0;\n"
     "}\n";
 
+static bool
+runtime_is_built(void)
+{
+    g_autofree char *folder = g_path_get_dirname(banksim_path());
+    g_autofree char *runtime = g_build_filename(folder, "cuda/runtime/libbanksim-runtime.so", NULL);
+
+    return g_file_test(runtime, G_FILE_TEST_EXISTS);
+}
+
 static void
 test_patches_a_program(G_GNUC_UNUSED void **state)
 {
-    g_autofree char *runtime = gpu_part_find("libbanksim-runtime.so", NULL);
-
-    if (runtime == NULL && g_getenv("CI") == NULL)
+    if (!runtime_is_built() && g_getenv("CI") == NULL)
         skip();
 
     const char *path = scratch_file("program.cu", program), *fixed = scratch_path("fixed-program.cu");
