@@ -23,7 +23,9 @@ except KeyboardInterrupt:
     print(banksim.predict(banksim.layout("__shared__ int t[64]; load(t[2 * lane]);")).total.wavefronts)
 """
     environment |= {"TMPDIR": str(scratch)}
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, env=os.environ | environment) as python:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, env=os.environ | environment
+    ) as python:
         try:
             while python.poll() is None and not has_started(python.pid):
                 time.sleep(0.02)
