@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define COMPUTES .action = ACTION_COMPUTE, .has_uniform_twin = true
+#define IN_LANES(what) .action = (what), .has_uniform_twin = true
+#define COMPUTES IN_LANES(ACTION_COMPUTE)
 #define COMPARES COMPUTES, .results = RESULTS_TWO
 #define ON(unit) .has_pipe = true, .pipe = (unit)
 #define CONTROLS(what) .action = (what), .results = RESULTS_NONE
@@ -51,14 +52,14 @@ static const Opcode opcodes[] = {
     { "TMML", .widths = WIDTHS_TEXTURE },
 
     /* Moves and integers. */
-    { "MOV", ACTION_MOVE, .has_uniform_twin = true },
-    { "IADD3", ACTION_ADD_INTEGERS, .has_uniform_twin = true, ON(PIPE_INTEGER) },
-    { "IADD", ACTION_ADD_INTEGERS, .has_uniform_twin = true },
-    { "VIADD", ACTION_ADD_INTEGERS, .has_uniform_twin = true },
-    { "IMAD", COMPUTES, .widths = WIDTHS_PRODUCT, .unit = UNIT_MULTIPLIER },
+    { "MOV", IN_LANES(ACTION_MOVE) },
+    { "IADD3", IN_LANES(ACTION_ADD_INTEGERS), ON(PIPE_INTEGER) },
+    { "IADD", IN_LANES(ACTION_ADD_INTEGERS) },
+    { "VIADD", IN_LANES(ACTION_ADD_INTEGERS) },
+    { "IMAD", IN_LANES(ACTION_SCALE_AND_ADD), .widths = WIDTHS_PRODUCT, .unit = UNIT_MULTIPLIER },
     { "IMUL", COMPUTES, .unit = UNIT_MULTIPLIER },
-    { "LEA", COMPUTES, ON(PIPE_INTEGER) },
-    { "LOP3", COMPUTES, ON(PIPE_INTEGER) },
+    { "LEA", IN_LANES(ACTION_SCALE_AND_ADD), ON(PIPE_INTEGER) },
+    { "LOP3", IN_LANES(ACTION_COMBINE_BITS), ON(PIPE_INTEGER) },
     { "SHF", COMPUTES, .widths = WIDTHS_SINGLE, ON(PIPE_INTEGER) },
     { "SEL", COMPUTES, ON(PIPE_INTEGER) },
     { "PRMT", COMPUTES, ON(PIPE_INTEGER) },
@@ -77,15 +78,15 @@ static const Opcode opcodes[] = {
     { "POPC", COMPUTES, .unit = UNIT_SPECIAL },
     { "FLO", COMPUTES, .unit = UNIT_SPECIAL },
     { "IDP", COMPUTES, .unit = UNIT_MULTIPLIER },
-    { "ISETP", COMPARES, ON(PIPE_INTEGER) },
+    { "ISETP", IN_LANES(ACTION_COMPARE_INTEGERS), .results = RESULTS_TWO, ON(PIPE_INTEGER) },
     { "VSETP", COMPARES },
     { "PSETP", COMPARES },
     { "PLOP3", COMPARES },
 
     /* Reals. */
-    { "FADD", COMPUTES, ON(PIPE_FP32) },
-    { "FMUL", ACTION_MULTIPLY_FLOATS, .has_uniform_twin = true, ON(PIPE_FP32) },
-    { "FFMA", ACTION_MULTIPLY_ADD_FLOATS, .has_uniform_twin = true, ON(PIPE_FP32) },
+    { "FADD", IN_LANES(ACTION_ADD_FLOATS), ON(PIPE_FP32) },
+    { "FMUL", IN_LANES(ACTION_MULTIPLY_FLOATS), ON(PIPE_FP32) },
+    { "FFMA", IN_LANES(ACTION_MULTIPLY_ADD_FLOATS), ON(PIPE_FP32) },
     { "FADD2", COMPUTES, .widths = WIDTHS_PAIRS, .unit = UNIT_FP32 },
     { "FMUL2", COMPUTES, .widths = WIDTHS_PAIRS, .unit = UNIT_FP32 },
     { "FFMA2", COMPUTES, .widths = WIDTHS_PAIRS, .unit = UNIT_FP32 },
@@ -93,14 +94,15 @@ static const Opcode opcodes[] = {
     { "FMNMX", COMPUTES },
     { "FMNMX3", COMPUTES },
     { "FSET", COMPUTES },
-    { "FSETP", COMPARES },
-    { "FCHK", COMPUTES, .results = RESULTS_ONE, .unit = UNIT_SPECIAL },
-    { "MUFU", COMPUTES, .widths = WIDTHS_SINGLE, ON(PIPE_SPECIAL) },
+    { "FSETP", IN_LANES(ACTION_TEST_REALS), .results = RESULTS_TWO, .unit = UNIT_INTEGER },
+    { "FCHK", IN_LANES(ACTION_TEST_REALS), .results = RESULTS_ONE, .unit = UNIT_SPECIAL },
+    { "MUFU", IN_LANES(ACTION_APPROXIMATE), .widths = WIDTHS_SINGLE, ON(PIPE_SPECIAL) },
     { "DADD", COMPUTES, .widths = WIDTHS_PAIRS, ON(PIPE_FP64) },
     { "DMUL", COMPUTES, .widths = WIDTHS_PAIRS, ON(PIPE_FP64) },
     { "DFMA", COMPUTES, .widths = WIDTHS_PAIRS, ON(PIPE_FP64) },
     { "DMNMX", COMPUTES, .widths = WIDTHS_PAIRS, .unit = UNIT_FP64 },
-    { "DSETP", COMPARES, .widths = WIDTHS_PAIRS, .unit = UNIT_FP64 },
+    { "DSETP", IN_LANES(ACTION_TEST_REALS), .results = RESULTS_TWO, .widths = WIDTHS_PAIRS,
+      .unit = UNIT_FP64 },
     { "HADD2", COMPUTES, .unit = UNIT_FP32 },
     { "HMUL2", COMPUTES, .unit = UNIT_FP32 },
     { "HFMA2", COMPUTES, .unit = UNIT_FP32 },
@@ -164,6 +166,7 @@ static const Opcode opcodes[] = {
     { "IMMA", MULTIPLIES(8), ON(PIPE_TENSOR) },
     { "BMMA", MULTIPLIES(1) },
     { "DMMA", MULTIPLIES(64) },
+    { "MOVM", ACTION_TRANSPOSE_MATRIX },
     { "HGMMA", WGMMA(16), .sums_halves = true },
     { "QGMMA", WGMMA(8), .sums_halves = true },
     { "IGMMA", WGMMA(8) },
@@ -182,12 +185,12 @@ static const Opcode opcodes[] = {
     /* TMA and mbarriers. */
     { "UTMALDG", ACTION_TENSOR_LOAD, .reads = SPACE_GLOBAL, LANDS },
     { "UTMASTG", ACTION_TENSOR_STORE, .writes = SPACE_GLOBAL },
-    { "UTMAREDG", ACTION_TENSOR_STORE, .writes = SPACE_GLOBAL },
+    { "UTMAREDG", ACTION_TENSOR_STORE, .writes = SPACE_GLOBAL, .reduces = true },
     { "UBLKCP", BULK_COPY },
-    { "UBLKRED", BULK_COPY },
+    { "UBLKRED", BULK_COPY, .reduces = true },
     { "UMEMSETS", ACTION_BULK_FILL, RESULTS_NONE, WIDTHS_SINGLE, .writes = SPACE_SHARED },
     { "STAS", ACTION_ASYNC_STORE, LANDS },
-    { "REDAS", ACTION_ASYNC_STORE, LANDS },
+    { "REDAS", ACTION_ASYNC_STORE, LANDS, .reduces = true },
     { "SYNCS", ACTION_MBARRIER, .widths = WIDTHS_MBARRIER, .signals = true },
     { "ARRIVES", ACTION_COPIES_ARRIVE, .signals = true },
     { "UGETNEXTWORKID", ACTION_NEXT_WORK, LANDS },

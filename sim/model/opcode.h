@@ -24,8 +24,14 @@ typedef enum {
     ACTION_COMPUTE,
     ACTION_MOVE,
     ACTION_ADD_INTEGERS,
+    ACTION_SCALE_AND_ADD, /* integers, by a factor or by a shift */
+    ACTION_COMBINE_BITS,  /* by a truth table */
+    ACTION_COMPARE_INTEGERS,
+    ACTION_ADD_FLOATS,
     ACTION_MULTIPLY_FLOATS,
     ACTION_MULTIPLY_ADD_FLOATS,
+    ACTION_TEST_REALS,  /* floats or doubles, for a predicate */
+    ACTION_APPROXIMATE, /* a reciprocal, a root, a sine and the like */
 
     /* Control, from ACTION_BRANCH to ACTION_CLUSTER_WAIT. */
     ACTION_BRANCH,
@@ -66,6 +72,7 @@ typedef enum {
     ACTION_READ_BARRIER_RESULT,
     ACTION_UNPACK_PREDICATES,
     ACTION_PACK_PREDICATES,
+    ACTION_TRANSPOSE_MATRIX,
 
     /* It steers asynchronous work, and makes no request. */
     ACTION_SET_REGISTERS,
@@ -149,6 +156,7 @@ typedef struct {
     bool has_pipe;          /* it runs only on `pipe` */
     bool is_fence;          /* the warp waits at it for its earlier accesses */
     bool commits_bulk_copies;
+    bool reduces; /* an asynchronous write combines its data with what is there */
 
     uint8_t element_bits; /* of a matrix multiplication's inputs, unless a modifier says otherwise */
     bool sums_halves;     /* such a multiplication adds in 16 bits, unless it has .F32 */
@@ -156,6 +164,26 @@ typedef struct {
 
 /* Takes a mnemonic in upper case, with or without its modifiers. Never NULL: see ACTION_UNKNOWN. */
 const Opcode *opcode_find(const char *mnemonic);
+
+static inline bool
+opcode_is_arithmetic(const Opcode *opcode)
+{
+    return opcode->action >= ACTION_COMPUTE && opcode->action <= ACTION_APPROXIMATE;
+}
+
+/* Whether it looks across lanes, or at the thread's place. */
+static inline bool
+opcode_is_collective(const Opcode *opcode)
+{
+    return opcode->action >= ACTION_SHUFFLE && opcode->action <= ACTION_TRANSPOSE_MATRIX;
+}
+
+/* Whether it is a load, a store, an atomic or a cp.async. */
+static inline bool
+opcode_has_lane_addresses(const Opcode *opcode)
+{
+    return opcode->action >= ACTION_LOAD && opcode->action <= ACTION_COPY;
+}
 
 /* Whether it branches, waits or sets up a wait. */
 static inline bool

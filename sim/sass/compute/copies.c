@@ -154,7 +154,7 @@ reduce_run(const Issue *issue, Atomic atomic, uint8_t *target, const uint8_t *so
 static void
 store_run(const Issue *issue, const Transfer *transfer, Run run, const uint8_t *tile)
 {
-    bool reduces = issue->step->copy.reduces;
+    bool reduces = issue->step->instruction->opcode->reduces;
     uint8_t *target = find_device_bytes(issue, first_lane(issue->lanes), run.address, run.size_bytes,
                                         reduces ? USE_READ | USE_WRITE : USE_WRITE);
 

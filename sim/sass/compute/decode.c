@@ -71,7 +71,7 @@ static bool
 fence_decode(G_GNUC_UNUSED Program *program, Step *step)
 {
     step->run = run_fence;
-    return strcmp(step->instruction->opcode->name, "MEMBAR") == 0;
+    return step->instruction->opcode->is_fence;
 }
 
 bool

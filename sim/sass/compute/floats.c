@@ -178,16 +178,17 @@ join_sums(Program *program)
 static void
 choose_quick_way(Program *program, Step *step)
 {
-    const char *name = step->instruction->opcode->name;
+    OpcodeAction action = step->instruction->opcode->action;
 
-    if (!word_is_among(name, "FADD FMUL FFMA") || step->instruction->mnemonic[0] == 'U' ||
-        !modifiers_are_among(step->instruction, "FTZ") || step->out[OUT_LOW] < 0 ||
-        !step->arithmetic.inputs_to_read)
+    if ((action != ACTION_ADD_FLOATS && action != ACTION_MULTIPLY_FLOATS &&
+         action != ACTION_MULTIPLY_ADD_FLOATS) ||
+        is_uniform_id(step->out[OUT_LOW]) || !modifiers_are_among(step->instruction, "FTZ") ||
+        step->out[OUT_LOW] < 0 || !step->arithmetic.inputs_to_read)
         return;
-    if (strcmp(name, "FADD") == 0) {
+    if (action == ACTION_ADD_FLOATS) {
         step->in[IN_C] = step->in[IN_B];
         step->in[IN_B] = constant_input(program, (Float){ .real = 1 }.bits);
-    } else if (strcmp(name, "FMUL") == 0) {
+    } else if (action == ACTION_MULTIPLY_FLOATS) {
         step->in[IN_C] = constant_input(program, SIGN_BIT);
     }
     step->run = run_multiply_add;

@@ -345,14 +345,13 @@ bool
 mma_compute_decode(Program *program, Step *step)
 {
     const Instruction *instruction = step->instruction;
-    bool transposes = g_str_equal(instruction->mnemonic, "MOVM.16.MT88");
 
-    if (!transposes && instruction->opcode->widths != WIDTHS_MMA &&
-        instruction->opcode->widths != WIDTHS_WGMMA)
-        return false;
-    if (transposes) {
+    if (instruction_does(instruction, ACTION_TRANSPOSE_MATRIX)) {
         step->run = run_transpose;
-        return operands_are(instruction, "RR") && instruction->operands[0].index != RZ;
+        return g_str_has_suffix(instruction->mnemonic, ".16.MT88") && operands_are(instruction, "RR") &&
+               instruction->operands[0].index != RZ;
     }
-    return instruction->opcode->widths == WIDTHS_MMA ? decode_warp_mma(step) : decode_wgmma(program, step);
+    if (instruction_does(instruction, ACTION_WGMMA))
+        return decode_wgmma(program, step);
+    return instruction->opcode->widths == WIDTHS_MMA && decode_warp_mma(step);
 }

@@ -144,7 +144,7 @@ step_approximates(const Program *program, const Step *step)
     /* A debug build keeps the square root in a function of its own, and its constants in registers. */
     const char *function = instruction->function->symbol;
 
-    if (strcmp(instruction->opcode->name, "MUFU") != 0 ||
+    if (!instruction_does(instruction, ACTION_APPROXIMATE) ||
         instruction_has_any_modifier(instruction, "RCP64H RSQ64H"))
         return false;
     return !instruction_has_any_modifier(instruction, "RCP RSQ") ||

@@ -91,7 +91,7 @@ run_block_copy(const Issue *issue)
 
     place_tile(&tiles.a, issue_bracket(issue, operand_of(issue, 1), 0));
     transfer.source = tiles.a.address;
-    if (tiles.a.has_address && !issue->step->copy.reduces)
+    if (tiles.a.has_address && !issue->step->instruction->opcode->reduces)
         transfer.read = read_shared_bytes;
     if (issue_tile(issue, &tiles))
         land(issue, &transfer);
@@ -161,8 +161,9 @@ run_async_store(const Issue *issue)
 
             read_register(issue, access->data[0], word, &data);
             shared_write(&block->memory, at.low[lane] + 4 * word, 4,
-                         issue->step->copy.reduces ? unknown_cell(issue_cause(issue, CAUSE_ASYNCHRONOUS))
-                                                   : words_get(&data, lane));
+                         issue->step->instruction->opcode->reduces
+                             ? unknown_cell(issue_cause(issue, CAUSE_ASYNCHRONOUS))
+                             : words_get(&data, lane));
         }
         signal_mbarrier(issue, issue_block_at(issue, mbarriers->lanes[lane] >> RANK_SHIFT),
                         mbarriers->lanes[lane], (MbarrierSignal){ .bytes = -access->size_bytes });
@@ -197,7 +198,6 @@ bulk_copy_decode(Program *program, Step *step)
 
     step->copy.is_multicast = instruction_has_any_modifier(instruction, "MULTICAST BROADCAST");
     step->copy.gathers = instruction_has_any_modifier(instruction, "GATHER4 SCATTER4");
-    step->copy.reduces = strstr(instruction->opcode->name, "RED") != NULL;
     if (action == ACTION_NEXT_WORK) {
         step->run = run_next_work;
         return operands_are(instruction, "AA");

@@ -353,7 +353,8 @@ run_pack_predicates(const Issue *issue)
     Value room;
     const Value *rest = issue_input(issue, &step->in[IN_A], &room);
     Trend trend = { .taint = value_taint_of_bits(rest, issue->lanes, &issue->cluster->box) };
-    unsigned first_id = step->instruction->mnemonic[0] == 'U' ? FIRST_UNIFORM_PREDICATE : FIRST_PREDICATE;
+    unsigned first_id =
+        step->instruction->operands[0].kind == OPERAND_UNIFORM ? FIRST_UNIFORM_PREDICATE : FIRST_PREDICATE;
     uint32_t packed[WARP_LANES], unknown_bits[WARP_LANES];
     Cause cause = rest->cause;
 

@@ -29,13 +29,11 @@ static uint32_t follow(Trial *trial, uint32_t lanes, uint32_t index, uint32_t st
 static bool
 only_writes_registers(const Trial *trial, const Instruction *instruction)
 {
-    OpcodeAction action = instruction->opcode->action;
+    const Opcode *opcode = instruction->opcode;
 
-    if (action == ACTION_LOAD)
-        return !(instruction->opcode->reads & trial->stale_spaces);
-    return !has_unknown_effect(instruction) &&
-           ((action >= ACTION_COMPUTE && action < ACTION_BRANCH) ||
-            (action >= ACTION_SHUFFLE && action <= ACTION_PACK_PREDICATES));
+    if (opcode->action == ACTION_LOAD)
+        return !(opcode->reads & trial->stale_spaces);
+    return opcode_is_arithmetic(opcode) || opcode_is_collective(opcode);
 }
 
 static void

@@ -78,7 +78,7 @@ is_null_test(const Instruction *instruction)
 
     for (unsigned i = 0; i < instruction->n_operands; i++)
         has_zero |= word_is_among(instruction->operands[i].text, "RZ URZ");
-    return has_zero && strcmp(instruction->opcode->name, "ISETP") == 0 &&
+    return has_zero && instruction_does(instruction, ACTION_COMPARE_INTEGERS) &&
            instruction_has_any_modifier(instruction, "EQ NE");
 }
 
@@ -86,7 +86,7 @@ is_null_test(const Instruction *instruction)
 static bool
 is_alignment_test(const Instruction *instruction)
 {
-    if (strcmp(instruction->opcode->name, "LOP3") != 0 || instruction->n_operands < 6)
+    if (!instruction_does(instruction, ACTION_COMBINE_BITS) || instruction->n_operands < 6)
         return false;
 
     const Operand *end = instruction->operands + instruction->n_operands;
@@ -99,7 +99,7 @@ static bool
 is_sum(const Instruction *instruction)
 {
     return instruction_does(instruction, ACTION_ADD_INTEGERS) ||
-           (word_is_among(instruction->opcode->name, "IMAD LEA") &&
+           (instruction_does(instruction, ACTION_SCALE_AND_ADD) &&
             !instruction_has_modifier(instruction, "HI"));
 }
 

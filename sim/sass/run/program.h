@@ -160,7 +160,7 @@ struct Step {
             uint8_t metadata, selector;     /* likewise, of a sparse A; the first is an operand's index */
         } mma;
         struct {
-            bool is_multicast, gathers, reduces;
+            bool is_multicast, gathers;
         } copy;
         struct {
             int16_t source; /* the first register id, or -1 for RZ */

@@ -58,9 +58,7 @@ may_publish_tensor_map(const Instruction *instruction)
 bool
 lanes_address(const Instruction *instruction, unsigned spaces)
 {
-    const Opcode *opcode = instruction->opcode;
-
-    return opcode->action >= ACTION_LOAD && opcode->action <= ACTION_COPY && (opcode_spaces(opcode) & spaces);
+    return opcode_has_lane_addresses(instruction->opcode) && (opcode_spaces(instruction->opcode) & spaces);
 }
 
 /* Beside its addresses, a request takes the predicate that turns a cp.async into a fill. Work that can end a

@@ -330,9 +330,7 @@ find_wgmma_request(RequestTable *table, const Issue *issue, WarpEvent *event)
 static bool
 has_lane_addresses(const Step *step)
 {
-    OpcodeAction action = step->instruction->opcode->action;
-
-    return action >= ACTION_LOAD && action <= ACTION_COPY &&
+    return opcode_has_lane_addresses(step->instruction->opcode) &&
            (step->access->priced || step->access->space != SPACE_SHARED);
 }
 

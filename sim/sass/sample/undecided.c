@@ -17,7 +17,7 @@ tests_reals(const Flow *flow, uint32_t branch)
     for (uint32_t i = branch; i-- > 0 && branch - i < MAX_LOOK_BACK;)
         if (instructions[i].n_operands > 0 && operand_is_predicate(&instructions[i].operands[0]) &&
             operand_register_id(&instructions[i].operands[0]) == guard)
-            return word_is_among(instructions[i].opcode->name, "FSETP DSETP FCHK");
+            return instruction_does(&instructions[i], ACTION_TEST_REALS);
     return false;
 }
 
@@ -52,7 +52,10 @@ is_barrier(const Instruction *instruction)
 static bool
 computes_reals(const Instruction *instruction)
 {
-    return word_is_among(instruction->opcode->name, "FADD FMUL FFMA FSETP DADD DMUL DFMA DSETP");
+    const Opcode *opcode = instruction->opcode;
+
+    return opcode->action == ACTION_TEST_REALS ||
+           (opcode->has_pipe && (opcode->pipe == PIPE_FP32 || opcode->pipe == PIPE_FP64));
 }
 
 static bool
@@ -81,7 +84,7 @@ has_working_loop(const Flow *flow, const GArray *code)
     return false;
 }
 
-/* A search by breadth, in which a call counts as the longest step. */
+/* A breadth-first search for a way with no call in it. The path is empty if there is none. */
 static GArray *
 shortest_path(const Flow *flow, uint32_t branch, uint32_t resume)
 {
