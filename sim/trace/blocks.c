@@ -12,11 +12,8 @@ sample_block(Dim3 grid, uint64_t n_samples, uint64_t index, uint64_t random_bits
     uint64_t shortest = dim3_volume(grid) / n_samples, n_longer = dim3_volume(grid) % n_samples;
     uint64_t length = shortest + (index < n_longer);
     uint64_t block = index * shortest + MIN(index, n_longer) + random_bits % length;
-    BlockBox box = {
-        { { block % grid.x, 1, 1 }, { block / grid.x % grid.y, 1, 1 }, { block / grid.x / grid.y, 1, 1 } }
-    };
 
-    return (WeightedBox){ box, length };
+    return (WeightedBox){ box_of_block(index_of_number(grid, block)), length };
 }
 
 /* Walks through a box in runs of consecutive blocks. */

@@ -8,6 +8,10 @@ enum {
     N_BLOCK_AXES = 3,
 };
 
+typedef struct {
+    uint32_t along[N_BLOCK_AXES];
+} BlockIndex;
+
 /* The indices first, first + stride, and so on. */
 typedef struct {
     uint32_t first, stride, count;
@@ -34,6 +38,19 @@ static inline uint64_t
 box_volume(const BlockBox *box)
 {
     return (uint64_t) box->ranges[0].count * box->ranges[1].count * box->ranges[2].count;
+}
+
+/* Blocks are numbered along x first, then y, then z. So are the threads of a block. */
+static inline BlockIndex
+index_of_number(Dim3 size, uint64_t number)
+{
+    return (BlockIndex){ { number % size.x, number / size.x % size.y, number / size.x / size.y } };
+}
+
+static inline BlockBox
+box_of_block(BlockIndex block)
+{
+    return (BlockBox){ { { block.along[0], 1, 1 }, { block.along[1], 1, 1 }, { block.along[2], 1, 1 } } };
 }
 
 BlockBox box_of_grid(Dim3 grid);

@@ -154,13 +154,14 @@ static bool
 start_cluster(Worker *worker)
 {
     Grid *grid = worker->grid;
-    Dim3 size = grid->program->setup->clusters;
+    const LaunchSetup *setup = grid->program->setup;
     uint64_t index = __atomic_fetch_add(&grid->n_started, 1, __ATOMIC_RELAXED);
 
     if (index >= grid->n_clusters)
         return false;
     if (grid->n_clusters > 1)
-        index = __extension__(unsigned __int128) index * (dim3_volume(size) - 1) / (grid->n_clusters - 1);
+        index = __extension__(unsigned __int128) index * (dim3_volume(setup->clusters) - 1) /
+                (grid->n_clusters - 1);
     if (worker->n_running == worker->residents->len)
         g_ptr_array_add(worker->residents, resident_new(worker));
 
@@ -168,9 +169,7 @@ start_cluster(Worker *worker)
 
     resident->index = index;
     resident->cycles = 0;
-    resident->cluster->box = (BlockSet){ .ranges = { { index % size.x, 1, 1 },
-                                                     { index / size.x % size.y, 1, 1 },
-                                                     { index / size.x / size.y, 1, 1 } } };
+    resident->cluster->box = box_of_cluster(setup, index);
     warp_room_enter(worker->room, resident->cluster);
     cluster_start(resident->cluster);
     __atomic_fetch_add(&grid->n_resident, 1, __ATOMIC_RELAXED);

@@ -12,10 +12,6 @@ enum {
     MAX_LISTED_BLOCKS = 1 << 16,
 };
 
-typedef struct {
-    uint32_t along[N_BLOCK_AXES];
-} BlockIndex;
-
 /* A multiple of a table. Table 0 is all zeros. */
 typedef struct {
     uint32_t table;

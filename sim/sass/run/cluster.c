@@ -34,11 +34,11 @@ number_threads(Block *block)
 
     for (unsigned thread = 0; thread < block->n_warps * WARP_LANES; thread++) {
         Warp *warp = &block->warps[thread / WARP_LANES];
-        unsigned number = thread_in_column_order(thread, dim3_volume(size), setup->thread_columns);
+        BlockIndex index =
+            index_of_number(size, thread_in_column_order(thread, dim3_volume(size), setup->thread_columns));
 
-        warp->thread_index[0][thread % WARP_LANES] = number % size.x;
-        warp->thread_index[1][thread % WARP_LANES] = number / size.x % size.y;
-        warp->thread_index[2][thread % WARP_LANES] = number / size.x / size.y;
+        for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++)
+            warp->thread_index[axis][thread % WARP_LANES] = index.along[axis];
     }
 }
 
@@ -51,8 +51,7 @@ add_block(Cluster *cluster, uint32_t rank)
     *block = (Block){
         .cluster = cluster,
         .rank = rank,
-        .place = { rank % setup->cluster[0], rank / setup->cluster[0] % setup->cluster[1],
-                   rank / setup->cluster[0] / setup->cluster[1] },
+        .place = index_of_number((Dim3){ setup->cluster[0], setup->cluster[1], setup->cluster[2] }, rank),
         .n_warps = cluster->n_warps / cluster->n_blocks,
         .mbarriers = g_array_new(FALSE, FALSE, sizeof(LiveMbarrier)),
     };
@@ -106,6 +105,14 @@ cluster_free(Cluster *cluster)
     munmap(cluster->warps, cluster->n_warps * sizeof(Warp));
     g_free(cluster->blocks);
     g_free(cluster);
+}
+
+BlockSet
+box_of_cluster(const LaunchSetup *setup, uint64_t number)
+{
+    BlockBox box = box_of_block(index_of_number(setup->clusters, number));
+
+    return (BlockSet){ .ranges = { box.ranges[0], box.ranges[1], box.ranges[2] } };
 }
 
 /* Runs a group up to and including its next control instruction, which puts its lanes back among the groups.

@@ -6,6 +6,8 @@
 /* The caller sets `counts` and the fields for spilling. */
 Cluster *cluster_new(const Program *program, const Arch *arch, uint64_t max_steps);
 void cluster_free(Cluster *cluster);
+/* Of one cluster, by its number in the grid. */
+BlockSet box_of_cluster(const LaunchSetup *setup, uint64_t number);
 
 /* Runs the first cluster of the box, leaving its counts pending, and shrinks the box to clusters that do the
  * same. */

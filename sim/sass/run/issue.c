@@ -9,7 +9,8 @@ block_index(const Block *block, unsigned axis)
 {
     const Cluster *cluster = block->cluster;
 
-    return cluster->box.ranges[axis].first * cluster->program->setup->cluster[axis] + block->place[axis];
+    return cluster->box.ranges[axis].first * cluster->program->setup->cluster[axis] +
+           block->place.along[axis];
 }
 
 void

@@ -52,7 +52,7 @@ typedef struct {
 struct Block {
     Cluster *cluster;
     uint32_t rank;
-    uint32_t place[N_BLOCK_AXES]; /* in the cluster */
+    BlockIndex place; /* in the cluster */
     Memory memory;
     unsigned n_warps, n_warps_alive;
     Warp *warps;

@@ -12,12 +12,6 @@ task_volume(const Task *task)
 }
 
 static BlockBox
-box_of_block(BlockIndex block)
-{
-    return (BlockBox){ { { block.along[0], 1, 1 }, { block.along[1], 1, 1 }, { block.along[2], 1, 1 } } };
-}
-
-static BlockBox
 first_block(const Task *task)
 {
     const IndexRange *ranges = task->box.ranges;

@@ -14,8 +14,6 @@ BlockRecorder *block_recorder_new(const LaunchSetup *setup, const Arch *arch, La
 void block_recorder_free(BlockRecorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockRecorder, block_recorder_free)
 
-/* Of one cluster, by its number in the grid. */
-BlockSet box_of_cluster(const LaunchSetup *setup, uint64_t number);
 /* Runs a cluster, and records its first block. It stops after about `*work` instructions and lines of that
  * block, and sets it to what it took. */
 SampledBlock record_block(BlockRecorder *recorder, uint64_t cluster, Sharing *sharing, uint64_t *work);

@@ -337,16 +337,6 @@ block_recorder_free(BlockRecorder *recorder)
     g_free(recorder);
 }
 
-BlockSet
-box_of_cluster(const LaunchSetup *setup, uint64_t number)
-{
-    Dim3 grid = setup->clusters;
-
-    return (BlockSet){ .ranges = { { number % grid.x, 1, 1 },
-                                   { number / grid.x % grid.y, 1, 1 },
-                                   { number / grid.x / grid.y, 1, 1 } } };
-}
-
 static void
 start_block(BlockRecorder *recorder, uint64_t number)
 {
