@@ -3,6 +3,7 @@
 #include "sass/compute/worker.h"
 
 #include "base/cancel.h"
+#include "base/pool.h"
 #include "sass/compute/warp_room.h"
 #include "sass/isa/roles.h"
 #include "sass/run/approximate.h"
@@ -11,7 +12,6 @@
 #include "sass/run/results.h"
 
 enum {
-    MAX_THREADS = 256,
     REPORT_STEPS = 1 << 16, /* a thread runs this many before it looks at the others */
     ASK_MICROSECONDS = 50000,
     IDLE_STEPS = 64,         /* what a round of nothing but polls is charged */
@@ -26,7 +26,6 @@ typedef struct {
     const Program *program;
     const ComputeOptions *options;
     uint64_t n_clusters; /* to run */
-    const Cancel *cancel;
     /* Atomic. */
     uint64_t n_started, n_resident;
     bool has_ended;
@@ -188,7 +187,7 @@ report_steps(Worker *worker)
     worker->steps = 0;
     if (grid->computed->work > options->max_work)
         end_launch(grid, COMPUTE_PAST_BUDGET);
-    if (is_cancelled(grid->cancel))
+    if (is_cancelled(cancel_current()))
         end_launch(grid, COMPUTE_INTERRUPTED);
     if (!options->goes_on || g_get_monotonic_time() - grid->asked_at < ASK_MICROSECONDS)
         return;
@@ -334,13 +333,10 @@ new_counts(const Program *program, const ComputeOptions *options)
     return counts;
 }
 
-static void *
-work(void *data)
+static void
+work(void *task, G_GNUC_UNUSED void *data)
 {
-    Grid *grid = data;
-
-    cancel_set_current(grid->cancel);
-
+    Grid *grid = task;
     g_autoptr(GPtrArray) residents = g_ptr_array_new_with_free_func(resident_free);
     g_autoptr(RunCounts) counts = new_counts(grid->program, grid->options);
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
@@ -366,7 +362,6 @@ work(void *data)
         send_requests(grid, counts);
     counts_merge(grid->total, counts);
     g_array_append_vals(grid->finished, finished->data, finished->len);
-    return NULL;
 }
 
 static int
@@ -380,18 +375,15 @@ compare_printed(const void *a, const void *b)
 static void
 run_threads(Grid *grid)
 {
-    unsigned n_threads =
-        grid->options->before_use ? 1 : MIN(MIN(grid->n_clusters, g_get_num_processors()), MAX_THREADS);
-    GThread *threads[MAX_THREADS];
+    unsigned n_threads = grid->options->before_use ? 1 : MIN(grid->n_clusters, g_get_num_processors());
+    Pool *pool = pool_new(work, NULL, n_threads - 1);
 
     g_mutex_init(&grid->lock);
     g_mutex_init(&grid->memory_lock);
     for (unsigned i = 1; i < n_threads; i++)
-        threads[i] = g_thread_try_new("blocks", work, grid, NULL);
-    work(grid);
-    for (unsigned i = 1; i < n_threads; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
+        pool_push(pool, grid);
+    work(grid, NULL);
+    pool_free(pool);
     g_mutex_clear(&grid->lock);
     g_mutex_clear(&grid->memory_lock);
 }
@@ -467,7 +459,6 @@ compute_launch(const LaunchSetup *setup, const ComputeOptions *options, Computed
         .program = program,
         .options = options,
         .n_clusters = options->n_sampled_clusters ? MIN(options->n_sampled_clusters, n_clusters) : n_clusters,
-        .cancel = cancel_current(),
         .computed = computed,
         .asked_at = g_get_monotonic_time(),
         .printed = printed,

@@ -5,6 +5,7 @@
 #include "sass/run/grid.h"
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "sass/run/results.h"
 #include "sass/run/task.h"
 
@@ -103,29 +104,26 @@ run_job(Job *job)
     }
 }
 
-static void *
-work(void *data)
+static void
+work(void *task, G_GNUC_UNUSED void *data)
 {
-    Grid *grid = data;
+    Grid *grid = task;
 
     for (unsigned next; (next = g_atomic_int_add(&grid->next_job, 1)) < grid->n_jobs;)
         run_job(&grid->jobs[next]);
-    return NULL;
 }
 
 static void
 run_jobs(Grid *grid)
 {
-    GThread *threads[N_JOBS];
     unsigned n_threads = MIN(grid->n_jobs, g_get_num_processors());
+    Pool *pool = pool_new(work, NULL, n_threads - 1);
 
     grid->next_job = 0;
     for (unsigned i = 1; i < n_threads; i++)
-        threads[i] = g_thread_try_new("blocks", work, grid, NULL);
-    work(grid);
-    for (unsigned i = 1; i < n_threads; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
+        pool_push(pool, grid);
+    work(grid, NULL);
+    pool_free(pool);
 }
 
 static Job *
