@@ -2,13 +2,16 @@
  * few patterns of addresses, so each is priced once. */
 #include "sass/sample/private.h"
 
+#include "base/mix_bits.h"
 #include "model/latency.h"
 #include "model/memory_system.h"
 #include "sass/run/request.h"
 #include "sass/run/tensor_cores.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
-    N_CACHE_SLOTS = 1 << 13,
     LOCAL_WARP_BITS = 24, /* of the addresses that one warp's local memory is given */
 };
 
@@ -16,16 +19,11 @@ enum {
 #define FIRST_LOCAL_ADDRESS (UINT64_C(1) << 61)
 #define FIRST_GUESSED_ADDRESS (UINT64_C(1) << 62)
 
-typedef struct {
-    uint64_t hash;
-    uint32_t request; /* its index + 1 */
-} CacheSlot;
-
 struct RequestTable {
     const Arch *arch;
     LaunchSample *sample;
     uint64_t next_guessed_address;
-    CacheSlot slots[N_CACHE_SLOTS];
+    GHashTable *indices; /* a request's hash -> its index in the sample + 1 */
 };
 
 /* The addresses count from the start of the first lane's row or line. */
@@ -44,6 +42,7 @@ request_table_new(const Arch *arch, LaunchSample *sample)
 
     table->arch = arch;
     table->sample = sample;
+    table->indices = g_hash_table_new(NULL, NULL);
     table->next_guessed_address = FIRST_GUESSED_ADDRESS;
     return table;
 }
@@ -51,27 +50,20 @@ request_table_new(const Arch *arch, LaunchSample *sample)
 void
 request_table_free(RequestTable *table)
 {
+    g_hash_table_unref(table->indices);
     g_free(table);
-}
-
-static uint64_t
-mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 29;
 }
 
 /* True if the request is known already. Otherwise the caller appends it to the sample. */
 static bool
 look_up(RequestTable *table, uint64_t hash, WarpEvent *event)
 {
-    CacheSlot *slot = &table->slots[hash % N_CACHE_SLOTS];
-    bool is_known = slot->request != 0 && slot->hash == hash;
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(table->indices, GSIZE_TO_POINTER(hash)));
 
-    if (!is_known)
-        *slot = (CacheSlot){ hash, table->sample->requests->len + 1 };
-    event->index = slot->request - 1;
-    return is_known;
+    event->index = known ? known - 1 : table->sample->requests->len;
+    if (!known)
+        g_hash_table_insert(table->indices, GSIZE_TO_POINTER(hash), GUINT_TO_POINTER(event->index + 1));
+    return known != 0;
 }
 
 static unsigned
@@ -180,8 +172,8 @@ normalise(Pattern *pattern, uint64_t *base_line)
 {
     Lanes *lanes = &pattern->lanes;
     uint64_t hash =
-        mix(mix(pattern->step->index, (uint64_t) lanes->active << 32 | pattern->global_lanes),
-            pattern->is_local | pattern->is_guessed << 1 | (pattern->op && pattern->op->remote) << 2);
+        mix_bits(mix_bits(pattern->step->index, (uint64_t) lanes->active << 32 | pattern->global_lanes),
+                 pattern->is_local | pattern->is_guessed << 1 | (pattern->op && pattern->op->remote) << 2);
 
     if (lanes->active) {
         uint32_t lowest = UINT32_MAX;
@@ -191,13 +183,12 @@ normalise(Pattern *pattern, uint64_t *base_line)
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
             lanes->shared[lane] =
                 (lanes->shared[lane] - (lowest & -BANK_ROW_BYTES)) & lane_filter(lanes->active, lane);
-        for (unsigned lane = 0; lane < WARP_LANES; lane += 2)
-            hash = mix(hash, (uint64_t) lanes->shared[lane] << 32 | lanes->shared[lane + 1]);
+        hash = mix_bits(hash, XXH3_64bits(lanes->shared, sizeof lanes->shared));
     }
     *base_line = pattern->global_lanes ? lanes->global[first_lane(pattern->global_lanes)] / LINE_BYTES : 0;
     FOR_EACH_LANE (lane, pattern->global_lanes)
-        hash = mix(hash, lanes->global[lane] -= *base_line * LINE_BYTES);
-    return hash;
+        lanes->global[lane] -= *base_line * LINE_BYTES;
+    return pattern->global_lanes ? mix_bits(hash, XXH3_64bits(lanes->global, sizeof lanes->global)) : hash;
 }
 
 static bool
@@ -289,7 +280,7 @@ find_constant_request(RequestTable *table, const Issue *issue, const Addresses *
         FOR_EACH_LANE (lane, left)
             left &= at->low[lane] == address ? ~lane_bit(lane) : ALL_LANES;
     }
-    if (request.repeats > 1 && !look_up(table, mix(issue->step->index, request.repeats), event))
+    if (request.repeats > 1 && !look_up(table, mix_bits(issue->step->index, request.repeats), event))
         g_array_append_val(table->sample->requests, request);
     return request.repeats > 1;
 }
@@ -313,7 +304,7 @@ find_tile_request(RequestTable *table, const Issue *issue, const TileOperands *t
                           : op->kind == OP_BULK_LOAD ? TRAFFIC_LOAD
                                                      : TRAFFIC_STORE;
     }
-    if (!look_up(table, mix(mix(issue->step->index, tiles->a.bytes), cycles), event))
+    if (!look_up(table, mix_bits(mix_bits(issue->step->index, tiles->a.bytes), cycles), event))
         g_array_append_val(table->sample->requests, request);
     return !price.size_is_unknown;
 }
