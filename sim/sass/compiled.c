@@ -11,10 +11,6 @@
 #include "sass/run/global_run.h"
 #include "sass/run/placement.h"
 
-enum {
-    OLDEST_INTERPRETED_SM = 70,
-};
-
 struct CompiledKernel {
     CompiledOptions options;
     Scratch *scratch;

@@ -33,12 +33,10 @@ apply_atomically(Atomic atomic, uint8_t *bytes, uint64_t operand, uint64_t repla
 static uint64_t
 read_element(const Issue *issue, int first_id, unsigned word, unsigned lane)
 {
-    const Value *values = &issue->warp->registers[MAX(first_id, 0) + word];
+    bool is_wide = atomic_bytes(issue->step->access->atomic) == 8;
+    uint64_t high = is_wide ? issue_register(issue, first_id, word + 1)->lanes[lane] : 0;
 
-    if (first_id < 0)
-        return 0;
-    return (atomic_bytes(issue->step->access->atomic) == 8 ? (uint64_t) values[1].lanes[lane] << 32 : 0) |
-           values[0].lanes[lane];
+    return high << 32 | issue_register(issue, first_id, word)->lanes[lane];
 }
 
 /* Shared memory has no unit for some atomics, such as sums of halves. A generic one then does nothing in the

@@ -1,9 +1,7 @@
 /* Most of a kernel's time goes to a few instructions on floats, so their plain forms have a quick way. */
 #include "sass/compute/worker.h"
 #include "sass/isa/roles.h"
-#include "sass/run/definition.h"
-
-#include <math.h>
+#include "sass/run/real.h"
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define FUSING __attribute__((target_clones("fma", "default")))
@@ -63,7 +61,7 @@ multiply_add_lanes(const Step *step, const Value *a, const Value *b, const Value
                    uint32_t *restrict results)
 {
     Transform of_a = sign_of(step, IN_A), of_b = sign_of(step, IN_B), of_c = sign_of(step, IN_C);
-    const float not_a_number = (Float){ ~SIGN_BIT }.real;
+    const float not_a_number = (Float){ CANONICAL_NAN }.real;
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         float sum = fmaf(flushed(operand(a, lane, of_a), flushes), flushed(operand(b, lane, of_b), flushes),
@@ -98,6 +96,7 @@ multiply_add(const Issue *issue)
         issue_forget(issue, unknown, cause);
 }
 
+/* A function with clones has no one address, so steps that are told apart by `run` call it through this. */
 static void
 run_multiply_add(const Issue *issue)
 {
@@ -108,7 +107,7 @@ run_multiply_add(const Issue *issue)
 FUSING static void
 multiply_add_all(const Issue *issue)
 {
-    const float not_a_number = (Float){ ~SIGN_BIT }.real;
+    const float not_a_number = (Float){ CANONICAL_NAN }.real;
     Value *registers = issue->warp->registers;
     const PlainSum *sum = issue->step->arithmetic.first_sum, *end = issue->step->arithmetic.end_of_sums;
 

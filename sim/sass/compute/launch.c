@@ -18,8 +18,7 @@ enum {
     SHARED_UNIT_BYTES = 128, /* in which a block gets shared memory */
     MAX_PRINTED_BYTES = 1 << 26,
     MAX_HELD_REQUESTS = 1 << 14, /* distinct ones, by a thread, before they go to the stream */
-    MAX_BLOCK_RUNS = 1 << 22,
-    REQUEST_WORK = 24, /* what a distinct request is charged, to be stored and priced */
+    REQUEST_WORK = 24,           /* what a distinct request is charged, to be stored and priced */
 };
 
 typedef struct {

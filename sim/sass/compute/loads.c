@@ -214,14 +214,13 @@ run_load_matrix(const Issue *issue)
 static void
 run_store_matrix(const Issue *issue)
 {
-    static const Value zero;
     const Access *access = issue->step->access;
     Places rows;
 
     if (!find_rows(issue, &rows) || !check_registers(issue, access->data[0], access->size_bytes / 4))
         return;
     for (unsigned matrix = 0; matrix < access->size_bytes / 4U; matrix++) {
-        const Value *value = access->data[0] < 0 ? &zero : &issue->warp->registers[access->data[0] + matrix];
+        const Value *value = issue_register(issue, access->data[0], matrix);
 
         for (size_t i = 0; i < sizeof value->lanes / 2; i++)
             memcpy(element_bytes(issue, &rows, matrix, i), (const uint8_t *) value->lanes + 2 * i, 2);
@@ -259,8 +258,8 @@ run_copy(const Issue *issue)
     FOR_EACH_LANE (lane, partial) {
         unsigned n_zeros = from.low[lane] % access->size_bytes;
 
-        read_generic(issue, lane, ((uint64_t) from.high[lane] << 32 | from.low[lane]) - n_zeros,
-                     targets.bytes[lane], access->size_bytes - n_zeros);
+        read_generic(issue, lane, wide_address(&from, lane) - n_zeros, targets.bytes[lane],
+                     access->size_bytes - n_zeros);
     }
 }
 

@@ -52,8 +52,7 @@ static char *
 describe_difference(const Listing *listing, Cause cause)
 {
     if (cause.instruction >= listing->n_instructions)
-        return g_strdup(
-            "the order in which threads reach an atomic, or a shared word with no barrier between them");
+        return g_strdup(SOME_ORDER_TEXT);
 
     const Instruction *instruction = &listing->instructions[cause.instruction];
     g_autofree char *place = instruction_place(instruction);

@@ -15,9 +15,7 @@ enum {
 static const uint32_t *
 register_lanes(const Issue *issue, const Operand *operand, unsigned word)
 {
-    static const uint32_t zeros[WARP_LANES];
-
-    return operand->index == RZ ? zeros : issue->warp->registers[operand->index + word].lanes;
+    return issue_register(issue, operand->index == RZ ? -1 : operand->index, word)->lanes;
 }
 
 /* A matrix needs all lanes, and every bit of its `n_bytes`. Otherwise the result becomes unknown. */

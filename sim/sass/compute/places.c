@@ -224,7 +224,7 @@ find_each_place(const Issue *issue, Space space, const Addresses *at, uint32_t l
         if (!is_wide || at->high[lane] == WINDOW_LOCAL)
             grow_stacks(issue, stack_depth(at->low[lane]));
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        uint64_t address = (is_wide ? (uint64_t) at->high[lane] << 32 : 0) | at->low[lane];
+        uint64_t address = is_wide ? wide_address(at, lane) : at->low[lane];
 
         places->bytes[lane] = lane_is_in(lanes, lane)
                                   ? find_lane_bytes(issue, space, address, lane, size_bytes, uses, places)

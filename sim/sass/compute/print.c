@@ -1,10 +1,12 @@
 /* A kernel's printf, which is vprintf(format, arguments). Each argument is aligned to its own size. */
 #include "sass/compute/worker.h"
 
+#include "base/rounding.h"
+
 enum {
     FORMAT_REGISTER = FIRST_REGISTER + 4,
     ARGUMENTS_REGISTER = FIRST_REGISTER + 6,
-    MAX_PRINTED_BYTES = 1 << 20, /* of one string or field */
+    MAX_FIELD_BYTES = 1 << 20, /* and of a format */
 };
 
 typedef struct {
@@ -26,7 +28,7 @@ read_pair(const Printer *printer, int id)
 static uint64_t
 take_argument(Printer *printer, unsigned size_bytes)
 {
-    uint64_t address = (printer->next_argument + size_bytes - 1) / size_bytes * size_bytes, argument = 0;
+    uint64_t address = round_up(printer->next_argument, size_bytes), argument = 0;
 
     read_generic(printer->issue, printer->lane, address, &argument, size_bytes);
     printer->next_argument = address + size_bytes;
@@ -50,13 +52,15 @@ read_string(const Printer *printer, uint64_t address, size_t limit_bytes)
 static int
 read_number(Printer *printer, const char **format)
 {
-    char *end = (char *) *format + 1;
-    int64_t number = **format == '*'             ? (int32_t) take_argument(printer, 4)
-                     : g_ascii_isdigit(**format) ? g_ascii_strtoll(*format, &end, 10)
-                                                 : (end--, 0);
+    int64_t number = 0;
 
-    *format = end;
-    return (int) CLAMP(number, -MAX_PRINTED_BYTES, MAX_PRINTED_BYTES);
+    if (**format == '*') {
+        number = (int32_t) take_argument(printer, 4);
+        ++*format;
+    } else if (g_ascii_isdigit(**format)) {
+        number = g_ascii_strtoll(*format, (char **) format, 10);
+    }
+    return (int) CLAMP(number, -MAX_FIELD_BYTES, MAX_FIELD_BYTES);
 }
 
 static int64_t
@@ -107,7 +111,7 @@ print_conversion(Printer *printer, const char *format)
     } else if (*format && strchr("csp", *format)) {
         uint64_t argument = take_argument(printer, *format == 'c' ? 4 : 8);
         g_autofree char *text =
-            *format == 's'   ? read_string(printer, argument, precision < 0 ? MAX_PRINTED_BYTES : precision)
+            *format == 's'   ? read_string(printer, argument, precision < 0 ? MAX_FIELD_BYTES : precision)
             : *format == 'c' ? g_strnfill(1, (char) argument)
             : argument       ? g_strdup_printf("0x%" G_GINT64_MODIFIER "x", argument)
                              : g_strdup("(nil)");
@@ -129,7 +133,7 @@ call_print(const Issue *issue)
     FOR_EACH_LANE (lane, issue->lanes) {
         Printer printer = { issue, lane, .text = issue->cluster->resident->printed };
         g_autofree char *format =
-            read_string(&printer, read_pair(&printer, FORMAT_REGISTER), MAX_PRINTED_BYTES);
+            read_string(&printer, read_pair(&printer, FORMAT_REGISTER), MAX_FIELD_BYTES);
 
         printer.next_argument = read_pair(&printer, ARGUMENTS_REGISTER);
         for (const char *next = format; *next;) {

@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum {
-    FIRST_SM_WITH_16_BYTE_INSTRUCTIONS = 70,
     IMMEDIATE_OFFSET_BYTES = 4,
 };
 
@@ -257,7 +256,7 @@ read_listings(const Cubin *cubin, const char *const *symbols, GPtrArray *listing
 {
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
-    if (cubin_sm(cubin) < FIRST_SM_WITH_16_BYTE_INSTRUCTIONS)
+    if (cubin_sm(cubin) < OLDEST_INTERPRETED_SM)
         return fail_input(error, "machine code for sm_%u cannot be read; build for sm_75 or later",
                           cubin_sm(cubin));
     for (; *symbols; symbols++) {

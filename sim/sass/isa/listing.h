@@ -6,6 +6,7 @@
 
 enum {
     INSTRUCTION_BYTES = 16,
+    OLDEST_INTERPRETED_SM = 70, /* the first whose instructions have that size */
     MAX_OPERANDS = 12,
     /* The registers that read as zero, and the predicates that read as true. */
     RZ = 255,
@@ -90,6 +91,20 @@ static inline bool
 instruction_does(const Instruction *instruction, OpcodeAction action)
 {
     return instruction->opcode->action == action;
+}
+
+/* Whether its guard is PT. */
+static inline bool
+instruction_always_runs(const Instruction *instruction)
+{
+    return instruction->guard.index == PT && !instruction->guard.inverted;
+}
+
+/* Whether its guard is !PT. */
+static inline bool
+instruction_never_runs(const Instruction *instruction)
+{
+    return instruction->guard.index == PT && instruction->guard.inverted;
 }
 
 bool instruction_has_modifier(const Instruction *instruction, const char *modifier);

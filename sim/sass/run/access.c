@@ -72,8 +72,7 @@ deliver(const Issue *issue, int id, const Words *words)
 void
 read_register(const Issue *issue, int first_id, unsigned word, Words *words)
 {
-    static const Value zero;
-    const Value *value = first_id < 0 ? &zero : &issue->warp->registers[first_id + word];
+    const Value *value = issue_register(issue, first_id, word);
 
     memcpy(words->numbers, value->lanes, sizeof words->numbers);
     words->unknown = value->unknown | issue->undecided;
@@ -318,8 +317,7 @@ publish_tensor_map(const Issue *issue, const Addresses *at)
         return false;
     read_register(issue, issue->step->access->data[0], 0, &words);
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        memory_keep_global(&issue->block->memory, (uint64_t) at->high[lane] << 32 | at->low[lane],
-                           words_get(&words, lane));
+        memory_keep_global(&issue->block->memory, wide_address(at, lane), words_get(&words, lane));
     return true;
 }
 

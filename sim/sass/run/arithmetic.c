@@ -5,8 +5,6 @@
 
 #include <fenv.h>
 
-static const Value zero;
-
 /* Works out how each result changes from block to block. */
 static void
 find_trends(Computation *computation, Trend trends[N_OUTPUTS])
@@ -67,7 +65,7 @@ find_unknown_bits(Computation *computation, uint32_t doubtful, WarpOut *restrict
     for (InputName name = IN_A; name < N_INPUTS; name++) {
         const Value *value = computation->in[name];
 
-        computation->unknown[name] = value->unknown & doubtful ? &masks[name] : &zero;
+        computation->unknown[name] = value->unknown & doubtful ? &masks[name] : &zero_value;
         for (unsigned lane = 0; value->unknown & doubtful && lane < WARP_LANES; lane++)
             masks[name].lanes[lane] = value_unknown_bits(value, lane) & (name >= IN_P ? 1 : ALL_BITS);
     }
@@ -188,7 +186,7 @@ run_quickly(const Issue *issue)
 }
 
 VECTORISED static void
-write_constants(const Issue *issue)
+run_constant(const Issue *issue)
 {
     for (OutputName name = OUT_LOW; name < N_OUTPUTS && issue->lanes; name++)
         if (issue->step->out[name] >= 0)
@@ -197,16 +195,10 @@ write_constants(const Issue *issue)
 }
 
 static void
-run_constant(const Issue *issue)
-{
-    write_constants(issue);
-}
-
-static void
 find_fixed_inputs(Step *step)
 {
     for (unsigned i = 0; i < N_INPUTS; i++) {
-        step->arithmetic.fixed[i] = step->inputs_used >> i & 1 ? step->in[i].constant : &zero;
+        step->arithmetic.fixed[i] = step->inputs_used >> i & 1 ? step->in[i].constant : &zero_value;
         if (!step->arithmetic.fixed[i] || step->arithmetic.fixed[i]->unknown)
             step->arithmetic.inputs_to_read |= 1 << i;
         if (!step->arithmetic.fixed[i] && !step->in[i].transformed)

@@ -1,14 +1,7 @@
 #include "sass/run/atomic.h"
 
-#include "model/narrow_reals.h"
 #include "sass/isa/roles.h"
-
-#include <string.h>
-
-#include <float.h>
-#include <math.h>
-
-#define NOT_A_NUMBER 0x7fffffffU
+#include "sass/run/real.h"
 
 /* False unless the modifier names a type. */
 static bool
@@ -92,12 +85,6 @@ combine_reals(Atomic atomic, double old, double operand)
                                             : old + operand;
 }
 
-static float
-flushed(Atomic atomic, float x)
-{
-    return atomic.flushes && fabsf(x) < FLT_MIN ? copysignf(0, x) : x;
-}
-
 static uint32_t
 apply_to_half(Atomic atomic, uint32_t old, uint32_t operand)
 {
@@ -110,19 +97,14 @@ apply_to_half(Atomic atomic, uint32_t old, uint32_t operand)
 static uint64_t
 apply_to_reals(Atomic atomic, uint64_t old, uint64_t operand)
 {
-    union {
-        uint64_t bits;
-        double wide;
-        float single;
-    } a = { old }, b = { operand };
+    Mode mode = { .flags = atomic.flushes ? FLAG_FTZ : 0 };
 
-    if (atomic.type == ATOMIC_F64) {
-        a.wide = combine_reals(atomic, a.wide, b.wide);
-        return a.bits;
-    }
-    a.single =
-        flushed(atomic, (float) combine_reals(atomic, flushed(atomic, a.single), flushed(atomic, b.single)));
-    return isnan(a.single) ? NOT_A_NUMBER : a.bits;
+    if (atomic.type == ATOMIC_F64)
+        return (DoubleBits){ .real = combine_reals(atomic, (DoubleBits){ old }.real,
+                                                   (DoubleBits){ operand }.real) }
+            .bits;
+    return float_result((float) combine_reals(atomic, as_float(old, mode), as_float(operand, mode)), mode)
+        .low;
 }
 
 uint64_t

@@ -217,8 +217,8 @@ run_reduce(const Issue *issue)
     Value room;
     Provenance provenance = { 0 };
     const Value *value = read_all_lanes(issue, IN_A, &room, &provenance);
-    uint32_t bias = issue->step->collective.is_signed ? 0x80000000U : 0,
-             total = 0; /* the bias orders signed numbers as unsigned ones */
+    uint32_t bias = issue->step->collective.is_signed ? SIGN_BIT : 0; /* orders them as unsigned numbers */
+    uint32_t total = 0;
 
     FOR_EACH_LANE (lane, issue->lanes) {
         uint32_t x = value->lanes[lane];

@@ -4,8 +4,6 @@
 
 #include "sass/run/program.h"
 
-#define SIGN_BIT 0x80000000U
-
 /* The modifiers that definitions look at. */
 typedef enum {
     FLAG_U32 = 1 << 0,
@@ -229,6 +227,13 @@ truth_table(uint32_t a, uint32_t b, uint32_t c, uint32_t table)
     uint32_t if_a = (b & ((c & row[7]) | (~c & row[6]))) | (~b & ((c & row[5]) | (~c & row[4])));
 
     return (a & if_a) | (~a & if_not_a);
+}
+
+/* XORed into signed numbers, it orders them as unsigned ones. */
+static inline uint32_t
+sign_bias(Mode mode)
+{
+    return mode.flags & FLAG_UNSIGNED ? 0 : SIGN_BIT;
 }
 
 static inline unsigned

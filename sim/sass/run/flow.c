@@ -7,10 +7,9 @@
 bool
 may_make_request(const Instruction *instruction)
 {
-    bool never_runs = instruction->guard.index == PT && instruction->guard.inverted;
     const Opcode *opcode = instruction->opcode;
 
-    return !never_runs &&
+    return !instruction_never_runs(instruction) &&
            (opcode_is_asynchronous(opcode) || (opcode->has_op && opcode_spaces(opcode) != SPACE_GLOBAL));
 }
 
@@ -36,7 +35,7 @@ is_call(const Instruction *instruction)
 static bool
 is_conditional(const Instruction *instruction)
 {
-    if (instruction->guard.index != PT || instruction->guard.inverted)
+    if (!instruction_always_runs(instruction))
         return true;
     return instruction->n_operands > 0 && (operand_is_predicate(&instruction->operands[0]) ||
                                            instruction_has_any_modifier(instruction, "DIV CONV"));

@@ -138,12 +138,6 @@ keep_from_wrapping(const Computation *computation, InputName name, uint32_t bias
         keep_upper_bits(computation, computation->in[name]->lanes, slope_of(computation, name), 32, bias);
 }
 
-static uint32_t
-sign_bias(const Computation *computation)
-{
-    return computation->step->arithmetic.mode.flags & FLAG_UNSIGNED ? 0 : 0x80000000U;
-}
-
 static bool
 has_carry(const Computation *computation)
 {
@@ -192,7 +186,7 @@ static bool
 product_slope(const Computation *computation, Slope *sum)
 {
     InputName moving = moves(computation, IN_A) ? IN_A : IN_B;
-    uint32_t factor = 0, bias = sign_bias(computation);
+    uint32_t factor = 0, bias = sign_bias(computation->step->arithmetic.mode);
 
     if (!only_these_move(computation, 1 << moving | 1 << IN_C) ||
         (moves(computation, moving) && !same_in_all_lanes(computation, IN_A + IN_B - moving, &factor)))
@@ -217,8 +211,8 @@ follow_wide_product(const Computation *computation, Trend *trend)
 
     if (!product_slope(computation, &sum) || !fits(sum) || computation->step->out[OUT_P] >= 0)
         return false;
-    keep_from_wrapping(computation, IN_A, sign_bias(computation));
-    keep_from_wrapping(computation, IN_B, sign_bias(computation));
+    keep_from_wrapping(computation, IN_A, sign_bias(computation->step->arithmetic.mode));
+    keep_from_wrapping(computation, IN_B, sign_bias(computation->step->arithmetic.mode));
     keep_from_wrapping(computation, IN_C, 0);
     return keep_carry(computation, sum) && result(computation, sum, trend);
 }
@@ -316,8 +310,8 @@ follow_shift_right(const Computation *computation, Trend *trend)
         keep_upper_bits(computation, computation->in[IN_C]->lanes, slope_of(computation, IN_C), 31, 0);
         return true;
     }
-    return shifted_slope(computation, is_high ? IN_C : IN_A, count, is_high ? sign_bias(computation) : 0,
-                         &slope) &&
+    return shifted_slope(computation, is_high ? IN_C : IN_A, count,
+                         is_high ? sign_bias(computation->step->arithmetic.mode) : 0, &slope) &&
            result(computation, slope, trend);
 }
 
@@ -381,7 +375,7 @@ follow_comparison(const Computation *computation, G_GNUC_UNUSED Trend *trend)
     if (!only_these_move(computation, 1 << IN_A | 1 << IN_B))
         return false;
     keep_relation(computation, extended ? RELATION_EQUAL : step->arithmetic.mode.relation,
-                  wide ? 0 : sign_bias(computation));
+                  wide ? 0 : sign_bias(computation->step->arithmetic.mode));
     return true;
 }
 
@@ -407,7 +401,7 @@ follow_selection(const Computation *computation, Trend *trend)
 bool
 follow_extreme(const Computation *computation, Trend *trend)
 {
-    uint32_t bias = sign_bias(computation), less = 0;
+    uint32_t bias = sign_bias(computation->step->arithmetic.mode), less = 0;
 
     if (!only_these_move(computation, 1 << IN_A | 1 << IN_B))
         return false;

@@ -18,7 +18,6 @@ enum {
     MAX_JOB_REQUESTS = 1 << 15,  /* distinct ones; a block with more is run again, straight into the stream */
     MAX_HELD_REQUESTS = 1 << 16, /* before they go to the stream */
     RUNS_BEFORE_SPREADING = 8, /* a grid that has taken this many is unlikely to end with a few large boxes */
-    MAX_BLOCK_RUNS = 1 << 22,
     GRID_STEPS_PER_BLOCK_STEP = 1 << 10, /* the limit on a grid, as a multiple of that on a block */
     FORECAST_SAMPLES = 16,
 };

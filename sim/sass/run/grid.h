@@ -8,6 +8,7 @@
 enum {
     DEFAULT_MAX_STEPS = 1 << 27,
     MAX_SAMPLE_BLOCKS = 1 << 20,
+    MAX_BLOCK_RUNS = 1 << 22, /* see send_block_runs() */
 };
 
 typedef struct {

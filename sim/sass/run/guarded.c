@@ -37,13 +37,12 @@ LANEWISE(choose)
 static void
 write_choice(const Issue *issue, int id, const Value *guard, const Value *fresh, const Value *old)
 {
-    static const Value zero;
     Computation choice = { .lanes = issue->group, .box = &issue->cluster->box };
     Trend trends[N_OUTPUTS];
     Taint opaque = 0, any = 0;
 
     for (InputName name = IN_A; name < N_INPUTS; name++)
-        choice.in[name] = &zero;
+        choice.in[name] = &zero_value;
     choice.in[IN_A] = issue->step->guard_inverted ? old : fresh;
     choice.in[IN_B] = issue->step->guard_inverted ? fresh : old;
     choice.in[IN_P] = guard;

@@ -12,17 +12,10 @@ addend(uint32_t operand, Mode mode, InputName name)
     return (uint64_t) (operand - negated) + negated;
 }
 
-/* XORed into signed numbers, it orders them as unsigned ones. */
-static inline uint32_t
-bias(Mode mode)
-{
-    return mode.flags & FLAG_UNSIGNED ? 0 : SIGN_BIT;
-}
-
 static inline uint64_t
 extend(uint32_t number, Mode mode)
 {
-    return (uint64_t) (number ^ bias(mode)) - bias(mode);
+    return (uint64_t) (number ^ sign_bias(mode)) - sign_bias(mode);
 }
 
 static inline Out
@@ -42,7 +35,7 @@ holds(uint32_t less, uint32_t equal, Mode mode)
 static inline uint32_t
 extreme(uint32_t a, uint32_t b, uint32_t least, Mode mode)
 {
-    uint32_t chosen = ((a ^ bias(mode)) < (b ^ bias(mode))) == least ? a : b;
+    uint32_t chosen = ((a ^ sign_bias(mode)) < (b ^ sign_bias(mode))) == least ? a : b;
 
     return mode.flags & FLAG_RELU && chosen & SIGN_BIT ? 0 : chosen;
 }
@@ -177,20 +170,21 @@ LANEWISE(shift_right)
 
 LANEWISE(compare)
 {
-    return compared(holds((in.a ^ bias(mode)) < (in.b ^ bias(mode)), in.a == in.b, mode), in.p, mode);
+    return compared(holds((in.a ^ sign_bias(mode)) < (in.b ^ sign_bias(mode)), in.a == in.b, mode), in.p,
+                    mode);
 }
 
 /* Compares upper words; where they are equal, q, the result for the lower words, decides. */
 LANEWISE(compare_extended)
 {
-    return compared(in.a == in.b ? in.q : holds((in.a ^ bias(mode)) < (in.b ^ bias(mode)), 0, mode), in.p,
-                    mode);
+    return compared(in.a == in.b ? in.q : holds((in.a ^ sign_bias(mode)) < (in.b ^ sign_bias(mode)), 0, mode),
+                    in.p, mode);
 }
 
 static inline bool
 wide_less(In in, Mode mode)
 {
-    return pair(in.a_high ^ bias(mode), in.a) < pair(in.b_high ^ bias(mode), in.b);
+    return pair(in.a_high ^ sign_bias(mode), in.a) < pair(in.b_high ^ sign_bias(mode), in.b);
 }
 
 LANEWISE(compare_wide)
@@ -380,7 +374,7 @@ LANEWISE(count_bits)
 /* The highest bit that differs from the sign, or with .SH its distance from the top; -1 if there is none. */
 LANEWISE(find_leading)
 {
-    uint32_t bits = in.a & bias(mode) ? ~in.a : in.a;
+    uint32_t bits = in.a & sign_bias(mode) ? ~in.a : in.a;
 
     if (bits == 0)
         return (Out){ .low = UINT32_MAX };

@@ -108,6 +108,8 @@ struct Issue {
 
 /* The cause behind TAINT_ORDER, which does not record the instruction. */
 #define SOME_ORDER ((Cause){ .instruction = NO_INSTRUCTION, .kind = CAUSE_ORDER })
+#define SOME_ORDER_TEXT                                                                                      \
+    "the order in which threads reach an atomic, or a shared word with no barrier between them"
 
 /* blockIdx of the block that is running. */
 uint32_t block_index(const Block *block, unsigned axis);
@@ -122,6 +124,13 @@ Block *issue_block_at(const Issue *issue, uint32_t rank);
 void cluster_forget_shared(Cluster *cluster, Cause cause);
 /* "a.cu:12", or the pc when there is no line. */
 char *instruction_place(const Instruction *instruction);
+
+/* Word `word` of the operand that starts at register `first_id`, which is -1 for RZ. */
+static inline const Value *
+issue_register(const Issue *issue, int first_id, unsigned word)
+{
+    return first_id < 0 ? &zero_value : &issue->warp->registers[first_id + word];
+}
 
 /* `room` is used if the operand has to be changed. */
 static inline const Value *

@@ -197,7 +197,7 @@ unknown_of_combination(uint32_t holds, uint32_t holds_unknown, In in, In unknown
 /* Each operand lies between what it is with all its unknown bits clear and with all of them set. */
 RULE(unknown_after_comparison)
 {
-    uint32_t bias = mode.flags & FLAG_UNSIGNED ? 0 : SIGN_BIT, a = in.a ^ bias, b = in.b ^ bias;
+    uint32_t bias = sign_bias(mode), a = in.a ^ bias, b = in.b ^ bias;
     unsigned possible = ((a & ~unknown.a) < (b | unknown.b) ? RELATION_LESS : 0) |
                         (((a ^ b) & ~unknown.a & ~unknown.b) == 0 ? RELATION_EQUAL : 0) |
                         ((a | unknown.a) > (b & ~unknown.b) ? RELATION_GREATER : 0);

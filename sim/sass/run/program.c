@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#define SIGN_BIT 0x80000000U
-
 StepInput
 constant_input(Program *program, uint32_t number)
 {
@@ -321,7 +319,6 @@ step_new(Program *program, uint32_t index, bool used[N_REGISTER_IDS])
     for (unsigned i = 0; i < written.n; i++)
         used[written.ids[i]] = true;
 
-    bool never_runs = instruction->guard.index == PT && instruction->guard.inverted;
     Step blank = {
         .instruction = instruction,
         .index = index,
@@ -331,7 +328,7 @@ step_new(Program *program, uint32_t index, bool used[N_REGISTER_IDS])
         .out = { -1, -1, -1, -1 },
     };
 
-    if (never_runs)
+    if (instruction_never_runs(instruction))
         return NULL;
     blank.n_written = written.n;
     blank.written = g_memdup2(written.ids, written.n * sizeof *written.ids);

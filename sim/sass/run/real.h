@@ -56,20 +56,13 @@ float_result(float x, Mode mode)
 static inline double
 as_double(uint32_t high, uint32_t low)
 {
-    uint64_t bits = pair(high, low);
-    double x;
-
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return (DoubleBits){ pair(high, low) }.real;
 }
 
 static inline Out
 double_result(double x)
 {
-    uint64_t bits;
-
-    memcpy(&bits, &x, sizeof bits);
-    return wide_result(bits);
+    return wide_result((DoubleBits){ .real = x }.bits);
 }
 
 static inline uint32_t

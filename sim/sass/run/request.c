@@ -237,7 +237,7 @@ count_sectors(const Issue *issue, const Addresses *at)
     if (at->unknown || issue->undecided || at->trend.taint & TAINT_ORDER)
         counts_add_gap(counts, GAP_UNKNOWN_SECTORS, index, at->cause);
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        addresses[lane] = (uint64_t) at->high[lane] << 32 | at->low[lane];
+        addresses[lane] = wide_address(at, lane);
         lanes &= window_space(at->high[lane]) == SPACE_GLOBAL ? ALL_LANES : ~lane_bit(lane);
     }
     if (lanes && issue_is_scheduled(issue))
@@ -287,7 +287,7 @@ add_sources(const Issue *issue, const Addresses *from, uint32_t reading, Request
         key->global[lane] = NO_SOURCE;
     FOR_EACH_LANE (lane, key->active & reading) {
         /* With .ZFILL the low bits say how many bytes to fill with zeros. */
-        key->global[lane] = ((uint64_t) from->high[lane] << 32 | from->low[lane]) & ~size_bits;
+        key->global[lane] = wide_address(from, lane) & ~size_bits;
         base = MIN(base, key->global[lane]);
     }
     FOR_EACH_LANE (lane, key->active & reading)

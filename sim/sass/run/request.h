@@ -11,6 +11,12 @@ typedef struct {
     Taint high_taint;
 } Addresses;
 
+static inline uint64_t
+wide_address(const Addresses *at, unsigned lane)
+{
+    return (uint64_t) at->high[lane] << 32 | at->low[lane];
+}
+
 static inline Taint
 address_taint(const Addresses *at)
 {

@@ -128,8 +128,7 @@ static char *
 describe_cause(const Results *results, Cause cause)
 {
     if (cause.instruction == NO_INSTRUCTION)
-        return g_strdup(
-            "the order in which threads reach an atomic, or a shared word with no barrier between them");
+        return g_strdup(SOME_ORDER_TEXT);
 
     const Instruction *instruction = &results->listing->instructions[cause.instruction];
     g_autofree char *place = instruction_place(instruction);

@@ -111,7 +111,7 @@ describe(Node *node, const Instruction *instruction, unsigned wanted_spaces)
     node->written = set_of(&written);
     node->spaces_read = instruction->spill_id ? 0 : instruction->opcode->reads;
     node->spaces_written = instruction->spill_id ? 0 : instruction->opcode->writes;
-    node->always_runs = instruction->guard.index == PT && !instruction->guard.inverted;
+    node->always_runs = instruction_always_runs(instruction);
     node->calls = is_call(instruction);
     node->returns = instruction_does(instruction, ACTION_RETURN);
     if (opcode_is_control(instruction->opcode)) {

@@ -5,11 +5,10 @@
 static void
 run_spill(const Issue *issue)
 {
-    static const Value zero;
     const Step *step = issue->step;
 
     for (unsigned i = 0; i < step->n_written; i++) {
-        const Value *from = step->spill.source < 0 ? &zero : &issue->warp->registers[step->spill.source + i];
+        const Value *from = issue_register(issue, step->spill.source, i);
         uint32_t unknown_bits[WARP_LANES];
 
         issue_write(issue, step->written[i], from->lanes, from->unknown, from->cause,

@@ -39,7 +39,7 @@ visit(Search *search, uint32_t index)
         mark_branch(search, index);
     if (depends || search->is_test[index])
         set_join(&outcomes, &written);
-    else if (instruction->guard.index == PT && !instruction->guard.inverted)
+    else if (instruction_always_runs(instruction))
         set_remove(&outcomes, &written);
     for (uint32_t edge = flow->first_successor[index]; edge < flow->first_successor[index + 1]; edge++)
         if (flow->successors[edge] != flow->n &&

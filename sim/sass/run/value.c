@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+const Value zero_value;
+
 void *
 values_allocate(size_t size_bytes)
 {

@@ -15,6 +15,7 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define ALL_BITS UINT32_MAX
+#define SIGN_BIT 0x80000000U
 
 typedef enum {
     CAUSE_UNSET,        /* a register that was never written */
@@ -59,6 +60,9 @@ typedef struct {
     bool swaps;  /* with a shift of 16, the halves change places */
     uint32_t keep, flip, add;
 } Transform;
+
+/* What RZ reads as. */
+extern const Value zero_value;
 
 static inline bool
 value_varies(const Value *value, uint32_t lanes)

@@ -239,7 +239,7 @@ set_global_side(RequestTable *table, Pattern *pattern, const Issue *issue, const
                               (is_known ? at->low[lane] % STACK_TOP_BYTES & -width_bytes : 0) * WARP_LANES +
                               lane * width_bytes;
         else if (is_known)
-            addresses[lane] = ((uint64_t) at->high[lane] << 32 | at->low[lane]) & -width_bytes;
+            addresses[lane] = wide_address(at, lane) & -width_bytes;
         else
             addresses[lane] = table->next_guessed_address + lane * width_bytes;
         if (!lane_is_in(lanes, lane))
