@@ -257,7 +257,8 @@ finish_poll(const Issue *issue, const Addresses *at)
     }
     if (polling) {
         counts_add_gap(issue->cluster->counts, GAP_POLLED, issue->step->index, issue->cause);
-        warp_write(warp, issue->step->access->data[0], polling, numbers);
+        if (issue->step->access->data[0] >= 0)
+            warp_write(warp, issue->step->access->data[0], polling, numbers);
         invert_result(warp, issue->step, waiting);
         warp->polled_lanes = (warp->polled_lanes | polling) & ~waiting;
     }
