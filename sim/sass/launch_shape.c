@@ -7,7 +7,6 @@
 #include "sass/binary/names.h"
 
 enum {
-    FIRST_SM_WITH_CLUSTERS = 90,
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_HEIGHT = 65535,
 };

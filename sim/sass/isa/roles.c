@@ -32,6 +32,15 @@ instruction_has_any_modifier(const Instruction *instruction, const char *modifie
 }
 
 bool
+modifiers_are_among(const Instruction *instruction, const char *known)
+{
+    for (const char *dot = strchr(instruction->mnemonic, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (!span_is_among(dot + 1, strcspn(dot + 1, "."), known))
+            return false;
+    return true;
+}
+
+bool
 operand_is_predicate(const Operand *operand)
 {
     return operand->kind == OPERAND_PREDICATE || operand->kind == OPERAND_UNIFORM_PREDICATE;

@@ -7,6 +7,8 @@
 bool word_is_among(const char *word, const char *words);
 bool instruction_has_any_modifier(const Instruction *instruction, const char *modifiers);
 
+/* Whether every modifier is among the space-separated ones. */
+bool modifiers_are_among(const Instruction *instruction, const char *known);
 /* Whether it initialises, signals or tests the mbarrier at its address. */
 bool instruction_uses_mbarrier(const Instruction *instruction);
 /* Of UBLKCP or UBLKRED, whose destination is operand 0 and whose source is operand 1. */

@@ -1,4 +1,4 @@
-/* Instructions that look across lanes or at the thread's place: shuffles, votes and special registers. */
+/* Instructions that look across lanes, such as shuffles and votes, and those that pack predicates. */
 #include "sass/isa/roles.h"
 #include "sass/run/access.h"
 #include "sass/run/request.h"
@@ -29,15 +29,6 @@ enum {
     REDUCE_MIN,
     REDUCE_MAX,
 };
-
-typedef enum {
-    SPECIAL_NUMBER,
-    SPECIAL_THREAD,
-    SPECIAL_BLOCK,
-    SPECIAL_LANE,
-    SPECIAL_LANES, /* a mask: a bit of `detail` each for the lanes below, this one and those above */
-    SPECIAL_RANK,
-} Special;
 
 /* What the inputs of a result that mixes all lanes pass on to it. */
 typedef struct {
@@ -275,46 +266,6 @@ run_make_uniform(const Issue *issue)
     give(issue, OUT_P, differs, &marked);
 }
 
-static uint32_t
-special_value(const Issue *issue, unsigned lane)
-{
-    uint32_t detail = issue->step->special.detail, below = lane_bit(lane) - 1;
-
-    switch ((Special) issue->step->special.kind) {
-    case SPECIAL_BLOCK:
-        return block_index(issue->block, detail);
-    case SPECIAL_LANE:
-        return lane;
-    case SPECIAL_LANES:
-        return (detail & 1 ? below : 0) | (detail & 2 ? lane_bit(lane) : 0) | (detail & 4 ? ~below << 1 : 0);
-    case SPECIAL_RANK:
-        return issue->block->rank;
-    default:
-        return detail;
-    }
-}
-
-VECTORISED static void
-run_special(const Issue *issue)
-{
-    uint32_t numbers[WARP_LANES], first = special_value(issue, 0);
-    bool is_by_lane = issue->step->special.kind == SPECIAL_LANE || issue->step->special.kind == SPECIAL_LANES;
-    Provenance provenance = { 0 };
-
-    if (issue->step->special.kind == SPECIAL_THREAD)
-        memcpy(numbers, issue->warp->thread_index[issue->step->special.detail], sizeof numbers);
-    else
-        for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            numbers[lane] = is_by_lane ? special_value(issue, lane) : first;
-    if (issue->step->special.kind == SPECIAL_BLOCK)
-        provenance.trend =
-            trend_of_index(&issue->cluster->box, issue->step->special.detail,
-                           issue->cluster->program->setup->cluster[issue->step->special.detail]);
-    give(issue, OUT_LOW, numbers, &provenance);
-    if (issue->step->out[OUT_HIGH] >= 0)
-        give_all(issue, OUT_HIGH, 0, &(Provenance){ 0 });
-}
-
 static void
 run_barrier_result(const Issue *issue)
 {
@@ -414,66 +365,6 @@ decode_shuffle(Program *program, Step *step)
     return decode_operands(program, step, TYPE_INTEGER, &(Mode){ 0 });
 }
 
-static bool
-decode_special(G_GNUC_UNUSED Program *program, Step *step)
-{
-    static const struct {
-        const char *name;
-        Special special;
-        uint32_t detail;
-    } specials[] = {
-        { "SR_TID.X", SPECIAL_THREAD, 0 },
-        { "SR_TID.Y", SPECIAL_THREAD, 1 },
-        { "SR_TID.Z", SPECIAL_THREAD, 2 },
-        { "SR_CTAID.X", SPECIAL_BLOCK, 0 },
-        { "SR_CTAID.Y", SPECIAL_BLOCK, 1 },
-        { "SR_CTAID.Z", SPECIAL_BLOCK, 2 },
-        { "SR_LANEID", SPECIAL_LANE },
-        { "SR_LTMASK", SPECIAL_LANES, 1 },
-        { "SR_EQMASK", SPECIAL_LANES, 2 },
-        { "SR_LEMASK", SPECIAL_LANES, 3 },
-        { "SR_GTMASK", SPECIAL_LANES, 4 },
-        { "SR_GEMASK", SPECIAL_LANES, 6 },
-        { "SR_CgaCtaId", SPECIAL_RANK },
-        { "SR_CgaSize", SPECIAL_NUMBER,
-          0 }, /* code only uses it to pick one of the driver's sets of constants */
-        { "SR_SWINHI", SPECIAL_NUMBER, WINDOW_SHARED },
-        { "SR_SWINLO", SPECIAL_NUMBER, 0 },
-        { "SR_LWINLO", SPECIAL_NUMBER, 0 },
-        { "SR_LWINHI", SPECIAL_NUMBER, WINDOW_LOCAL },
-        { "SR_LMEMHIOFF", SPECIAL_NUMBER, 0 }, /* the lowest that the stack pointer may go */
-        { "SRZ", SPECIAL_NUMBER, 0 },
-    };
-    const Instruction *instruction = step->instruction;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(specials) && instruction->n_operands == 2; i++) {
-        if (strcmp(instruction->operands[1].text, specials[i].name) != 0)
-            continue;
-        step->special.kind = specials[i].special;
-        step->special.detail = specials[i].detail;
-        step->out[OUT_LOW] = step->n_written > 0 ? step->written[0] : -1;
-        step->out[OUT_HIGH] = step->n_written > 1 ? step->written[1] : -1;
-        return true;
-    }
-    return false;
-}
-
-/* LEPC gives a label's pc, or else its own. */
-static bool
-decode_own_pc(G_GNUC_UNUSED Program *program, Step *step)
-{
-    const Instruction *instruction = step->instruction;
-
-    step->special.kind = SPECIAL_NUMBER;
-    step->special.detail =
-        instruction->n_operands > 1 ? (uint64_t) instruction->operands[1].value : instruction->pc;
-    if (step->n_written != 2)
-        return false;
-    step->out[OUT_LOW] = step->written[0];
-    step->out[OUT_HIGH] = step->written[1];
-    return true;
-}
-
 /* R2P PR, byte, mask and P2R result, PR, rest, mask. R2P without a mask writes every predicate. */
 static bool
 decode_packing(Program *program, Step *step)
@@ -520,8 +411,6 @@ collective_decode(Program *program, Step *step)
         [ACTION_REDUCE] = { "AND OR XOR SUM MIN MAX S32 U32", 6, 1 << IN_A, run_reduce, decode_plain },
         [ACTION_MAKE_UNIFORM] = { "BROADCAST OR", 2, 1 << IN_A, run_make_uniform, decode_make_uniform },
         [ACTION_ELECT] = { "", 1, 1 << IN_P, run_elect, decode_elect },
-        [ACTION_READ_SPECIAL] = { "32", 1, 0, run_special, decode_special },
-        [ACTION_READ_PC] = { "", 1, 0, run_special, decode_own_pc },
         [ACTION_READ_BARRIER_RESULT] = { "RESULT", 1, 0, run_barrier_result, decode_plain },
         [ACTION_UNPACK_PREDICATES] = { "", 1, 0, run_unpack_predicates, decode_packing },
         [ACTION_PACK_PREDICATES] = { "B0 B1 B2 B3", 4, 0, run_pack_predicates, decode_packing },

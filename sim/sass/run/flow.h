@@ -1,14 +1,9 @@
 /* The control flow of a listing, and what follows from it before anything runs. Instructions go by index. */
 #pragma once
 
-#include "sass/isa/listing.h"
+#include "sass/isa/effects.h"
 
 #define NO_INSTRUCTION UINT32_MAX
-
-/* Whether it may put a request on the shared-memory pipe. */
-bool may_make_request(const Instruction *instruction);
-/* Whether it may change an mbarrier. */
-bool may_signal(const Instruction *instruction);
 
 typedef struct {
     const Listing *listing;
@@ -21,15 +16,13 @@ typedef struct {
      */
     uint32_t *join;
     bool *endless; /* no path from it ends, even in a trap */
-    GArray
-        *pointer_targets[2]; /* uint32_t: what a relative and an absolute call through a pointer can reach */
+    /* uint32_t: what a relative and an absolute call through a pointer can reach. */
+    GArray *pointer_targets[2];
 } Flow;
 
 Flow *flow_new(const Listing *listing);
 void flow_free(Flow *flow);
 
-/* Whether it is a CALL of a function. Compilers also use CALL as a long jump. */
-bool is_call(const Instruction *instruction);
 /* The first instructions of what a call may reach. A single one is put in `*only`. */
 const uint32_t *flow_callees(const Flow *flow, uint32_t call, uint32_t *only, unsigned *n_callees);
 

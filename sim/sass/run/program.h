@@ -216,8 +216,6 @@ bool decode_input(Program *program, const Step *step, unsigned operand, OperandT
  * their number and signs. */
 bool decode_operands(Program *program, Step *step, OperandType type, Mode *mode);
 bool decode_address(Program *program, const Step *step, unsigned operand, Address *address);
-/* Whether every modifier is among the space-separated ones. */
-bool modifiers_are_among(const Instruction *instruction, const char *known);
 
 /* Each is a Family. */
 bool spill_decode(Program *program, Step *step);
@@ -227,6 +225,7 @@ bool bulk_copy_decode(Program *program, Step *step);
 bool tensor_core_decode(Program *program, Step *step);
 bool access_decode(Program *program, Step *step);
 bool collective_decode(Program *program, Step *step);
+bool special_register_decode(Program *program, Step *step);
 bool arithmetic_decode(Program *program, Step *step);
 /* Asks them in turn, and leaves the step as it was if none defines it. */
 bool decode_with(Family *const *families, size_t n_families, Program *program, Step *step);

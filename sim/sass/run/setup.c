@@ -1,63 +1,7 @@
-#include "sass/run/setup.h"
+#include "sass/run/setup_parts.h"
 
-#include "base/error.h"
-#include "sass/binary/names.h"
-
-#include <math.h>
-#include <stdlib.h>
-
-enum {
-    BUFFER_SPACING_BITS = 38,
-    MAX_BUFFERS = UINT16_MAX,
-    RELOCATION_32 = 1,
-    RELOCATION_64 = 2,
-    RELOCATION_GENERIC_64 = 4,
-    RELOCATION_FUNCTION_64 = 35,
-    FIRST_SM_WITH_CLUSTERS = 90,
-    FIRST_SM_WITH_NEW_BANK = 100,
-};
-
-#define FIRST_BUFFER_ADDRESS (UINT64_C(1) << 56)
 /* --args does not say how large a buffer is. */
 #define DEVICE_BUFFER_BYTES (UINT64_C(1) << 34)
-
-/* Where the driver puts things in constant bank 0, as seen in what nvcc emits to read them. 0 is "not known".
- */
-typedef struct {
-    uint32_t block, grid, stack_top, dynamic_shared, shared_window, local_window, constant_window;
-    uint32_t first_parameter; /* its generic address */
-    uint32_t has_clusters, cluster, cluster_inverse, clusters, cluster_blocks;
-} DriverBank;
-
-#define FIRST_WORDS                                                                                          \
-    .block = 0, .grid = 0xc, .shared_window = 0x18, .local_window = 0x20, .stack_top = 0x28,                 \
-    .dynamic_shared = 0x2c
-
-static DriverBank
-driver_bank(unsigned sm)
-{
-    if (sm >= FIRST_SM_WITH_NEW_BANK)
-        return (DriverBank){
-            .block = 0x360,
-            .grid = 0x370,
-            .stack_top = 0x37c,
-            .local_window = 0x2f8,
-            .constant_window = 0x120,
-            .dynamic_shared = 0x2ac,
-            .first_parameter = 0x348,
-            .has_clusters = 0x36c,
-            .cluster = 0x2a0,
-            .cluster_inverse = 0x2b0,
-            .clusters = 0x2c0,
-            .cluster_blocks = 0x2cc,
-        };
-    if (sm >= FIRST_SM_WITH_CLUSTERS)
-        return (DriverBank){
-            FIRST_WORDS,      .constant_window = 0xd0,  .first_parameter = 0x198, .has_clusters = 0x140,
-            .cluster = 0x144, .cluster_inverse = 0x150, .clusters = 0x15c,        .cluster_blocks = 0x188,
-        };
-    return (DriverBank){ FIRST_WORDS, .constant_window = sm >= 80 ? 0x50 : 0x40 };
-}
 
 static Cell *
 bank_cell(LaunchSetup *setup, unsigned bank, uint32_t address)
@@ -72,8 +16,7 @@ bank_cell(LaunchSetup *setup, unsigned bank, uint32_t address)
     return &g_array_index(setup->banks[bank], Cell, address / 4);
 }
 
-/* NULL `bytes` makes them unknown, for the given cause. */
-static void
+void
 set_bank_bytes(LaunchSetup *setup, unsigned bank, uint64_t start, const void *bytes, uint64_t size,
                Cause cause)
 {
@@ -87,270 +30,6 @@ set_bank_bytes(LaunchSetup *setup, unsigned bank, uint64_t start, const void *by
         } else {
             cell->unknown_bits |= 0xffU << 8 * byte;
             cell->cause = cause;
-        }
-    }
-}
-
-static void
-set_driver_words(LaunchSetup *setup, uint32_t address, const uint32_t *words, unsigned n_words)
-{
-    set_bank_bytes(setup, 0, address, words, n_words * sizeof *words, (Cause){ 0 });
-}
-
-void
-setup_set_cluster(LaunchSetup *setup, Dim3 size)
-{
-    DriverBank at = driver_bank(cubin_sm(setup->listing->cubin));
-    uint32_t *cluster = setup->cluster;
-
-    setup->has_clusters = size.x != 0;
-    memcpy(cluster, (uint32_t[]){ MAX(size.x, 1), MAX(size.y, 1), MAX(size.z, 1) }, sizeof setup->cluster);
-    setup->clusters =
-        (Dim3){ setup->grid.x / cluster[0], setup->grid.y / cluster[1], setup->grid.z / cluster[2] };
-    if (!at.cluster)
-        return;
-    set_driver_words(setup, at.has_clusters, (uint32_t[]){ setup->has_clusters }, 1);
-    set_driver_words(setup, at.cluster, cluster, N_BLOCK_AXES);
-    set_driver_words(setup, at.clusters,
-                     (uint32_t[]){ setup->clusters.x, setup->clusters.y, setup->clusters.z }, N_BLOCK_AXES);
-    set_driver_words(setup, at.cluster_blocks, (uint32_t[]){ setup_cluster_blocks(setup) }, 1);
-    /* Code finds %clusterid by truncating blockIdx times this float, so it must not fall short of the
-     * inverse. */
-    for (unsigned axis = 0; axis < N_BLOCK_AXES; axis++) {
-        float inverse = 1.0F / (float) cluster[axis];
-
-        if ((double) inverse * cluster[axis] < 1)
-            inverse = nextafterf(inverse, 1);
-        set_bank_bytes(setup, 0, at.cluster_inverse + axis * sizeof inverse, &inverse, sizeof inverse,
-                       (Cause){ 0 });
-    }
-}
-
-/* Code reads it as %envreg1 and %envreg2, the upper word first. */
-void
-setup_set_grid_workspace(LaunchSetup *setup, uint64_t address)
-{
-    unsigned sm = cubin_sm(setup->listing->cubin);
-
-    set_driver_words(setup,
-                     sm >= FIRST_SM_WITH_NEW_BANK   ? 0x254
-                     : sm >= FIRST_SM_WITH_CLUSTERS ? 0x44
-                                                    : 0x8c,
-                     (uint32_t[]){ address >> 32, address }, 2);
-}
-
-static void
-fill_driver_bank(LaunchSetup *setup)
-{
-    const Function *kernel = setup->listing->function;
-    DriverBank at = driver_bank(cubin_sm(setup->listing->cubin));
-
-    set_driver_words(setup, at.block, (uint32_t[]){ setup->block.x, setup->block.y, setup->block.z },
-                     N_BLOCK_AXES);
-    set_driver_words(setup, at.grid, (uint32_t[]){ setup->grid.x, setup->grid.y, setup->grid.z },
-                     N_BLOCK_AXES);
-    set_driver_words(setup, at.stack_top, (uint32_t[]){ STACK_TOP_BYTES }, 1);
-    set_driver_words(setup, at.local_window, (uint32_t[]){ 0, WINDOW_LOCAL }, 2);
-    set_driver_words(setup, at.constant_window, (uint32_t[]){ 0, WINDOW_CONSTANT }, 2);
-    set_driver_words(setup, at.shared_window, (uint32_t[]){ 0, WINDOW_SHARED }, at.shared_window ? 2 : 0);
-    set_driver_words(setup, at.dynamic_shared, &setup->dynamic_shared_bytes, 1);
-    set_driver_words(setup, at.first_parameter, (uint32_t[]){ kernel->first_parameter, WINDOW_PARAMETERS },
-                     at.first_parameter ? 2 : 0);
-    for (guint i = 0; i < kernel->parameters->len; i++) {
-        Parameter parameter = g_array_index(kernel->parameters, Parameter, i);
-        uint32_t start = kernel->first_parameter + parameter.offset_bytes;
-
-        /* Code loads a narrow parameter together with the padding after it. */
-        set_bank_bytes(setup, 0, start + parameter.size_bytes, &(uint64_t){ 0 },
-                       -(start + parameter.size_bytes) % 8, (Cause){ 0 });
-        set_bank_bytes(setup, 0, start, NULL, parameter.size_bytes,
-                       (Cause){ .kind = CAUSE_ARGUMENT, .detail = i });
-    }
-}
-
-/* The bank that a section such as ".nv.constant3" or ".nv.constant2.KERNEL" fills for this kernel, or 0. */
-static unsigned
-bank_of_section(const LaunchSetup *setup, const ElfSection *section)
-{
-    char *end;
-
-    if (!g_str_has_prefix(section->name, ".nv.constant"))
-        return 0;
-
-    guint64 bank = g_ascii_strtoull(section->name + strlen(".nv.constant"), &end, 10);
-    bool ours = *end == '\0' || (*end == '.' && strcmp(end + 1, setup->listing->function->symbol) == 0);
-
-    return ours && bank < N_CONSTANT_BANKS ? bank : 0;
-}
-
-static uint64_t
-buffer_address(unsigned index)
-{
-    return FIRST_BUFFER_ADDRESS + ((uint64_t) index << BUFFER_SPACING_BITS);
-}
-
-static bool
-symbol_address(const LaunchSetup *setup, uint32_t index, uint64_t *address)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-    const ElfSymbol *symbol = &image->symbols[index];
-    const ElfSection *section = &image->sections[symbol->section];
-
-    if (symbol->type == STT_FUNC) {
-        *address = listing_start_of(setup->listing, symbol->name);
-        if (*address == NO_PC)
-            *address = (uint64_t) WINDOW_OUTSIDE_CODE << 32 | index;
-        return true;
-    }
-    if (setup->symbol_buffers[index] && !bank_of_section(setup, section)) {
-        *address = setup->device && setup->device_addresses[index]
-                       ? setup->device_addresses[index]
-                       : buffer_address(setup->symbol_buffers[index] - 1);
-        return true;
-    }
-    *address = symbol->value;
-    return bank_of_section(setup, section) || strstr(section->name, ".shared");
-}
-
-/* The section's bytes as the loader leaves them; NULL if they hold an address that cannot be worked out. */
-static GBytes *
-relocated_section(const LaunchSetup *setup, uint32_t index)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-    const ElfSection *section = &image->sections[index];
-    g_autofree uint8_t *bytes = g_memdup2(section->bytes, section->size_bytes);
-
-    for (size_t i = 0; i < image->n_relocations; i++) {
-        const ElfRelocation *entry = &image->relocations[i];
-        size_t size = entry->type == RELOCATION_32 ? 4 : 8;
-        uint64_t address, addend = 0;
-
-        if (entry->section != index)
-            continue;
-        if ((entry->type != RELOCATION_32 && entry->type != RELOCATION_64 &&
-             entry->type != RELOCATION_GENERIC_64 && entry->type != RELOCATION_FUNCTION_64) ||
-            entry->offset_bytes > section->size_bytes || size > section->size_bytes - entry->offset_bytes ||
-            !symbol_address(setup, entry->symbol, &address))
-            return NULL;
-        if (entry->type == RELOCATION_GENERIC_64 &&
-            bank_of_section(setup, &image->sections[image->symbols[entry->symbol].section]))
-            address |= (uint64_t) WINDOW_CONSTANT << 32;
-        memcpy(&addend, bytes + entry->offset_bytes, size);
-        address += entry->has_addend ? (uint64_t) entry->addend : addend;
-        memcpy(bytes + entry->offset_bytes, &address, size);
-    }
-    return g_bytes_new_take(g_steal_pointer(&bytes), section->size_bytes);
-}
-
-static bool
-holds_variables(const LaunchSetup *setup, const ElfSection *section)
-{
-    return g_str_has_prefix(section->name, ".nv.global") ||
-           bank_of_section(setup, section) == USER_CONSTANT_BANK;
-}
-
-static void
-declare_variables(LaunchSetup *setup)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-
-    for (size_t i = 0; i < image->n_symbols; i++) {
-        const ElfSymbol *symbol = &image->symbols[i];
-
-        g_hash_table_insert(setup->variables, (char *) symbol->name, GSIZE_TO_POINTER(i + 1));
-        if (symbol->type == STT_SECTION || symbol->size_bytes == 0 ||
-            setup->buffers->len >= MAX_BUFFERS / 2 ||
-            !holds_variables(setup, &image->sections[symbol->section]))
-            continue;
-
-        g_autofree char *qualified = name_demangle(symbol->name);
-        Buffer buffer = { .name = name_plain(qualified), .is_variable = true };
-
-        g_array_append_val(setup->buffers, buffer);
-        setup->symbol_buffers[i] = setup->buffers->len;
-    }
-}
-
-/* NULL `contents` makes the variable unknown. */
-static void
-fill_variable(LaunchSetup *setup, uint32_t index, GBytes *contents)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-    const ElfSymbol *symbol = &image->symbols[index];
-    unsigned bank = bank_of_section(setup, &image->sections[symbol->section]);
-    Cause cause = { .kind = CAUSE_BUFFER, .detail = setup->symbol_buffers[index] - 1 };
-    Buffer *buffer = &g_array_index(setup->buffers, Buffer, cause.detail);
-
-    if (bank) {
-        set_bank_bytes(setup, bank, symbol->value, NULL, symbol->size_bytes, cause);
-        if (contents)
-            set_bank_bytes(setup, bank, symbol->value, g_bytes_get_data(contents, NULL),
-                           g_bytes_get_size(contents), cause);
-    } else {
-        g_clear_pointer(&buffer->contents, g_bytes_unref);
-        buffer->contents = contents ? g_bytes_ref(contents) : NULL;
-    }
-}
-
-/* A variable that starts as all zeros is nearly always filled in by the host, so it counts as unknown. */
-static GBytes *
-initial_contents(GBytes *section, const ElfSymbol *symbol)
-{
-    size_t size = 0;
-    const uint8_t *bytes = section ? g_bytes_get_data(section, &size) : NULL;
-
-    if (symbol->value > size || symbol->size_bytes > size - symbol->value)
-        return NULL;
-    for (uint64_t i = 0; bytes && i < symbol->size_bytes; i++)
-        if (bytes[symbol->value + i] != 0)
-            return g_bytes_new_from_bytes(section, symbol->value, symbol->size_bytes);
-    return NULL;
-}
-
-static void
-load_section(LaunchSetup *setup, uint32_t index)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-    const ElfSection *section = &image->sections[index];
-    unsigned bank = bank_of_section(setup, section);
-
-    if (!bank && !holds_variables(setup, section))
-        return;
-
-    g_autoptr(GBytes) bytes = section->bytes ? relocated_section(setup, index) : NULL;
-
-    if (bank && bytes)
-        set_bank_bytes(setup, bank, 0, g_bytes_get_data(bytes, NULL), section->size_bytes, (Cause){ 0 });
-    for (size_t i = 0; i < image->n_symbols; i++) {
-        if (image->symbols[i].section == index && setup->symbol_buffers[i]) {
-            g_autoptr(GBytes) contents = initial_contents(bytes, &image->symbols[i]);
-
-            fill_variable(setup, i, contents);
-        }
-    }
-}
-
-/* Up to CUDA 13.0 each variable has a symbol. Later they are fields of one. */
-static void
-find_reserved_shared(LaunchSetup *setup)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-    ReservedShared *reserved = &setup->reserved;
-
-    for (const ElfSymbol *symbol = image->symbols; symbol < image->symbols + image->n_symbols; symbol++) {
-        if (!g_str_has_prefix(symbol->name, "__nv_reservedSMEM_") || symbol->size_bytes == 0 ||
-            symbol->value >= cubin_shared_start(setup->listing->cubin) ||
-            symbol->size_bytes > cubin_shared_start(setup->listing->cubin))
-            continue;
-        reserved->start = MIN(reserved->end ? reserved->start : UINT32_MAX, symbol->value / 4 * 4);
-        reserved->end = MAX(reserved->end, symbol->value + symbol->size_bytes);
-        if (g_str_has_suffix(symbol->name, "_tcgen05_partition")) {
-            reserved->pair_mbarrier = symbol->value + 8;
-            reserved->pair_parity = symbol->value + 16;
-        } else if (g_str_has_suffix(symbol->name, "_pipeline_mbarrier")) {
-            reserved->pair_mbarrier = symbol->value;
-        } else if (g_str_has_suffix(symbol->name, "_pipeline_mbarrier_parity")) {
-            reserved->pair_parity = symbol->value;
         }
     }
 }
@@ -382,10 +61,7 @@ setup_new(const Listing *listing, Dim3 grid, Dim3 block, uint32_t dynamic_shared
     g_array_set_clear_func(setup->buffers, buffer_clear);
     fill_driver_bank(setup);
     setup_set_cluster(setup, listing->function->cluster);
-    declare_variables(setup);
-    find_reserved_shared(setup);
-    for (size_t i = 0; i < image->n_sections; i++)
-        load_section(setup, i);
+    load_variables(setup);
     return setup;
 }
 
@@ -401,47 +77,6 @@ setup_free(LaunchSetup *setup)
     g_free(setup->symbol_buffers);
     g_strfreev(setup->parameter_labels);
     g_free(setup);
-}
-
-bool
-variable_needs_place(const ElfImage *image, const ElfSymbol *symbol)
-{
-    const ElfSection *section = &image->sections[symbol->section];
-
-    if (symbol->type == STT_SECTION || symbol->size_bytes == 0 || symbol->value > section->size_bytes ||
-        symbol->size_bytes > section->size_bytes - symbol->value ||
-        (!g_str_equal(section->name, ".nv.constant3") && !g_str_has_prefix(section->name, ".nv.global")))
-        return false;
-    for (size_t i = 0; i < image->n_relocations; i++) {
-        if (image->relocations[i].section == symbol->section &&
-            image->relocations[i].offset_bytes - symbol->value < symbol->size_bytes)
-            return false;
-    }
-    return true;
-}
-
-/* The sections are loaded again, since they hold the variables' addresses. */
-void
-setup_use_device(LaunchSetup *setup, DeviceMemory *device, const uint64_t *addresses)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-
-    setup->device = device;
-    setup->device_addresses = addresses;
-    for (size_t i = 0; i < image->n_sections; i++)
-        load_section(setup, i);
-    for (size_t i = 0; i < image->n_symbols; i++) {
-        const ElfSymbol *symbol = &image->symbols[i];
-
-        if (!addresses[i] || !setup->symbol_buffers[i] ||
-            !bank_of_section(setup, &image->sections[symbol->section]))
-            continue;
-
-        g_autoptr(GBytes) contents =
-            g_bytes_new_static(device_bytes(device, addresses[i]), symbol->size_bytes);
-
-        fill_variable(setup, i, device_is_known(device, addresses[i], symbol->size_bytes) ? contents : NULL);
-    }
 }
 
 void
@@ -475,49 +110,6 @@ setup_add_buffer(LaunchSetup *setup, char *name, GBytes *contents)
     return setup->device ? add_to_device(setup->device, contents) : buffer_address(setup->buffers->len - 1);
 }
 
-gboolean
-setup_set_variable(LaunchSetup *setup, const char *name, GBytes *contents, GError **error)
-{
-    const ElfImage *image = cubin_image(setup->listing->cubin);
-
-    for (size_t i = 0; i < image->n_symbols; i++) {
-        const ElfSymbol *symbol = &image->symbols[i];
-
-        if (!setup->symbol_buffers[i] ||
-            (strcmp(name, symbol->name) != 0 &&
-             strcmp(name, g_array_index(setup->buffers, Buffer, setup->symbol_buffers[i] - 1).name) != 0))
-            continue;
-        if (g_bytes_get_size(contents) > symbol->size_bytes)
-            return fail_input(error, "the file has %zu bytes, and %s only %" G_GUINT64_FORMAT,
-                              g_bytes_get_size(contents), name, symbol->size_bytes);
-        fill_variable(setup, i, contents);
-        return TRUE;
-    }
-    return fail_input(error, "there is no __device__ or __constant__ variable '%s'", name);
-}
-
-bool
-setup_is_shared_window(const LaunchSetup *setup, const Operand *operand)
-{
-    uint32_t at = driver_bank(cubin_sm(setup->listing->cubin)).shared_window;
-
-    if (operand->kind == OPERAND_CONSTANT)
-        return at && operand->bank == 0 && operand->value >= at && operand->value < at + 8;
-    return g_str_has_prefix(operand->text, "SR_SWIN");
-}
-
-bool
-setup_is_cluster_constant(const LaunchSetup *setup, const Operand *operand)
-{
-    DriverBank at = driver_bank(cubin_sm(setup->listing->cubin));
-
-    if (operand->kind != OPERAND_CONSTANT || operand->bank != 0 || !at.cluster)
-        return false;
-    return operand->value == at.has_clusters || operand->value == at.cluster_blocks ||
-           (operand->value >= at.cluster && operand->value < at.clusters + 4 * N_BLOCK_AXES &&
-            operand->value != at.dynamic_shared);
-}
-
 bool
 setup_has_global_contents(const LaunchSetup *setup)
 {
@@ -525,14 +117,6 @@ setup_has_global_contents(const LaunchSetup *setup)
         if (g_array_index(setup->buffers, Buffer, i).contents)
             return true;
     return setup->device != NULL;
-}
-
-bool
-setup_symbol_address(const LaunchSetup *setup, const char *symbol, uint64_t *address)
-{
-    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(setup->variables, symbol));
-
-    return place != 0 && symbol_address(setup, place - 1, address);
 }
 
 Cell
@@ -669,7 +253,7 @@ setup_move_buffers(const LaunchSetup *setup, unsigned placement)
 
         uint64_t address = buffer_address(index) + g_array_index(moved->buffers, Buffer, index).shift_bytes;
 
-        set_driver_words(moved, 4 * word, (uint32_t[]){ address, address >> 32 }, 2);
+        set_bank_bytes(moved, 0, sizeof(uint32_t) * word, &address, sizeof address, (Cause){ 0 });
     }
     return moved;
 }

@@ -22,6 +22,7 @@ enum {
     BANK_LIMIT_BYTES = 64 << 10,
     N_CONSTANT_BANKS = 32,
     USER_CONSTANT_BANK = 3,
+    FIRST_SM_WITH_CLUSTERS = 90,
     BUFFER_ALIGNMENT_BYTES = 256, /* what cudaMalloc promises */
 };
 

@@ -36,31 +36,6 @@ typedef struct {
     bool changed;
 } Slicer;
 
-bool
-has_unknown_effect(const Instruction *instruction)
-{
-    bool has_address = false;
-
-    if (!instruction_does(instruction, ACTION_UNKNOWN))
-        return false;
-    for (unsigned i = 0; i < instruction->n_operands; i++)
-        has_address |= instruction->operands[i].kind == OPERAND_ADDRESS;
-    return has_address || instruction_n_results(instruction) == 0;
-}
-
-bool
-may_publish_tensor_map(const Instruction *instruction)
-{
-    return strcmp(instruction->mnemonic, "ATOMG.E.EXCH.STRONG.GPU") == 0 && instruction->n_operands > 1 &&
-           instruction->operands[1].index == RZ;
-}
-
-bool
-lanes_address(const Instruction *instruction, unsigned spaces)
-{
-    return opcode_has_lane_addresses(instruction->opcode) && (opcode_spaces(instruction->opcode) & spaces);
-}
-
 /* Beside its addresses, a request takes the predicate that turns a cp.async into a fill. Work that can end a
  * wait or has a size takes all but the data that it moves. */
 static bool

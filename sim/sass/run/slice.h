@@ -21,11 +21,5 @@ typedef struct {
 Slice slice_find(const Flow *flow, unsigned wanted_spaces, bool global_memory_given);
 Slice slice_of_all(const Flow *flow);
 
-/* Whether each of its lanes gives an address that may lie in one of these spaces. */
-bool lanes_address(const Instruction *instruction, unsigned spaces);
 /* The registers that decide whether it makes a request, and which. */
 RegisterSet read_for_request(const Instruction *instruction);
-/* Whether it may be the atomic with which tensormap.cp_fenceproxy copies a map to global memory. */
-bool may_publish_tensor_map(const Instruction *instruction);
-/* Whether an instruction that has no result and no definition might matter all the same. */
-bool has_unknown_effect(const Instruction *instruction);
