@@ -1,5 +1,5 @@
 /* Atomics and reductions. Within a warp, the lowest lane comes first. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 
 enum {
@@ -66,15 +66,15 @@ run_atomic(const Issue *issue)
     bool tries = access->atomic.operation == ATOMIC_TRY_SWAP;
     uint32_t results[MAX_LANE_BYTES / 4][WARP_LANES] = { { 0 } }, succeeded[WARP_LANES] = { 0 };
     Addresses at;
-    Places places;
+    LanePointers pointers;
 
     if (!check_registers(issue, access->data[0], n_words) ||
         !check_registers(issue, access->data[1], n_words) ||
-        !find_access_places(issue, USE_READ | USE_WRITE, &at, &places))
+        !find_access_pointers(issue, USE_READ | USE_WRITE, &at, &pointers))
         return;
     FOR_EACH_LANE (lane, issue->lanes & ~declined_lanes(issue)) {
         for (unsigned word = 0; word < n_words; word += size_bytes / 4) {
-            uint8_t *bytes = places.bytes[lane] + sizeof(uint32_t) * word;
+            uint8_t *bytes = pointers.bytes[lane] + sizeof(uint32_t) * word;
             uint64_t operand = read_element(issue, access->data[0], word, lane);
             uint64_t old = apply_atomically(access->atomic, bytes, operand,
                                             read_element(issue, access->data[1], word, lane));
@@ -82,14 +82,14 @@ run_atomic(const Issue *issue)
             succeeded[lane] = !tries || old == operand;
             results[word][lane] = tries ? succeeded[lane] : old;
             results[word + 1][lane] = tries ? 0 : old >> 32;
-            if (lane_is_in(places.in_device, lane))
+            if (lane_is_in(pointers.in_device, lane))
                 mark_written(issue, bytes, size_bytes);
         }
     }
     for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < n_words; word++)
         warp_write(issue->warp, issue->step->out[OUT_LOW] + word, issue->lanes, results[word]);
     issue_write(issue, issue->step->out[OUT_P], succeeded, 0, issue->cause, (Trend){ 0 });
-    note_poll(issue, &places, size_bytes);
+    note_poll(issue, &pointers, size_bytes);
 }
 
 /* An exchange or a compare-and-swap of 128 bits. */
@@ -101,31 +101,31 @@ run_wide_swap(const Issue *issue)
     bool compares = instruction_has_modifier(issue->step->instruction, "CAS");
     uint32_t results[WIDE_WORDS][WARP_LANES] = { { 0 } };
     Addresses at;
-    Places places;
+    LanePointers pointers;
 
     if (!check_registers(issue, access->data[0], WIDE_WORDS) ||
         !check_registers(issue, access->data[1], WIDE_WORDS) ||
-        !find_access_places(issue, USE_READ | USE_WRITE, &at, &places))
+        !find_access_pointers(issue, USE_READ | USE_WRITE, &at, &pointers))
         return;
     g_mutex_lock(lock);
     FOR_EACH_LANE (lane, issue->lanes) {
         uint32_t old[WIDE_WORDS], operand[WIDE_WORDS], replacement[WIDE_WORDS];
 
-        memcpy(old, places.bytes[lane], sizeof old);
+        memcpy(old, pointers.bytes[lane], sizeof old);
         for (unsigned word = 0; word < WIDE_WORDS; word++) {
             results[word][lane] = old[word];
             operand[word] = read_element(issue, access->data[0], word, lane);
             replacement[word] = read_element(issue, access->data[compares], word, lane);
         }
         if (!compares || memcmp(old, operand, sizeof old) == 0)
-            memcpy(places.bytes[lane], replacement, sizeof replacement);
-        if (lane_is_in(places.in_device, lane))
-            mark_written(issue, places.bytes[lane], sizeof old);
+            memcpy(pointers.bytes[lane], replacement, sizeof replacement);
+        if (lane_is_in(pointers.in_device, lane))
+            mark_written(issue, pointers.bytes[lane], sizeof old);
     }
     g_mutex_unlock(lock);
     for (unsigned word = 0; issue->step->out[OUT_LOW] >= 0 && word < WIDE_WORDS; word++)
         warp_write(issue->warp, issue->step->out[OUT_LOW] + word, issue->lanes, results[word]);
-    note_poll(issue, &places, access->size_bytes);
+    note_poll(issue, &pointers, access->size_bytes);
 }
 
 static void

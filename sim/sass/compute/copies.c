@@ -1,6 +1,6 @@
 /* The data of TMA's copies and reductions between global and shared memory. */
 #include "model/narrow_reals.h"
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 #include "sass/run/transfer.h"
 
@@ -112,7 +112,7 @@ run_load(const Issue *issue)
             round_to_tf32(tile + run.offset_bytes, run.size_bytes);
     }
     transfer.bytes = tile;
-    land(issue, &transfer);
+    complete_transfer(issue, &transfer);
 }
 
 /* A tensor's reduction takes its type from the map. */

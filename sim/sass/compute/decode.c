@@ -1,5 +1,5 @@
 /* Which instructions run in another way when a launch computes. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 
 enum {
@@ -35,7 +35,7 @@ clock_decode(G_GNUC_UNUSED Program *program, Step *step)
 
 /* Blocks go round the SMs in order, and a warp's slot is its number in its block. */
 static void
-run_place(const Issue *issue)
+run_sm_or_warp_id(const Issue *issue)
 {
     const Resident *resident = issue->cluster->resident;
     uint32_t sm =
@@ -48,14 +48,14 @@ run_place(const Issue *issue)
 
 /* %smid and %warpid. Code reads SR_VIRTID only for the second. */
 static bool
-place_decode(G_GNUC_UNUSED Program *program, Step *step)
+sm_or_warp_id_decode(G_GNUC_UNUSED Program *program, Step *step)
 {
     const Instruction *instruction = step->instruction;
 
     if (!instruction_does(instruction, ACTION_READ_SPECIAL) || instruction->n_operands != 2 ||
         step->n_written != 1)
         return false;
-    step->run = run_place;
+    step->run = run_sm_or_warp_id;
     step->special.detail = strcmp(instruction->operands[1].text, "SR_VIRTID") == 0;
     return word_is_among(instruction->operands[1].text, "SR_VIRTUALSMID SR_VIRTID");
 }
@@ -79,7 +79,7 @@ compute_decode(Program *program, Step *step)
 {
     static Family *const families[] = {
         load_compute_decode, atomic_compute_decode, copy_compute_decode, mma_compute_decode,
-        clock_decode,        place_decode,          fence_decode,        arithmetic_compute_decode,
+        clock_decode,        sm_or_warp_id_decode,  fence_decode,        arithmetic_compute_decode,
     };
 
     return decode_with(families, G_N_ELEMENTS(families), program, step);

@@ -1,5 +1,6 @@
-/* Most of a kernel's time goes to a few instructions on floats, so their plain forms have a quick way. */
-#include "sass/compute/worker.h"
+/* Most of a kernel's time goes to FFMA, FADD and FMUL, so their plain forms have a quick way here. The
+ * definitions in run/real.c give the same results. */
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 #include "sass/run/real.h"
 
@@ -16,7 +17,7 @@ enum {
 };
 
 /* An FFMA of three registers, as they are. */
-struct PlainSum {
+struct PlainFfma {
     const Step *step;
     uint16_t a, b, c, result;
 };
@@ -109,17 +110,17 @@ multiply_add_all(const Issue *issue)
 {
     const float not_a_number = (Float){ CANONICAL_NAN }.real;
     Value *registers = issue->warp->registers;
-    const PlainSum *sum = issue->step->arithmetic.first_sum, *end = issue->step->arithmetic.end_of_sums;
+    const PlainFfma *ffma = issue->step->arithmetic.first_ffma, *end = issue->step->arithmetic.end_of_ffmas;
 
-    issue->cluster->n_steps += end - sum - 1;
-    for (; sum < end; sum++) {
-        const Value *a = &registers[sum->a], *b = &registers[sum->b], *c = &registers[sum->c];
-        Value *result = &registers[sum->result];
+    issue->cluster->n_steps += end - ffma - 1;
+    for (; ffma < end; ffma++) {
+        const Value *a = &registers[ffma->a], *b = &registers[ffma->b], *c = &registers[ffma->c];
+        Value *result = &registers[ffma->result];
 
         if (issue->lanes != ALL_LANES || a->unknown | b->unknown | c->unknown | result->unknown) {
             Issue one = *issue;
 
-            one.step = sum->step;
+            one.step = ffma->step;
             run_multiply_add(&one);
             continue;
         }
@@ -141,7 +142,7 @@ run_multiply_add_all(const Issue *issue)
 }
 
 static bool
-is_plain_sum(const Step *step)
+is_plain_ffma(const Step *step)
 {
     for (InputName name = IN_A; step && name <= IN_C; name++)
         if (step->in[name].constant || step->in[name].transformed)
@@ -150,28 +151,28 @@ is_plain_sum(const Step *step)
            !(step->arithmetic.mode.flags & FLAG_FTZ);
 }
 
-PlainSum *
-join_sums(Program *program)
+PlainFfma *
+join_ffmas(Program *program)
 {
-    PlainSum *sums = g_new(PlainSum, program->flow->n);
+    PlainFfma *ffmas = g_new(PlainFfma, program->flow->n);
 
     for (uint32_t i = program->flow->n; i-- > 0;) {
         Step *step = program->steps[i];
 
-        if (!is_plain_sum(step))
+        if (!is_plain_ffma(step))
             continue;
 
         const Step *next = step->next;
         bool joins = next && next->index == i + 1 && next->run == run_multiply_add_all;
 
-        sums[i] =
-            (PlainSum){ step, step->in[IN_A].id, step->in[IN_B].id, step->in[IN_C].id, step->out[OUT_LOW] };
-        step->arithmetic.first_sum = &sums[i];
-        step->arithmetic.end_of_sums = joins ? next->arithmetic.end_of_sums : &sums[i + 1];
+        ffmas[i] =
+            (PlainFfma){ step, step->in[IN_A].id, step->in[IN_B].id, step->in[IN_C].id, step->out[OUT_LOW] };
+        step->arithmetic.first_ffma = &ffmas[i];
+        step->arithmetic.end_of_ffmas = joins ? next->arithmetic.end_of_ffmas : &ffmas[i + 1];
         step->next = joins ? next->next : next;
         step->run = run_multiply_add_all;
     }
-    return sums;
+    return ffmas;
 }
 
 static void

@@ -1,7 +1,7 @@
 /* A kernel's malloc and free. Blocks come in powers of two, and those that are freed are kept in a list for
  * each size. All of that lies in the heap itself, so a launch that changes the lists is seen to change
  * memory. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 
 enum {
     ARGUMENT_REGISTER = FIRST_REGISTER + 4, /* and the result's */

@@ -1,10 +1,10 @@
 /* Each thread takes the grid's clusters in order and runs them one at a time. When those that it has all poll
  * global memory, they may be waiting for a later one, so it starts that as well. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 
 #include "base/cancel.h"
 #include "base/pool.h"
-#include "sass/compute/warp_room.h"
+#include "sass/compute/warp_swapper.h"
 #include "sass/isa/roles.h"
 #include "sass/run/approximate.h"
 #include "sass/run/cluster.h"
@@ -53,7 +53,7 @@ typedef struct {
     uint64_t steps;    /* since its last report */
     RunCounts *counts; /* of all its residents */
     GArray *finished;  /* PricedBox */
-    WarpRoom *room;
+    WarpSwapper *swapper;
 } Worker;
 
 /* An mma takes about as long as its multiplications, 32 at a time. */
@@ -168,7 +168,7 @@ start_cluster(Worker *worker)
     resident->index = index;
     resident->cycles = 0;
     resident->cluster->box = box_of_cluster(setup, index);
-    warp_room_enter(worker->room, resident->cluster);
+    swap_warps_in(worker->swapper, resident->cluster);
     cluster_start(resident->cluster);
     __atomic_fetch_add(&grid->n_resident, 1, __ATOMIC_RELAXED);
     return true;
@@ -283,7 +283,7 @@ run_round(Worker *worker)
         Resident *resident = residents[i];
         uint64_t before = resident->cluster->n_steps;
 
-        warp_room_enter(worker->room, resident->cluster);
+        swap_warps_in(worker->swapper, resident->cluster);
         resident->is_polling = false;
         if (worker->grid->results)
             cluster_check_tally(resident->cluster);
@@ -339,8 +339,8 @@ work(void *task, G_GNUC_UNUSED void *data)
     g_autoptr(GPtrArray) residents = g_ptr_array_new_with_free_func(resident_free);
     g_autoptr(RunCounts) counts = new_counts(grid->program, grid->options);
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
-    g_autoptr(WarpRoom) room = warp_room_new();
-    Worker worker = { grid, residents, .counts = counts, .finished = finished, .room = room };
+    g_autoptr(WarpSwapper) swapper = warp_swapper_new();
+    Worker worker = { grid, residents, .counts = counts, .finished = finished, .swapper = swapper };
 
     while (!__atomic_load_n(&grid->has_ended, __ATOMIC_RELAXED) &&
            (worker.n_running > 0 || start_cluster(&worker))) {
@@ -448,7 +448,7 @@ compute_launch(const LaunchSetup *setup, const ComputeOptions *options, Computed
 {
     g_autoptr(Program) program =
         program_decode_to_compute(setup, options->stream ? counting_compute_decode : compute_decode);
-    G_GNUC_UNUSED g_autofree PlainSum *sums = join_sums(program);
+    G_GNUC_UNUSED g_autofree PlainFfma *ffmas = join_ffmas(program);
     g_autoptr(GArray) printed = g_array_new(FALSE, FALSE, sizeof(Printed));
     g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(PricedBox));
     g_autoptr(RunCounts) total = new_counts(program, options);

@@ -1,5 +1,5 @@
 /* Loads, stores, ldmatrix, stmatrix and cp.async. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 #include "sass/run/mbarriers.h"
 
@@ -42,7 +42,7 @@ word_at(const uint8_t *bytes, unsigned size_bytes)
 }
 
 static inline __attribute__((always_inline)) void
-load_lanes(unsigned size_bytes, const Issue *issue, const Places *places)
+load_lanes(unsigned size_bytes, const Issue *issue, const LanePointers *pointers)
 {
     const Access *access = issue->step->access;
     uint32_t sign = access->is_signed && size_bytes < 4 ? 1U << (8 * size_bytes - 1) : 0,
@@ -52,7 +52,7 @@ load_lanes(unsigned size_bytes, const Issue *issue, const Places *places)
 
     for (unsigned at = 0; at < size_bytes; at += 4) {
         for (unsigned lane = 0; lane < WARP_LANES; lane += 8) {
-            uint8_t *const *bytes = &places->bytes[lane];
+            uint8_t *const *bytes = &pointers->bytes[lane];
             EightLanes eight = { word_at(bytes[0] + at, size_bytes), word_at(bytes[1] + at, size_bytes),
                                  word_at(bytes[2] + at, size_bytes), word_at(bytes[3] + at, size_bytes),
                                  word_at(bytes[4] + at, size_bytes), word_at(bytes[5] + at, size_bytes),
@@ -65,20 +65,20 @@ load_lanes(unsigned size_bytes, const Issue *issue, const Places *places)
 }
 
 VECTORISED static void
-load(const Issue *issue, const Places *places)
+load(const Issue *issue, const LanePointers *pointers)
 {
     if (issue->step->access->data[0] >= 0 && issue->lanes)
-        WITH_SIZE(issue->step->access->size_bytes, load_lanes, issue, places);
+        WITH_SIZE(issue->step->access->size_bytes, load_lanes, issue, pointers);
 }
 
 static void
 run_load(const Issue *issue)
 {
     Addresses at;
-    Places places;
+    LanePointers pointers;
 
-    if (find_access_places(issue, USE_READ, &at, &places))
-        load(issue, &places);
+    if (find_access_pointers(issue, USE_READ, &at, &pointers))
+        load(issue, &pointers);
 }
 
 static void
@@ -96,10 +96,10 @@ run_global_load(const Issue *issue)
 }
 
 static inline __attribute__((always_inline)) void
-take_snapshots(unsigned size_bytes, Places *places)
+take_snapshots(unsigned size_bytes, LanePointers *pointers)
 {
-    FOR_EACH_LANE (lane, places->in_device)
-        places->bytes[lane] = memcpy(places->copies[lane], places->bytes[lane], size_bytes);
+    FOR_EACH_LANE (lane, pointers->in_device)
+        pointers->bytes[lane] = memcpy(pointers->copies[lane], pointers->bytes[lane], size_bytes);
 }
 
 /* A volatile or acquiring one, or one that may read an mbarrier of plain words. Blocks on other threads rely
@@ -108,19 +108,19 @@ static void
 run_polling_load(const Issue *issue)
 {
     Addresses at;
-    Places places;
+    LanePointers pointers;
 
-    if (find_access_places(issue, USE_READ, &at, &places)) {
-        note_poll(issue, &places, issue->step->access->size_bytes);
-        WITH_SIZE(issue->step->access->size_bytes, take_snapshots, &places);
-        load(issue, &places);
+    if (find_access_pointers(issue, USE_READ, &at, &pointers)) {
+        note_poll(issue, &pointers, issue->step->access->size_bytes);
+        WITH_SIZE(issue->step->access->size_bytes, take_snapshots, &pointers);
+        load(issue, &pointers);
     }
     if (issue->step->access->polls)
         finish_poll(issue, &at);
 }
 
 static inline __attribute__((always_inline)) void
-store_lanes(unsigned size_bytes, const Issue *issue, const Places *places)
+store_lanes(unsigned size_bytes, const Issue *issue, const LanePointers *pointers)
 {
     int first_id = issue->step->access->data[0];
     unsigned n_words = (size_bytes + 3) / 4;
@@ -131,16 +131,16 @@ store_lanes(unsigned size_bytes, const Issue *issue, const Places *places)
     for (unsigned lane = 0; first_id >= 0 && lane < WARP_LANES; lane++)
         for (unsigned i = 0; i < n_words; i++)
             words[lane * n_words + i] = issue->warp->registers[first_id + i].lanes[lane];
-    FOR_EACH_LANE (lane, places->in_device)
-        mark_written(issue, places->bytes[lane], size_bytes);
+    FOR_EACH_LANE (lane, pointers->in_device)
+        mark_written(issue, pointers->bytes[lane], size_bytes);
     for (size_t lane = 0; lane < WARP_LANES; lane++)
-        memcpy(places->bytes[lane], &words[lane * n_words], size_bytes);
+        memcpy(pointers->bytes[lane], &words[lane * n_words], size_bytes);
 }
 
 VECTORISED static void
-store(const Issue *issue, const Places *places)
+store(const Issue *issue, const LanePointers *pointers)
 {
-    WITH_SIZE(issue->step->access->size_bytes, store_lanes, issue, places);
+    WITH_SIZE(issue->step->access->size_bytes, store_lanes, issue, pointers);
 }
 
 static void
@@ -148,11 +148,11 @@ run_store(const Issue *issue)
 {
     const Access *access = issue->step->access;
     Addresses at;
-    Places places;
+    LanePointers pointers;
 
     if (check_registers(issue, access->data[0], (access->size_bytes + 3) / 4) &&
-        find_access_places(issue, USE_WRITE, &at, &places))
-        store(issue, &places);
+        find_access_pointers(issue, USE_WRITE, &at, &pointers))
+        store(issue, &pointers);
 }
 
 static void
@@ -170,21 +170,21 @@ run_global_store(const Issue *issue)
 }
 
 static bool
-find_rows(const Issue *issue, Places *rows)
+find_rows(const Issue *issue, LanePointers *rows)
 {
     const Access *access = issue->step->access;
     Addresses at;
 
     find_addresses(issue, &access->address, &at);
     if (issue->lanes == ALL_LANES)
-        return find_places(issue, SPACE_SHARED, &at, op_used_lanes(&access->op, ALL_LANES), MATRIX_ROW_BYTES,
-                           0, rows);
+        return find_pointers(issue, SPACE_SHARED, &at, op_used_lanes(&access->op, ALL_LANES),
+                             MATRIX_ROW_BYTES, 0, rows);
     stop_computing(issue, issue->undecided ? issue->cause : issue_cause(issue, CAUSE_ABSENT_LANE));
     return false;
 }
 
 static uint8_t *
-element_bytes(const Issue *issue, const Places *rows, unsigned matrix, unsigned index)
+element_bytes(const Issue *issue, const LanePointers *rows, unsigned matrix, unsigned index)
 {
     Element element = matrix_element(issue, matrix, index / 2, index % 2);
 
@@ -195,7 +195,7 @@ static void
 run_load_matrix(const Issue *issue)
 {
     const Access *access = issue->step->access;
-    Places rows;
+    LanePointers rows;
 
     if (!find_rows(issue, &rows) || access->data[0] < 0)
         return;
@@ -215,7 +215,7 @@ static void
 run_store_matrix(const Issue *issue)
 {
     const Access *access = issue->step->access;
-    Places rows;
+    LanePointers rows;
 
     if (!find_rows(issue, &rows) || !check_registers(issue, access->data[0], access->size_bytes / 4))
         return;
@@ -228,7 +228,7 @@ run_store_matrix(const Issue *issue)
 }
 
 static inline __attribute__((always_inline)) void
-copy_lanes(unsigned size_bytes, const Places *targets, const Places *sources)
+copy_lanes(unsigned size_bytes, const LanePointers *targets, const LanePointers *sources)
 {
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         memcpy(targets->bytes[lane], sources->bytes[lane], size_bytes);
@@ -244,15 +244,16 @@ run_copy(const Issue *issue)
     const Value *reads = issue_input(issue, &issue->step->in[IN_P], &room);
     uint32_t reading = reads->truth & issue->lanes, partial = 0;
     Addresses to, from;
-    Places targets, sources;
+    LanePointers targets, sources;
 
     find_addresses(issue, &access->source, &from);
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         partial |= from.low[lane] & (access->size_bytes - 1) ? lane_bit(lane) & reading & ~from.unknown : 0;
     if (reads->unknown & issue->lanes)
         stop_computing(issue, reads->cause);
-    if (!find_access_places(issue, USE_WRITE, &to, &targets) ||
-        !find_places(issue, SPACE_GLOBAL, &from, reading & ~partial, access->size_bytes, USE_READ, &sources))
+    if (!find_access_pointers(issue, USE_WRITE, &to, &targets) ||
+        !find_pointers(issue, SPACE_GLOBAL, &from, reading & ~partial, access->size_bytes, USE_READ,
+                       &sources))
         return;
     WITH_SIZE(access->size_bytes, copy_lanes, &targets, &sources);
     FOR_EACH_LANE (lane, partial) {

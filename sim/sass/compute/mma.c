@@ -1,7 +1,7 @@
 /* The data of mma.sync, wgmma and movmatrix, for a launch that computes. This file moves the matrices between
  * the lanes' registers and plain rows; model/mma_arithmetic.c multiplies them. Documented: the PTX manual's
  * figures of matrix fragments. Measured: H100, tests/host/h100-tensor-cores.txt. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 #include "sass/run/control.h"
 #include "sass/run/tensor_cores.h"

@@ -1,5 +1,5 @@
 /* A kernel's printf, which is vprintf(format, arguments). Each argument is aligned to its own size. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 
 #include "base/rounding.h"
 

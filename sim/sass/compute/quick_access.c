@@ -1,6 +1,6 @@
 /* Quick ways for the common loads and stores of whole words. Each is false, with nothing done, if anything is
  * amiss, and then loads.c goes lane by lane. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 
 enum {
     GROUP_LANES = sizeof(EightLanes) / sizeof(uint32_t),

@@ -26,9 +26,9 @@ input_type_of(const char *pointer_type)
 }
 
 uint64_t
-random_input(InputType type, bool has_negatives, uint64_t seed, uint64_t offset_bytes)
+random_input(InputType type, bool has_negatives, uint64_t seed, uint64_t index)
 {
-    uint64_t bits = mix_bits(mix_bits(0, seed), offset_bytes);
+    uint64_t bits = mix_bits(mix_bits(0, seed), index);
 
     return (bits & (types[type].drawn | (has_negatives ? types[type].signs : 0))) | types[type].set;
 }

@@ -15,5 +15,5 @@ typedef enum {
 /* Of a parameter such as "float const*". */
 InputType input_type_of(const char *pointer_type);
 
-/* The eight bytes at an offset of memory. Without `has_negatives`, roots and logarithms stay finite. */
-uint64_t random_input(InputType type, bool has_negatives, uint64_t seed, uint64_t offset_bytes);
+/* Eight bytes, which differ for each index. Without `has_negatives`, roots and logarithms stay finite. */
+uint64_t random_input(InputType type, bool has_negatives, uint64_t seed, uint64_t index);

@@ -1,7 +1,7 @@
 /* Counts the requests of a launch while it computes, for when its addresses depend on data. Shuffles,
  * mbarriers and TMA's copies count theirs in any run. Here the other instructions do so before they compute.
  */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 #include "sass/isa/roles.h"
 #include "sass/run/tensor_cores.h"
 

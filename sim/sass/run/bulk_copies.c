@@ -50,7 +50,7 @@ run_bulk_load(const Issue *issue)
         wants_data(issue, &transfer, transfer.source) &&
         read_pointer(issue, operand_of(issue, 1), &transfer.source, &cause))
         transfer.read = read_global_bytes;
-    count_and_land(issue, &transfer);
+    count_and_complete(issue, &transfer);
 }
 
 /* UBLKCP.G.S [destination], [source], size */
@@ -94,7 +94,7 @@ run_block_copy(const Issue *issue)
     if (tiles.a.has_address && !issue->step->instruction->opcode->reduces)
         transfer.read = read_shared_bytes;
     if (issue_tile(issue, &tiles))
-        land(issue, &transfer);
+        complete_transfer(issue, &transfer);
 }
 
 static Cell
@@ -131,7 +131,7 @@ run_next_work(const Issue *issue)
     };
 
     place_tile(&transfer.tile, transfer.address);
-    land(issue, &transfer);
+    complete_transfer(issue, &transfer);
 }
 
 /* st.async and red.async are STAS [address, mbarrier], data. */

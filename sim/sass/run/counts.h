@@ -30,9 +30,8 @@ typedef struct {
     Tally *requests;
     /* Requests that would be made if an unknown guard or branch let them. Their totals mean nothing. */
     Tally *examples;
-    uint8_t *n_examples; /* by instruction */
-    uint32_t
-        *tried_warps; /* by branch: a bit for each warp of a block that has looked for examples behind it */
+    uint8_t *n_examples;   /* by instruction */
+    uint32_t *tried_warps; /* by branch: a bit for each warp that has looked for examples behind it */
     uint32_t n_instructions;
     uint64_t *executed;
     int64_t *pending_edges; /* a pending count of executions is the sum of these up to its index */

@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     const Program *program;
-    Holdings *
-        *arriving; /* by instruction: what branches bring there; NULL for nothing. The last is for returns. */
+    /* By instruction: what branches bring there, or NULL. The last is for returns. */
+    Holdings **arriving;
     unsigned spaces; /* in which something derived may have been stored */
     bool changed;
 } Tracker;

@@ -82,7 +82,7 @@ typedef struct {
 typedef struct Issue Issue;
 typedef struct Step Step;
 typedef struct Definition Definition;
-typedef struct PlainSum PlainSum;
+typedef struct PlainFfma PlainFfma;
 
 typedef struct {
     bool is_read; /* from shared memory */
@@ -125,7 +125,7 @@ struct Step {
             /* In place of the step's own, where it has a guard. */
             void (*run)(const Issue *issue);
             int16_t guard;
-            const PlainSum *first_sum, *end_of_sums; /* see join_sums() */
+            const PlainFfma *first_ffma, *end_of_ffmas; /* see join_ffmas() */
         } arithmetic;
         struct {
             uint64_t target;        /* a pc, or what a register is added to */

@@ -2,7 +2,7 @@
 
 #include "sass/isa/roles.h"
 #include "sass/run/issue.h"
-#include "sass/run/timed.h"
+#include "sass/run/timing_dependence.h"
 
 struct Results {
     const Program *program;
@@ -277,7 +277,7 @@ note_gaps(Results *results, const RunCounts *counts, uint32_t index, GError **er
 }
 
 static gboolean
-note_timed_sites(Results *results, const RunCounts *counts, GError **error)
+note_timing_dependence(Results *results, const RunCounts *counts, GError **error)
 {
     g_autofree bool *is_test = g_new(bool, counts->n_instructions);
     bool has_tests = false;
@@ -289,10 +289,11 @@ note_timed_sites(Results *results, const RunCounts *counts, GError **error)
         has_tests |= is_test[i];
     }
 
-    g_autofree bool *is_timed = has_tests ? find_timed_instructions(results->program->flow, is_test) : NULL;
+    g_autofree bool *depends_on_timing =
+        has_tests ? find_timing_dependence(results->program->flow, is_test) : NULL;
 
-    for (uint32_t i = 0; is_timed && i < counts->n_instructions; i++)
-        if (is_timed[i] && !is_test[i] && is_priced(results, i) &&
+    for (uint32_t i = 0; depends_on_timing && i < counts->n_instructions; i++)
+        if (depends_on_timing[i] && !is_test[i] && is_priced(results, i) &&
             op_has_wavefronts(&results->program->steps[i]->access->op) &&
             !note_timing(results, i,
                          "it depends on whether a test of an mbarrier passes, which is up to timing", error))
@@ -385,6 +386,6 @@ results_finish(Results *results, const RunCounts *counts, GError **error)
                                       counts->executed[i], error)))
             return FALSE;
     }
-    return note_timed_sites(results, counts, error) && remark_on_size(results, counts, error) &&
+    return note_timing_dependence(results, counts, error) && remark_on_size(results, counts, error) &&
            remark_on_clusters(results, counts, error);
 }

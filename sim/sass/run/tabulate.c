@@ -11,9 +11,8 @@ typedef struct {
     const uint32_t *case_of; /* by block; NULL if each is a case */
     uint16_t moving;         /* a bit for each InputName */
     const int32_t *offsets[N_INPUTS];
-    uint32_t *
-        changes[N_OUTPUTS]; /* by case: from the first block's result; NULL for a result that is not wanted */
-    uint32_t *patterns;     /* by case: 0 if all lanes change alike, or else a hash of how they differ */
+    uint32_t *changes[N_OUTPUTS]; /* by case: from the first block's result; NULL if it is not wanted */
+    uint32_t *patterns; /* by case: 0 if all lanes change alike, or else a hash of how they differ */
 } Cases;
 
 static Cases

@@ -108,7 +108,7 @@ run_tensor_load(const Issue *issue)
     start_transfer(issue, &transfer);
     if (can_read_tensor(issue, &transfer))
         transfer.read = read_tensor;
-    count_and_land(issue, &transfer);
+    count_and_complete(issue, &transfer);
 }
 
 /* UTMASTG [source, coordinates], [map] */

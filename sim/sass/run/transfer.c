@@ -56,7 +56,7 @@ signal_landing(const Issue *issue, const Transfer *transfer, unsigned rank)
 }
 
 void
-land(const Issue *issue, const Transfer *transfer)
+complete_transfer(const Issue *issue, const Transfer *transfer)
 {
     Cell named = transfer->address.unknown_bits ? transfer->mbarrier : transfer->address;
 
@@ -89,7 +89,7 @@ start_transfer(const Issue *issue, Transfer *transfer)
 }
 
 void
-count_and_land(const Issue *issue, Transfer *transfer)
+count_and_complete(const Issue *issue, Transfer *transfer)
 {
     TileOperands tiles = { .a = transfer->tile,
                            .multicast_blocks =
@@ -98,7 +98,7 @@ count_and_land(const Issue *issue, Transfer *transfer)
     if (!issue_tile(issue, &tiles))
         return;
     transfer->tile = tiles.a;
-    land(issue, transfer);
+    complete_transfer(issue, transfer);
 }
 
 bool

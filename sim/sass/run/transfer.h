@@ -52,8 +52,8 @@ void start_transfer(const Issue *issue, Transfer *transfer);
 bool wants_data(const Issue *issue, Transfer *transfer, uint64_t address);
 void write_tile(const Issue *issue, const Transfer *transfer, Block *block);
 /* Writes the tile in each block that receives it, and signals the mbarriers. */
-void land(const Issue *issue, const Transfer *transfer);
-void count_and_land(const Issue *issue, Transfer *transfer);
+void complete_transfer(const Issue *issue, const Transfer *transfer);
+void count_and_complete(const Issue *issue, Transfer *transfer);
 
 /* Whether the contents of global memory matter. */
 bool keeps_global(const Issue *issue);

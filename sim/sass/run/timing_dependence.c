@@ -1,4 +1,4 @@
-#include "sass/run/timed.h"
+#include "sass/run/timing_dependence.h"
 
 #include "sass/run/slice.h"
 
@@ -7,7 +7,7 @@ typedef struct {
     const bool *is_test;
     RegisterSet *outcomes; /* by instruction: the registers that may hold a test's outcome as it starts */
     GArray *to_visit;      /* uint32_t */
-    bool *is_timed, *is_decided_by_test;
+    bool *depends_on_timing, *is_decided_by_test;
 } Search;
 
 static void
@@ -18,7 +18,7 @@ mark_branch(Search *search, uint32_t branch)
 
     search->is_decided_by_test[branch] = true;
     for (guint i = 0; skipped && i < skipped->instructions->len; i++)
-        search->is_timed[g_array_index(skipped->instructions, uint32_t, i)] = true;
+        search->depends_on_timing[g_array_index(skipped->instructions, uint32_t, i)] = true;
 }
 
 static void
@@ -34,7 +34,7 @@ visit(Search *search, uint32_t index)
     RegisterSet read = set_of(&read_list), written = set_of(&written_list);
     bool depends = sets_meet(&outcomes, &read);
 
-    search->is_timed[index] |= sets_meet(&outcomes, &for_request);
+    search->depends_on_timing[index] |= sets_meet(&outcomes, &for_request);
     if (depends && opcode_is_control(instruction->opcode))
         mark_branch(search, index);
     if (depends || search->is_test[index])
@@ -48,7 +48,7 @@ visit(Search *search, uint32_t index)
 }
 
 bool *
-find_timed_instructions(const Flow *flow, const bool *is_test)
+find_timing_dependence(const Flow *flow, const bool *is_test)
 {
     g_autofree RegisterSet *outcomes = g_new0(RegisterSet, flow->n);
     g_autofree bool *is_decided_by_test = g_new0(bool, flow->n);
@@ -60,5 +60,5 @@ find_timed_instructions(const Flow *flow, const bool *is_test)
             g_array_append_val(to_visit, i);
     for (guint i = 0; i < to_visit->len; i++)
         visit(&search, g_array_index(to_visit, uint32_t, i));
-    return search.is_timed;
+    return search.depends_on_timing;
 }

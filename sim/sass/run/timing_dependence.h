@@ -6,4 +6,4 @@
 
 /* Takes a flag for each instruction that tests an mbarrier. Returns one for each whose requests depend on the
  * outcome of such a test. */
-bool *find_timed_instructions(const Flow *flow, const bool *is_test);
+bool *find_timing_dependence(const Flow *flow, const bool *is_test);

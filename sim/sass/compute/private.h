@@ -47,9 +47,9 @@ typedef struct {
     uint8_t *bytes[WARP_LANES];
     uint32_t in_device; /* a mask of lanes */
     _Alignas(MAX_LANE_BYTES) uint8_t spare[MAX_LANE_BYTES];
-    _Alignas(MAX_LANE_BYTES)
-        uint8_t copies[WARP_LANES][MAX_LANE_BYTES]; /* of what is kept as Cells, which can only be read */
-} Places;
+    /* Of what is kept as Cells, which can only be read. */
+    _Alignas(MAX_LANE_BYTES) uint8_t copies[WARP_LANES][MAX_LANE_BYTES];
+} LanePointers;
 
 /* Gives up the launch, since a value that matters is not known. */
 static inline void
@@ -62,13 +62,13 @@ stop_computing(const Issue *issue, Cause cause)
     issue->cluster->turn_end = 0;
 }
 
-/* places.c. Each is false or NULL once it has stopped the launch, or failed for an access out of range.
+/* pointers.c. Each is false or NULL once it has stopped the launch, or failed for an access out of range.
  * `uses` is a mask of Use. */
 
-bool find_places(const Issue *issue, Space space, const Addresses *at, uint32_t lanes, unsigned size_bytes,
-                 unsigned uses, Places *restrict places);
+bool find_pointers(const Issue *issue, Space space, const Addresses *at, uint32_t lanes, unsigned size_bytes,
+                   unsigned uses, LanePointers *restrict pointers);
 /* Of the step's own address, space and size. */
-bool find_access_places(const Issue *issue, unsigned uses, Addresses *at, Places *places);
+bool find_access_pointers(const Issue *issue, unsigned uses, Addresses *at, LanePointers *pointers);
 /* For a copy of any size. */
 uint8_t *find_device_bytes(const Issue *issue, unsigned lane, uint64_t address, uint64_t size_bytes,
                            unsigned uses);
@@ -82,7 +82,7 @@ void mark_written(const Issue *issue, const uint8_t *bytes, size_t size_bytes);
 /* Whether the issue's lanes of these registers are known. An id of -1 is RZ. */
 bool check_registers(const Issue *issue, int first_id, unsigned n_words);
 /* Ends the warp's turn if the access has read the same as last time, since it may wait for another block. */
-void note_poll(const Issue *issue, const Places *places, unsigned size_bytes);
+void note_poll(const Issue *issue, const LanePointers *pointers, unsigned size_bytes);
 
 /* atomics.c */
 
@@ -93,9 +93,9 @@ uint32_t declined_lanes(const Issue *issue);
 /* floats.c */
 
 /* Makes one step of each stretch of FFMAs. The result must outlive the program's runs. */
-PlainSum *join_sums(Program *program);
+PlainFfma *join_ffmas(Program *program);
 
-/* marks.c */
+/* uncertain_sites.c */
 
 gboolean mark_uncertain_sites(const Program *program, const RunCounts *tried, Stream *stream, GError **error);
 

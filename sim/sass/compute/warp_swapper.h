@@ -4,12 +4,12 @@
 
 #include "sass/run/issue.h"
 
-typedef struct WarpRoom WarpRoom;
+typedef struct WarpSwapper WarpSwapper;
 
-WarpRoom *warp_room_new(void);
+WarpSwapper *warp_swapper_new(void);
 /* Gives each cluster its own Warps back, fit only to be freed. */
-void warp_room_free(WarpRoom *room);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarpRoom, warp_room_free)
+void warp_swapper_free(WarpSwapper *swapper);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarpSwapper, warp_swapper_free)
 
 /* Call it before the cluster starts or runs. All clusters must be of one program. */
-void warp_room_enter(WarpRoom *room, Cluster *cluster);
+void swap_warps_in(WarpSwapper *swapper, Cluster *cluster);

@@ -1,5 +1,5 @@
 /* Turns a kernel's addresses into this machine's, and checks every one. */
-#include "sass/compute/worker.h"
+#include "sass/compute/private.h"
 
 #include <inttypes.h>
 
@@ -190,7 +190,7 @@ copy_cells(const Issue *issue, uint64_t address, unsigned size_bytes, unsigned u
 
 static uint8_t *
 find_lane_bytes(const Issue *issue, Space space, uint64_t address, unsigned lane, unsigned size_bytes,
-                unsigned uses, Places *places)
+                unsigned uses, LanePointers *pointers)
 {
     uint32_t low = address;
     Block *block = issue->block;
@@ -209,14 +209,14 @@ find_lane_bytes(const Issue *issue, Space space, uint64_t address, unsigned lane
     if (space == SPACE_LOCAL)
         return find_local_bytes(issue, lane, low, size_bytes);
     if (is_kept_as_cells(issue, address))
-        return copy_cells(issue, address, size_bytes, uses, places->copies[lane]);
-    places->in_device |= lane_bit(lane);
+        return copy_cells(issue, address, size_bytes, uses, pointers->copies[lane]);
+    pointers->in_device |= lane_bit(lane);
     return find_device_bytes(issue, lane, address, size_bytes, uses);
 }
 
 static bool
-find_each_place(const Issue *issue, Space space, const Addresses *at, uint32_t lanes, unsigned size_bytes,
-                unsigned uses, Places *places)
+find_each_pointer(const Issue *issue, Space space, const Addresses *at, uint32_t lanes, unsigned size_bytes,
+                  unsigned uses, LanePointers *pointers)
 {
     bool is_wide = space & SPACE_GLOBAL;
 
@@ -226,10 +226,10 @@ find_each_place(const Issue *issue, Space space, const Addresses *at, uint32_t l
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         uint64_t address = is_wide ? wide_address(at, lane) : at->low[lane];
 
-        places->bytes[lane] = lane_is_in(lanes, lane)
-                                  ? find_lane_bytes(issue, space, address, lane, size_bytes, uses, places)
-                                  : places->spare;
-        if (!places->bytes[lane])
+        pointers->bytes[lane] = lane_is_in(lanes, lane)
+                                    ? find_lane_bytes(issue, space, address, lane, size_bytes, uses, pointers)
+                                    : pointers->spare;
+        if (!pointers->bytes[lane])
             return false;
     }
     return true;
@@ -237,8 +237,8 @@ find_each_place(const Issue *issue, Space space, const Addresses *at, uint32_t l
 
 /* The quick way, for lanes that all lie well within the block's shared memory or one allocation. */
 VECTORISED static bool
-find_places_together(const Issue *issue, Space space, const Addresses *at, uint32_t lanes,
-                     unsigned size_bytes, unsigned uses, Places *restrict places)
+find_pointers_together(const Issue *issue, Space space, const Addresses *at, uint32_t lanes,
+                       unsigned size_bytes, unsigned uses, LanePointers *restrict pointers)
 {
     uint32_t bits = space == SPACE_SHARED ? OFFSET_BITS : UINT32_MAX, least = UINT32_MAX, greatest = 0,
              any = 0;
@@ -263,52 +263,53 @@ find_places_together(const Issue *issue, Space space, const Addresses *at, uint3
         if (!span)
             return false;
         base = (uintptr_t) span - least;
-        places->in_device = lanes;
+        pointers->in_device = lanes;
     } else if (greatest + size_bytes > issue->cluster->resident->shared_end_bytes) {
         return false;
     }
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        places->bytes[lane] =
+        pointers->bytes[lane] =
             (uint8_t *) (base + (at->low[lane] & bits)); /* NOLINT(performance-no-int-to-ptr) */
     FOR_EACH_LANE (lane, ~lanes)
-        places->bytes[lane] = places->spare;
+        pointers->bytes[lane] = pointers->spare;
     return true;
 }
 
 bool
-find_places(const Issue *issue, Space space, const Addresses *at, uint32_t lanes, unsigned size_bytes,
-            unsigned uses, Places *restrict places)
+find_pointers(const Issue *issue, Space space, const Addresses *at, uint32_t lanes, unsigned size_bytes,
+              unsigned uses, LanePointers *restrict pointers)
 {
     if (issue->undecided || at->unknown & lanes) {
         stop_computing(issue, issue->undecided ? issue->cause : at->cause);
         return false;
     }
-    places->in_device = 0;
-    memset(places->spare, 0, sizeof places->spare);
+    pointers->in_device = 0;
+    memset(pointers->spare, 0, sizeof pointers->spare);
     return (lanes && space != SPACE_LOCAL &&
-            find_places_together(issue, space, at, lanes, size_bytes, uses, places)) ||
-           find_each_place(issue, space, at, lanes, size_bytes, uses, places);
+            find_pointers_together(issue, space, at, lanes, size_bytes, uses, pointers)) ||
+           find_each_pointer(issue, space, at, lanes, size_bytes, uses, pointers);
 }
 
 bool
-find_access_places(const Issue *issue, unsigned uses, Addresses *at, Places *places)
+find_access_pointers(const Issue *issue, unsigned uses, Addresses *at, LanePointers *pointers)
 {
     const Access *access = issue->step->access;
 
     find_addresses(issue, &access->address, at);
-    return find_places(issue, access->space, at, issue->lanes, access->size_bytes, uses, places);
+    return find_pointers(issue, access->space, at, issue->lanes, access->size_bytes, uses, pointers);
 }
 
 bool
 read_generic(const Issue *issue, unsigned lane, uint64_t address, void *to, size_t size_bytes)
 {
-    Places places;
+    LanePointers pointers;
 
-    places.in_device = 0;
+    pointers.in_device = 0;
     if (address >> 32 == WINDOW_LOCAL)
         grow_stacks(issue, stack_depth(address));
     for (size_t i = 0; i < size_bytes; i++) {
-        const uint8_t *byte = find_lane_bytes(issue, SPACE_GENERIC, address + i, lane, 1, USE_READ, &places);
+        const uint8_t *byte =
+            find_lane_bytes(issue, SPACE_GENERIC, address + i, lane, 1, USE_READ, &pointers);
 
         if (!byte)
             return false;
@@ -337,7 +338,7 @@ check_registers(const Issue *issue, int first_id, unsigned n_words)
 }
 
 void
-note_poll(const Issue *issue, const Places *places, unsigned size_bytes)
+note_poll(const Issue *issue, const LanePointers *pointers, unsigned size_bytes)
 {
     Cluster *cluster = issue->cluster;
     uint64_t *polled =
@@ -345,13 +346,13 @@ note_poll(const Issue *issue, const Places *places, unsigned size_bytes)
                                    issue->step->access->number];
     uint64_t hash = 0;
 
-    FOR_EACH_LANE (lane, places->in_device) {
+    FOR_EACH_LANE (lane, pointers->in_device) {
         uint64_t data = 0;
 
-        memcpy(&data, places->bytes[lane], MIN(size_bytes, sizeof data));
-        hash = (hash + (uintptr_t) places->bytes[lane]) * UINT64_C(0x9e3779b97f4a7c15) + data;
+        memcpy(&data, pointers->bytes[lane], MIN(size_bytes, sizeof data));
+        hash = (hash + (uintptr_t) pointers->bytes[lane]) * UINT64_C(0x9e3779b97f4a7c15) + data;
     }
-    if (places->in_device && hash == *polled) {
+    if (pointers->in_device && hash == *polled) {
         cluster->resident->is_polling = true;
         cluster->turn_end = 0;
     }
