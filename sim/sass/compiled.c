@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "sass/arguments/arguments.h"
 #include "sass/binary/choose.h"
-#include "sass/binary/names.h"
 #include "sass/binary/shared_arrays.h"
 #include "sass/binary/toolchain.h"
 #include "sass/compiled_setup.h"

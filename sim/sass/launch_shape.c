@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "model/tile.h"
 #include "sass/arguments/arguments.h"
-#include "sass/binary/choose.h"
 #include "sass/binary/names.h"
 
 enum {

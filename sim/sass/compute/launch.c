@@ -5,7 +5,6 @@
 #include "base/cancel.h"
 #include "base/pool.h"
 #include "sass/compute/warp_swapper.h"
-#include "sass/isa/roles.h"
 #include "sass/run/approximate.h"
 #include "sass/run/cluster.h"
 #include "sass/run/global_run.h"

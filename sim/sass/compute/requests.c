@@ -2,7 +2,6 @@
  * mbarriers and TMA's copies count theirs in any run. Here the other instructions do so before they compute.
  */
 #include "sass/compute/private.h"
-#include "sass/isa/roles.h"
 #include "sass/run/tensor_cores.h"
 
 typedef struct {

@@ -1,7 +1,6 @@
 /* A launch that computes has a value for everything, where a GPU may have another: that of another order of
  * atomics, say. The quick path leaves such values unknown, so its gaps tell which sites to mark. */
 #include "sass/compute/private.h"
-#include "sass/isa/roles.h"
 
 static void
 add_gap(const Program *program, const Gap **gaps, uint32_t index, const Gap *gap)

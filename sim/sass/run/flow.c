@@ -1,7 +1,5 @@
 #include "sass/run/flow.h"
 
-#include "sass/isa/roles.h"
-
 #include <string.h>
 
 static void

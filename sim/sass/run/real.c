@@ -2,8 +2,6 @@
  * integer division. The rounding mode is already set. Checked like those of integer.c. */
 #include "sass/run/real.h"
 
-#include "sass/isa/roles.h"
-
 LANEWISE(float_add)
 {
     return float_result(as_float(in.a, mode) + as_float(in.b, mode), mode);

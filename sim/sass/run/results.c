@@ -1,6 +1,5 @@
 #include "sass/run/results.h"
 
-#include "sass/isa/roles.h"
 #include "sass/run/issue.h"
 #include "sass/run/timing_dependence.h"
 
