@@ -10,6 +10,7 @@ if nvcc.found()
   test('sass-known-bits', executable('test_known_bits', 'test_known_bits.c', kwargs: sass_test), kwargs: from_root)
   test('sass-asynchronous', executable('test_asynchronous', 'test_asynchronous.c', kwargs: sass_test), kwargs: from_root)
   test('sass-unknowns', executable('test_unknowns', 'test_unknowns.c', kwargs: sass_test), kwargs: from_root)
+  test('sass-sample', executable('test_sample', 'test_sample.c', kwargs: sass_test), kwargs: from_root)
   test('sass-cli', executable('test_cli', 'test_cli.c', kwargs: sass_test), kwargs: from_root)
   test('sass-launch', executable('test_launch', 'test_launch.c', kwargs: sass_test), kwargs: from_root)
   test('sass-shared-arrays', executable('test_shared_arrays', 'test_shared_arrays.c', kwargs: sass_test),
