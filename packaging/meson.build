@@ -12,3 +12,6 @@ install_data('banksim.bash', rename: 'banksim',
 install_subdir('../docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/banksim')
 
 install_headers('../cuda/banksim_trace.cuh')
+
+# All that the commands need, without the tests and the example kernels.
+alias_target('program', banksim, gpu_parts)
