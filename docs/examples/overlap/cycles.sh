@@ -3,7 +3,9 @@
 set -euo pipefail
 cubin=$(mktemp --suffix=.cubin)
 trap 'rm "$cubin"' EXIT
-nvcc -cubin -arch=sm_90 "$1" -o "$cubin"
+# pip's nvcc is not on PATH, but banksim finds it.
+nvcc=$(banksim doctor | sed -n 's/^nvcc  *found  *//p')
+"${nvcc:-nvcc}" -cubin -arch=sm_90 "$1" -o "$cubin"
 
 # A launch has 8,192 rounds, and a microsecond 1,980 cycles.
 predict() {

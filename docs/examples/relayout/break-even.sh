@@ -4,7 +4,9 @@
 set -euo pipefail
 cubin=$(mktemp --suffix=.cubin)
 trap 'rm "$cubin"' EXIT
-nvcc -cubin -arch=sm_90 "$1" -o "$cubin"
+# pip's nvcc is not on PATH, but banksim finds it.
+nvcc=$(banksim doctor | sed -n 's/^nvcc  *found  *//p')
+"${nvcc:-nvcc}" -cubin -arch=sm_90 "$1" -o "$cubin"
 
 microseconds() {
     banksim predict "$cubin" --kernel "$1" --grid 528 --block 256 --gpu h100 --json \
