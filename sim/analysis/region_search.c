@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WIDEST_ACCESS_BYTES = 16,
-};
-
 /* Addresses that one site touches, or several that overlap. */
 typedef struct {
     uint32_t low_byte, end_byte;

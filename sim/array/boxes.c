@@ -2,6 +2,7 @@
 #include "array/boxes.h"
 
 #include "base/error.h"
+#include "base/integers.h"
 #include "base/text.h"
 #include "model/tile.h"
 
@@ -69,12 +70,6 @@ find_number(const char *parameters, const char *key)
 
     return parse_number(digits, digits + strspn(digits, G_CSET_DIGITS), &number) ? MIN(number, G_MAXUINT32)
                                                                                  : G_MAXUINT32;
-}
-
-static bool
-is_power_of_two(uint32_t number)
-{
-    return number != 0 && (number & (number - 1)) == 0;
 }
 
 bool

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "array/cute.h"
-#include "base/rounding.h"
+#include "base/integers.h"
 
 enum {
     MAX_INDEX_BITS = 18,

@@ -1,13 +1,13 @@
 /* Each change makes other requests for the same bytes. The search then runs on those as on any others. */
 #include "fix/access_changes.h"
 
+#include "base/integers.h"
 #include "base/wording.h"
 #include "fix/search.h"
 
 #include <string.h>
 
 enum {
-    WIDEST_BYTES = 16,
     LEAST_REDUCTION_STEPS = 3,
     NAMED_SITES = 3,
 };
@@ -211,7 +211,7 @@ tree_stride_bytes(const Sample *sample)
     const uint32_t *offsets = sample->lanes.shared;
     uint32_t stride = offsets[1] - offsets[0];
 
-    if (!is_plain_access(&sample->op) || sample->inside < 3 || !is_power_of_two(sample->inside + 1) ||
+    if (!is_plain_access(&sample->op) || sample->inside < 3 || !has_one_bit_at_most(sample->inside + 1) ||
         stride <= sample->op.width_bytes || !is_power_of_two(stride))
         return 0;
     for (unsigned lane = 2; lane < WARP_LANES && lane_is_in(sample->inside, lane); lane++) {
@@ -412,9 +412,9 @@ find_access_changes(const Workload *workload, const Fix *best, GHashTable *mappi
     /* A reduction in sequence needs no index arithmetic, so it is worth telling beside a perfect layout. */
     add_best_change(changes, workload, &now.after, CHANGE_REDUCTION, 0, 0, now.charged_cycles, mappings);
     if (moved.after.conflicts > 0) {
-        add_best_change(changes, workload, &now.after, CHANGE_WIDEN, 2, WIDEST_BYTES, moved.charged_cycles,
-                        mappings);
-        add_best_change(changes, workload, &now.after, CHANGE_NARROW, WIDEST_BYTES / 2, BANK_BYTES,
+        add_best_change(changes, workload, &now.after, CHANGE_WIDEN, 2, WIDEST_ACCESS_BYTES,
+                        moved.charged_cycles, mappings);
+        add_best_change(changes, workload, &now.after, CHANGE_NARROW, WIDEST_ACCESS_BYTES / 2, BANK_BYTES,
                         moved.charged_cycles, mappings);
     }
     g_ptr_array_sort(changes, compare_changes);

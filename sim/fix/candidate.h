@@ -31,12 +31,6 @@ candidate_has_boxes(const Candidate *candidate)
     return candidate->tma_bytes != 0 && candidate->row_bytes > candidate->tma_bytes;
 }
 
-static inline bool
-is_power_of_two(uint32_t number)
-{
-    return (number & (number - 1)) == 0;
-}
-
 /* The banks repeat after this many units. */
 static inline uint32_t
 units_per_bank_row(UnitView view)

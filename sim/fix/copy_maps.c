@@ -3,6 +3,8 @@
  * addresses. That is a system of linear equations over GF(2). */
 #include "fix/candidate.h"
 
+#include "base/integers.h"
+
 /* A linear map that is known on a subspace. Entry b of each array has b for its top bit, or is zero. */
 typedef struct {
     uint32_t inputs[MAX_INDEX_BITS], outputs_of_inputs[MAX_INDEX_BITS];

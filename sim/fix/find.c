@@ -5,6 +5,7 @@
 #include "analysis/diagnosis/site_choice.h"
 #include "array/element_type.h"
 #include "base/error.h"
+#include "base/integers.h"
 #include "base/wording.h"
 #include "fix/access_changes.h"
 #include "fix/column_order.h"
@@ -223,7 +224,7 @@ with_padded_rows(const Fixer *fixer, const Region *region)
     const GPtrArray *regions = fixer->kernel->regions;
     unsigned next = regions_below(regions, region_end_byte(region));
 
-    if (is_layout(fixer) || is_power_of_two(region_row_bytes(region)))
+    if (is_layout(fixer) || has_one_bit_at_most(region_row_bytes(region)))
         return NULL;
     return region_in_rows(region, region->named ? region_end_byte(region)
                                   : next < regions->len

@@ -2,6 +2,8 @@
  * number flips at most one bit of its address, as in tile[lane % 8][lane / 8]. With one, it flips several. */
 #include "fix/candidate.h"
 
+#include "base/integers.h"
+
 enum {
     LEAST_LANES = 4, /* fewer fit any pattern */
 };
@@ -39,7 +41,7 @@ pattern_of(const Workload *workload, const Sample *sample, CuteSwizzle undo_byte
         if (flips[lane] != (flips[lowest] ^ flips[lane ^ lowest]))
             return LANES_IRREGULAR;
         /* A step that carries, as from row 12 to row 16, also flips several bits. */
-        if (lane == lowest && !is_power_of_two(flips[lane]) && !is_power_of_two(position - first))
+        if (lane == lowest && !has_one_bit_at_most(flips[lane]) && !has_one_bit_at_most(position - first))
             pattern = LANES_SWIZZLED;
     }
     return pattern;

@@ -1,7 +1,7 @@
 /* C's types, as far as addresses need them. Integers and pointers are followed; all else is data. */
 #pragma once
 
-#include "base/rounding.h"
+#include "base/integers.h"
 #include "layout/unit.h"
 #include "model/wmma.h"
 

@@ -101,3 +101,10 @@ arch_check_op_not_dropped(const Arch *arch, const Op *op, GError **error)
     return op->kind != OP_WARPGROUP_MMA || arch->sm <= op->first_sm ||
            fail_input(error, "%s has no wgmma, which only sm_%u has", arch->name, op->first_sm);
 }
+
+/* Documented: CUDA C++ Programming Guide, binary compatibility. */
+bool
+machine_code_runs_on(unsigned sm, const Arch *arch)
+{
+    return sm / 10 == arch->sm / 10 && sm <= arch->sm;
+}

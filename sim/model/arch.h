@@ -48,6 +48,9 @@ const Arch *arch_find(const char *name, GError **error);
 const Arch *arch_default(void);
 const Arch *arch_all(size_t *n_archs);
 
+/* Whether a GPU of this architecture runs machine code built for `sm`. */
+bool machine_code_runs_on(unsigned sm, const Arch *arch);
+
 /* Refuses an instruction that the architecture lacks. */
 gboolean arch_check_op(const Arch *arch, const Op *op, GError **error);
 /* Refuses one that only earlier architectures have. A trace may still hold it. */

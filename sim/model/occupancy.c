@@ -1,7 +1,7 @@
 /* The allocation sizes are those of the toolkit's cuda_occupancy.h, which the tests compare with. */
 #include "model/occupancy.h"
 
-#include "base/rounding.h"
+#include "base/integers.h"
 #include "model/sm.h"
 
 enum {
@@ -28,7 +28,7 @@ blocks_by_registers(const Sm *sm, unsigned warps, unsigned registers)
 static unsigned
 blocks_by_shared_memory(const Sm *sm, unsigned shared_bytes)
 {
-    unsigned granule_bytes = sm->sm >= 80 ? 128 : 256;
+    unsigned granule_bytes = shared_granule_bytes(sm);
 
     if (shared_bytes > block_shared_limit_bytes(sm))
         return 0;

@@ -11,7 +11,9 @@ enum {
     BANK_BYTES = 4,
     BANK_ROW_BYTES = N_BANKS * BANK_BYTES,
     SHARED_LIMIT_BYTES = 1 << 18,
+    WIDEST_ACCESS_BYTES = 16, /* of one lane */
     MATRIX_ROWS = 8,
+    MATRIX_ROW_BYTES = 16,
     MNEMONIC_BYTES = 48,
 };
 

@@ -3,7 +3,12 @@
 
 #include "model/arch.h"
 
+/* Documented: CUDA C++ Programming Guide, technical specifications per compute capability. */
 enum {
+    MAX_BLOCK_THREADS = 1024,
+    MAX_BLOCK_Z = 64,
+    MAX_GRID_YZ = 65535,
+    RESERVED_SHARED_BYTES = 1024, /* for the driver, in each block from sm_80 on */
     SM_REGISTERS = 1 << 16,
     STATIC_SHARED_LIMIT_BYTES = 48 << 10, /* of a block; more must be dynamic */
 };
@@ -33,7 +38,14 @@ const Sm *sm_of(const Arch *arch);
 static inline unsigned
 reserved_shared_bytes(const Sm *sm)
 {
-    return sm->sm >= 80 ? 1024 : 0;
+    return sm->sm >= 80 ? RESERVED_SHARED_BYTES : 0;
+}
+
+/* A block gets shared memory in multiples of this. */
+static inline unsigned
+shared_granule_bytes(const Sm *sm)
+{
+    return sm->sm >= 80 ? 128 : 256;
 }
 
 /* The most shared memory that a block can ask for. */

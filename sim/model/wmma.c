@@ -9,7 +9,6 @@ static const unsigned element_bytes[] = {
 };
 
 enum {
-    MATRIX_ROW_BYTES = 16,
     QUAD_LANES = 4,
     N_QUADS = WARP_LANES / QUAD_LANES,
 };

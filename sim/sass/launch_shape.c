@@ -5,11 +5,6 @@
 #include "sass/arguments/arguments.h"
 #include "sass/binary/names.h"
 
-enum {
-    MAX_BLOCK_DEPTH = 64,
-    MAX_GRID_HEIGHT = 65535,
-};
-
 static gboolean
 check_shape(const Listing *listing, Dim3 grid, Dim3 block, uint32_t dynamic_shared_bytes, GError **error)
 {
@@ -25,7 +20,7 @@ check_shape(const Listing *listing, Dim3 grid, Dim3 block, uint32_t dynamic_shar
         return fail_input(error, "give the launch's --block, and its --grid%s, for %s%s",
                           *lines ? " and --args" : "", name, lines);
     }
-    if (block.x > most_threads || block.y > most_threads || block.z > MAX_BLOCK_DEPTH ||
+    if (block.x > most_threads || block.y > most_threads || block.z > MAX_BLOCK_Z ||
         dim3_volume(block) > most_threads)
         return fail_input(
             error, "--block %u,%u,%u is too large: %s allows %" G_GUINT64_FORMAT " threads, and 64 along z",
@@ -33,7 +28,7 @@ check_shape(const Listing *listing, Dim3 grid, Dim3 block, uint32_t dynamic_shar
     if (required.x && memcmp(&block, &required, sizeof block) != 0)
         return fail_input(error, "%s is built for --block %u,%u,%u", name, required.x, required.y,
                           required.z);
-    if (grid.x > INT32_MAX || grid.y > MAX_GRID_HEIGHT || grid.z > MAX_GRID_HEIGHT)
+    if (grid.x > INT32_MAX || grid.y > MAX_GRID_YZ || grid.z > MAX_GRID_YZ)
         return fail_input(error, "--grid is too large: x must be below 2^31, and y and z below 65536");
     if (dynamic_shared_bytes > SHARED_LIMIT_BYTES - function->shared_end_bytes)
         return fail_input(error, "--smem %u is more than any GPU has", dynamic_shared_bytes);

@@ -154,8 +154,7 @@ static bool
 always_jumps_ahead(const Instruction *instruction)
 {
     return g_str_equal(instruction->mnemonic, "BRA") && instruction->n_operands == 1 &&
-           instruction->guard.index == PT && !instruction->guard.inverted &&
-           instruction_target(instruction) > instruction->pc;
+           instruction_always_runs(instruction) && instruction_target(instruction) > instruction->pc;
 }
 
 /* Takes the branch at `from` in a copy of the warp, to find the uses that lie that way: those of a prefetch
@@ -215,7 +214,7 @@ describe_load(const Instruction *instruction, const SiteProfile *site, const Arc
                              .latency_is_known = true,
                              .latency_cycles = global_cycles };
     /* ptxas pads cp.async sequences with loads under a false predicate. */
-    if (instruction->guard.index == PT && instruction->guard.inverted)
+    if (instruction_never_runs(instruction))
         return false;
     if (instruction_does(instruction, ACTION_COPY))
         load->kind = LOAD_COPY;

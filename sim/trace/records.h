@@ -3,10 +3,10 @@
 #pragma once
 
 #include "array/array.h"
+#include "model/sm.h"
 #include "model/tile.h"
 
 enum {
-    MAX_BLOCK_THREADS = 1024,
     MAX_KEPT_CUBIN_BYTES = 16 << 20,
     MAX_TIMED_VARIANTS = 3,             /* of the arguments of one kernel and shape */
     GLOBAL_BASE_ALIGNMENT_BYTES = 1024, /* cp.async's global addresses are kept relative to such a base */

@@ -1,5 +1,6 @@
 #include "fix/edit/accessor.h"
 
+#include "base/integers.h"
 #include "fix/candidate.h"
 
 static bool

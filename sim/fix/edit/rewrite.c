@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-enum {
-    WIDEST_ACCESS_BYTES = 16,
-};
-
 void
 add_note(GPtrArray *notes, const char *format, ...)
 {

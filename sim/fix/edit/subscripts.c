@@ -1,6 +1,7 @@
 /* The accessor for an array whose every access is a subscript: `tile_at(tile, r, c)` or `s[s_index(i)]`. */
 #include "fix/edit/accessor.h"
 
+#include "base/integers.h"
 #include "fix/candidate.h"
 
 static bool

@@ -1,6 +1,6 @@
 #include "fix/edit/text_edits.h"
 
-#include "layout/run/domain.h"
+#include "base/integers.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    MATRIX_ROW_BYTES = 16,
     MAX_WRAPPERS = 16,
     MAX_CONVERTER_NESTING = 3,
 };

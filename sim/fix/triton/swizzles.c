@@ -7,7 +7,6 @@
 #include "fix/fix.h"
 
 enum {
-    WIDEST_ACCESS_BYTES = 16,
     MAX_VECTOR_BYTES = 64, /* of a swizzle: a larger one moves nothing to another bank */
 };
 

@@ -2,7 +2,6 @@
 #include "layout/parse/parser.h"
 
 enum {
-    WIDEST_ACCESS_BYTES = 16,
     WIDEST_ATOMIC_BYTES = 8,
 };
 

@@ -6,7 +6,6 @@
 
 enum {
     MAX_ASM_OPERANDS = 512,
-    MATRIX_ROW_BYTES = 16,
 };
 
 typedef struct {

@@ -1,12 +1,6 @@
 /* The shape of the launch, from block(...) and grid(...), from <<<...>>>, or from the options. */
 #include "layout/parse/parser.h"
 
-/* Documented: CUDA C++ Programming Guide, technical specifications per compute capability. */
-enum {
-    MAX_BLOCK_Z = 64,
-    MAX_GRID_YZ = 65535,
-};
-
 static bool
 is_given(Dim3 size)
 {

@@ -1,5 +1,7 @@
 #include "layout/run/domain.h"
 
+#include "base/integers.h"
+
 #include <string.h>
 
 #define STEEPEST_SLOPE (INT64_C(1) << 44)
@@ -174,12 +176,6 @@ motion_bound(Domain *domain, Motion *motion, uint64_t fall, uint64_t rise)
         axes &= ~(1U << axis);
     }
     motion_refresh(domain, motion);
-}
-
-uint64_t
-greatest_common_divisor(uint64_t a, uint64_t b)
-{
-    return b == 0 ? a : greatest_common_divisor(b, a % b);
 }
 
 unsigned

@@ -49,8 +49,6 @@ void motion_bound(Domain *domain, Motion *motion, uint64_t fall, uint64_t rise);
  * them. Returns the axes along which it still moves by less. */
 unsigned motion_align(Domain *domain, Motion *motion, uint64_t modulus, bool keeps_remainder);
 
-uint64_t greatest_common_divisor(uint64_t a, uint64_t b);
-
 static inline bool
 moves_along(const Motion *motion, unsigned axis)
 {

@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    WIDEST_ACCESS_BYTES = 16,
     WORK_PER_REQUEST = 8,
 };
 

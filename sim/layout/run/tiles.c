@@ -1,6 +1,7 @@
 /* The accesses that name a whole tile: a wmma fragment, the operands of a wgmma, or what TMA or memcpy_async
  * copies. */
 #include "array/descriptor_fit.h"
+#include "base/integers.h"
 #include "layout/run/machine.h"
 
 enum {

@@ -1,6 +1,7 @@
 #include "sass/binary/cubin.h"
 
 #include "base/error.h"
+#include "model/sm.h"
 #include "sass/binary/names.h"
 
 #include <string.h>
@@ -11,7 +12,6 @@ enum {
     FIRST_ABI_WITH_SM_IN_SECOND_BYTE = 8,
     /* From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves. */
     FIRST_SM_WITH_RESERVED_START = 90,
-    RESERVED_SHARED_BYTES = 1024,
 };
 
 /* The call graph is four lists of pairs, each headed by (0, -number). */

@@ -428,12 +428,6 @@ sm_in_name(const char *name)
     return tag ? g_ascii_strtoull(tag + strlen(".sm_"), NULL, 10) : 0;
 }
 
-bool
-machine_code_runs_on(unsigned sm, const Arch *arch)
-{
-    return sm / 10 == arch->sm / 10 && sm <= arch->sm;
-}
-
 /* 0 if none will do. PTX serves any architecture from its own on. */
 static unsigned
 choose_sm(char **names, const Arch *wanted, bool is_ptx)

@@ -8,9 +8,6 @@
  * several architectures gives those of the one asked for, else of the default, else of the newest. */
 GPtrArray *toolchain_cubins(const CompiledOptions *options, const Scratch *scratch, GError **error);
 
-/* Whether a GPU of this architecture runs machine code built for `sm`. */
-bool machine_code_runs_on(unsigned sm, const Arch *arch);
-
 /* Compiles a .cu source again, with the template instance that the options name. Returns the cubin's path. */
 char *toolchain_instantiate(const CompiledOptions *options, const Scratch *scratch, GError **error);
 

@@ -3,6 +3,7 @@
 #include "sass/compute/private.h"
 
 #include "base/cancel.h"
+#include "base/integers.h"
 #include "base/pool.h"
 #include "sass/compute/warp_swapper.h"
 #include "sass/run/approximate.h"
@@ -13,8 +14,7 @@
 enum {
     REPORT_STEPS = 1 << 16, /* a thread runs this many before it looks at the others */
     ASK_MICROSECONDS = 50000,
-    IDLE_STEPS = 64,         /* what a round of nothing but polls is charged */
-    SHARED_UNIT_BYTES = 128, /* in which a block gets shared memory */
+    IDLE_STEPS = 64, /* what a round of nothing but polls is charged */
     MAX_PRINTED_BYTES = 1 << 26,
     MAX_HELD_REQUESTS = 1 << 14, /* distinct ones, by a thread, before they go to the stream */
     REQUEST_WORK = 24,           /* what a distinct request is charged, to be stored and priced */
@@ -126,7 +126,8 @@ resident_new(const Worker *worker)
         .cluster = cluster,
         .options = grid->options,
         .memory_lock = &grid->memory_lock,
-        .shared_end_bytes = MIN(end + -end % SHARED_UNIT_BYTES, SHARED_LIMIT_BYTES),
+        .shared_end_bytes =
+            MIN(round_up(end, shared_granule_bytes(sm_of(grid->options->arch))), SHARED_LIMIT_BYTES),
         .polled = g_new0(uint64_t, (size_t) cluster->n_warps * grid->program->n_accesses),
         .printed = g_string_new(NULL),
     };

@@ -5,7 +5,6 @@
 
 enum {
     MAX_LANE_WORDS = MAX_LANE_BYTES / 4,
-    MATRIX_ROW_BYTES = 16,
 };
 
 /* Calls an inlined function with its size as a constant. */

@@ -1,7 +1,7 @@
 /* A kernel's printf, which is vprintf(format, arguments). Each argument is aligned to its own size. */
 #include "sass/compute/private.h"
 
-#include "base/rounding.h"
+#include "base/integers.h"
 
 enum {
     FORMAT_REGISTER = FIRST_REGISTER + 4,

@@ -1,7 +1,7 @@
 #include "sass/run/device_memory.h"
 
 #include "base/error.h"
-#include "base/rounding.h"
+#include "base/integers.h"
 
 #include <errno.h>
 #include <string.h>
