@@ -113,7 +113,7 @@ wgmma_ptx(const Op *op, const TileOperands *operands)
 
     g_string_printf(wgmma, "wgmma.mma_async%s.sync.aligned.m64n%uk%u", shape->sparse ? ".sp" : "", shape->n,
                     shape->k);
-    if (!append_wgmma_types(wgmma, op) || (is_integer && shape->n > 32 && shape->n % 16 != 0))
+    if (!append_wgmma_types(wgmma, op))
         return NULL;
     for (unsigned i = 0; i < n_sums; i++)
         g_string_append_printf(wgmma, "%sd%u", i == 0 ? " {" : ", ", i);

@@ -158,20 +158,22 @@ static gboolean
 refine_wgmma(const char *const *modifiers, Op *op, GError **error)
 {
     MmaShape *shape = &op->shape;
+    /* Documented: PTX ISA, wgmma's matrix shapes. */
+    bool has_integer_sums = op->mnemonic[0] == 'I' || op->mnemonic[0] == 'B';
 
     shape->sparse = g_strv_contains(modifiers, "SP");
     shape->element_bits = g_strv_contains(modifiers, "TF32") ? 32 : shape->element_bits;
     shape->m = 64;
     shape->k = 8 * MMA_K_BYTES / shape->element_bits * (shape->sparse ? 2 : 1);
-    for (shape->n = 8; shape->n <= MAX_MMA_N; shape->n += 8) {
+    for (shape->n = 8; shape->n <= MAX_MMA_N; shape->n += has_integer_sums && shape->n >= 32 ? 16 : 8) {
         char spelling[24];
 
         g_snprintf(spelling, sizeof spelling, "64x%ux%u", shape->n, shape->k);
         if (g_strv_contains(modifiers, spelling))
             return TRUE;
     }
-    return fail_input(error, "'%s' needs a shape 64xNx%u, where N is a multiple of 8 up to 256", op->mnemonic,
-                      shape->k);
+    return fail_input(error, "'%s' needs a shape 64xNx%u, where N is a multiple of 8 up to 256%s",
+                      op->mnemonic, shape->k, has_integer_sums ? ", and of 16 from 32 on" : "");
 }
 
 /* SASS calls a row a data path. A copy that feeds several warps reads each row once. */

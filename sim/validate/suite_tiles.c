@@ -19,19 +19,18 @@ draw_swizzle(GRand *random)
     return SWIZZLE_NONE + below(random, 4);
 }
 
-/* Integer sums come in steps of 16 columns from 32 on. */
+/* Where the form lacks the N that was drawn, it takes the next. */
 static void
 draw_wgmma_form(GRand *random, const char *mnemonic, Op *op, TileOperands *operands)
 {
     g_auto(GStrv) around = g_strsplit(mnemonic, "xNx", 2);
-    unsigned n = 8 * (1 + below(random, g_rand_boolean(random) ? 8 : 32));
 
-    if ((mnemonic[0] == 'I' || mnemonic[0] == 'B') && n > 32)
-        n += n % 16;
+    for (unsigned n = 8 * (1 + below(random, g_rand_boolean(random) ? 8 : 32)); n <= MAX_MMA_N; n += 8) {
+        g_autofree char *spelling = g_strdup_printf("%sx%ux%s", around[0], n, around[1]);
 
-    g_autofree char *spelling = g_strdup_printf("%sx%ux%s", around[0], n, around[1]);
-
-    op_parse(spelling, op, NULL);
+        if (op_parse(spelling, op, NULL))
+            break;
+    }
     *operands = (TileOperands){ .a.present = below(random, 3) > 0, .b.present = true };
     operands->a.transposed = op->shape.element_bits == 16 && g_rand_boolean(random);
     operands->b.transposed = op->shape.element_bits == 16 && g_rand_boolean(random);

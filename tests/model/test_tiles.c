@@ -69,6 +69,7 @@ test_refusals(G_GNUC_UNUSED void **state)
         const char *trace, *message;
     } cases[] = {
         { "HGMMA.64x12x16.F32", "needs a shape 64xNx16" },
+        { "IGMMA.64x40x32.S8.S8", "and of 16 from 32 on" },
         { "HGMMA.SP.64x8x16.F32", "needs a shape 64xNx32" },
         { "HGMMA.64x8x16.F32" ONE_LANE, "not lanes such as '64'" },
         { "HGMMA.64x8x16.F32 a.adress=0", "a tile has no 'adress'" },
