@@ -1,5 +1,6 @@
 #include "plots/chart.h"
 
+#include "base/scratch.h"
 #include "base/tools.h"
 #include "base/wording.h"
 

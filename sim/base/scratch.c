@@ -1,4 +1,4 @@
-#include "base/tools.h"
+#include "base/scratch.h"
 
 #include <dirent.h>
 #include <fcntl.h>

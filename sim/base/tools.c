@@ -1,4 +1,5 @@
 #include "base/tools.h"
+#include "base/scratch.h"
 
 #include "base/cancel.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
 /* What the parts of capture/capture.h share. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "capture/capture.h"
 #include "capture/chunks.h"
 #include "sass/isa/listing.h"

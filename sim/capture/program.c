@@ -2,6 +2,7 @@
 #include "capture/private.h"
 
 #include "base/error.h"
+#include "base/tools.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

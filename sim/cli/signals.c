@@ -1,6 +1,6 @@
 #include "cli/signals.h"
 
-#include "base/tools.h"
+#include "base/scratch.h"
 
 #include <stdbool.h>
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 #include "command/output.h"
 
 #include "base/error.h"
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "command/caller.h"
 #include "source/kind.h"
 

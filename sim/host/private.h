@@ -1,7 +1,7 @@
 /* What the parts of host/host.h share. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "host/host.h"
 #include "host/protocol.h"
 #include "sass/run/counts.h"

@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/tools.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -12,6 +12,7 @@ sim_sources += files(
   'binary/declarations.c',
   'binary/disassembly.c',
   'binary/elf_image.c',
+  'binary/fatbin.c',
   'binary/fields.c',
   'binary/kept_cubin.c',
   'binary/kernel_names.c',

@@ -1,7 +1,7 @@
 /* A layout whose kernel the language cannot read is compiled with nvcc. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "source/source.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "source/source.h"
 
 #include "base/error.h"
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "sass/binary/toolchain.h"
 #include "sass/triton/cache_entry.h"
 #include "source/kernel_choice.h"

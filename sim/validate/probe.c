@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/input.h"
+#include "base/scratch.h"
 #include "base/tools.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 /* `fix` on a .cu file: what it offers, and what it does to the user's files. */
+#include "base/tools.h"
 #include "command/caller.h"
 #include "command/fix.h"
 #include "fix/proof/proof.h"

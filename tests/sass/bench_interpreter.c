@@ -1,5 +1,6 @@
 /* The 2048^3 SGEMM from its cubin, the interpreter's rate when no block may stand for another, and its rate
  * when it computes results. */
+#include "base/tools.h"
 #include "sass/compute/compute.h"
 #include "sass/harness.h"
 #include "support/bench.h"

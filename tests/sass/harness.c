@@ -1,5 +1,6 @@
 #include "sass/harness.h"
 
+#include "base/tools.h"
 #include "sass/arguments/arguments.h"
 #include "sass/binary/toolchain.h"
 #include "trace/format/formats.h"

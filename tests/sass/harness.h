@@ -1,7 +1,7 @@
 /* Runs many kernels of one binary for the price of one disassembly, and compares what streams hold. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "sass/run/grid.h"
 #include "support/support.h"
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "base/tools.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

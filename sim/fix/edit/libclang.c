@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/installation.h"
+#include "base/tools.h"
 #include "sass/binary/toolchain.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 #include "fix/proof/overlay.h"
 
 #include "base/error.h"
-#include "base/tools.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <stdlib.h>

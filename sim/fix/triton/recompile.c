@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/scratch.h"
 #include "base/tools.h"
 #include "sass/triton/cache_entry.h"
 

@@ -2,7 +2,7 @@
  * threads may use one cache. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "sass/compiled.h"
 
 /* Returns the paths of the cubins that it made in `scratch`. */

@@ -1,7 +1,7 @@
 /* A cubin as a trace keeps it: compressed, and without the code that was never launched. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "sass/binary/cubin.h"
 
 /* Keeps the code of these Functions and of all that they call. NULL if that is too large. */

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/input.h"
+#include "base/tools.h"
 #include "sass/binary/build_cache.h"
+#include "sass/binary/fatbin.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -419,89 +421,6 @@ toolchain_link(const Cubin *cubin, const Scratch *scratch, GError **error)
     return build_file(command, scratch, "linked.cubin", error);
 }
 
-/* cuobjdump names what it finds "NAME.sm_90.cubin", or with a letter after the number. */
-static unsigned
-sm_in_name(const char *name)
-{
-    const char *tag = g_strrstr(name, ".sm_");
-
-    return tag ? g_ascii_strtoull(tag + strlen(".sm_"), NULL, 10) : 0;
-}
-
-/* 0 if none will do. PTX serves any architecture from its own on. */
-static unsigned
-choose_sm(char **names, const Arch *wanted, bool is_ptx)
-{
-    unsigned best = 0;
-
-    for (; *names; names++) {
-        unsigned sm = sm_in_name(*names);
-
-        if (!wanted && sm == arch_default()->sm)
-            return sm;
-        if (!wanted || machine_code_runs_on(sm, wanted) || (is_ptx && sm <= wanted->sm))
-            best = MAX(best, sm);
-    }
-    return best;
-}
-
-static char *
-run_cuobjdump(const char *option, const char *value, const char *path, const char *directory, GError **error)
-{
-    g_autoptr(GPtrArray) command = command_new("cuobjdump");
-
-    add_word(command, option, NULL);
-    if (value)
-        add_word(command, value, NULL);
-    g_ptr_array_add(command, g_canonicalize_filename(path, NULL));
-    return run(command, directory, error);
-}
-
-/* Code for "sm_90a" comes first, as the GPU prefers it: for plain sm_90 such a kernel is often a stub. */
-static int
-compare_paths(const void *a, const void *b)
-{
-    const char *first = *(char *const *) a, *second = *(char *const *) b;
-    int order = g_str_has_suffix(second, "a.cubin") - g_str_has_suffix(first, "a.cubin");
-
-    return order ? order : strcmp(first, second);
-}
-
-/* Adds the paths of the binary's cubins or PTX files for the best architecture, and the names of all to
- * `found`. */
-static gboolean
-extract(const CompiledOptions *options, const Scratch *scratch, bool ptx, GPtrArray *paths, GString *found,
-        GError **error)
-{
-    g_autofree char *listed = run_cuobjdump(ptx ? "-lptx" : "-lelf", NULL, options->path, NULL, error);
-
-    if (!listed)
-        return FALSE;
-
-    g_auto(GStrv) names = g_strsplit(listed, "\n", -1);
-    unsigned sm = choose_sm(names, options->arch, ptx);
-    g_autofree char *pattern = g_strdup_printf(".sm_%u", sm);
-
-    for (char **name = names; *name; name++) {
-        g_autofree char *tag = g_strdup_printf(" sm_%u,", sm_in_name(*name));
-
-        if (sm_in_name(*name) && !strstr(found->str, tag))
-            g_string_append(found, tag);
-    }
-    if (sm == 0)
-        return TRUE;
-
-    g_autofree char *output =
-        run_cuobjdump(ptx ? "-xptx" : "-xelf", pattern, options->path, scratch->path, error);
-    g_autoptr(GDir) folder = output ? g_dir_open(scratch->path, 0, error) : NULL;
-
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (sm_in_name(name) == sm && g_str_has_suffix(name, ".ptx") == ptx)
-            g_ptr_array_add(paths, g_build_filename(scratch->path, name, NULL));
-    g_ptr_array_sort(paths, compare_paths);
-    return folder != NULL;
-}
-
 /* nvcc 12 builds for sm_52 unless told otherwise, and a newer GPU then compiles the PTX that comes with it.
  * Linking adds a cubin with no kernel, also to a program that has only PTX. */
 static bool
@@ -510,7 +429,7 @@ is_ptx_better(const GPtrArray *cubin_paths, const Arch *wanted)
     for (guint i = 0; i < cubin_paths->len; i++) {
         g_autoptr(Cubin) cubin = cubin_open(cubin_paths->pdata[i], NULL);
 
-        if (!wanted && sm_in_name(cubin_paths->pdata[i]) < OLDEST_SM)
+        if (!wanted && fatbin_sm_in_name(cubin_paths->pdata[i]) < OLDEST_SM)
             return true;
         if (!cubin)
             return false;
@@ -532,8 +451,9 @@ add_from_binary(const CompiledOptions *options, const Scratch *scratch, GPtrArra
         return FALSE;
     if (elf_is_cubin(g_mapped_file_get_contents(file), g_mapped_file_get_length(file)))
         return add_built(paths, g_strdup(options->path));
-    if (!extract(options, scratch, false, paths, found, error) ||
-        (is_ptx_better(paths, options->arch) && !extract(options, scratch, true, ptx_paths, found, error)))
+    if (!fatbin_extract(options, scratch, false, paths, found, error) ||
+        (is_ptx_better(paths, options->arch) &&
+         !fatbin_extract(options, scratch, true, ptx_paths, found, error)))
         return FALSE;
     if (ptx_paths->len > 0)
         g_ptr_array_set_size(paths, 0);

@@ -1,7 +1,7 @@
 /* Gets cubins out of a source with NVIDIA's tools. */
 #pragma once
 
-#include "base/tools.h"
+#include "base/scratch.h"
 #include "sass/compiled.h"
 
 /* The paths of the source's cubins, which are the source itself or lie in `scratch`. A binary with code for
