@@ -101,13 +101,18 @@ def test_a_cuda_tensor_that_a_kernel_may_have_written_is_unknown():
     on_host = SimpleNamespace(data_ptr=lambda: ctypes.addressof(data))
     storage = SimpleNamespace(data_ptr=lambda: 256, nbytes=lambda: 4, cpu=lambda: on_host)
     indices = SimpleNamespace(
-        is_cuda=True, dtype=SimpleNamespace(is_floating_point=False), untyped_storage=lambda: storage
+        is_cuda=True,
+        dtype=SimpleNamespace(is_floating_point=False),
+        untyped_storage=lambda: storage,
+        element_size=lambda: 2,
     )
     assert memory.contents(indices) == (b"abcd", 0)
     memory.mark_written(indices)
     assert memory.contents(indices) == (None, 0)
     data[0] = b"x"
-    assert memory.contents(indices) == (b"xbcd", 0)
+    assert memory.contents(indices) == (None, 0)
+    data[3] = b"y"
+    assert memory.contents(indices) == (b"xbcy", 0)
 
 
 def test_a_loop_that_swaps_its_pointers_writes_both(tmp_path):

@@ -67,7 +67,7 @@ class Allocation(NamedTuple):
 
 
 class Memory:
-    """No kernel computes anything here, so what one may have written is unknown until the host changes it."""
+    """No kernel computes anything here, so what one may have written is unknown until the host replaces it all."""
 
     def __init__(self) -> None:
         self._contents: dict[int, tuple[Allocation, bytes]] = {}
@@ -82,16 +82,25 @@ class Memory:
         fetched = allocation.owner.cpu() if allocation.is_on_gpu else None
         now = view_of(allocation.address if fetched is None else fetched.data_ptr(), allocation.size_bytes)
         _, last = self._contents.get(allocation.address, (None, None))
+        if last is not None and allocation.address in self._stale:
+            if not differ_everywhere(last, now.raw, tensor.element_size()):
+                return None, offset_bytes(tensor)
+            self._stale.remove(allocation.address)
         # startswith() compares without a copy.
         if last is None or len(last) != len(now) or not last.startswith(now):
             last = bytes(now)
             self._contents[allocation.address] = allocation, last
-            self._stale.discard(allocation.address)
-        return None if allocation.address in self._stale else last, offset_bytes(tensor)
+        return last, offset_bytes(tensor)
 
     def mark_written(self, tensor: Any) -> None:
         if (allocation := allocation_of(unwrapped(tensor))) is not None:
             self._stale.add(allocation.address)
+
+
+def differ_everywhere(before: bytes, now: bytes, element_bytes: int) -> bool:
+    """An element that looks as it did may be one that the host left as the kernel wrote it."""
+    elements = (slice(start, start + element_bytes) for start in range(0, len(before), element_bytes))
+    return all(before[element] != now[element] for element in elements)
 
 
 def view_of(address: int, size_bytes: int) -> "ctypes.Array[ctypes.c_char]":
