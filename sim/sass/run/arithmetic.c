@@ -186,12 +186,19 @@ run_quickly(const Issue *issue)
 }
 
 VECTORISED static void
-run_constant(const Issue *issue)
+write_constants(const Issue *issue)
 {
     for (OutputName name = OUT_LOW; name < N_OUTPUTS && issue->lanes; name++)
         if (issue->step->out[name] >= 0)
             warp_write(issue->warp, issue->step->out[name], issue->lanes,
                        issue->step->in[name].constant->lanes);
+}
+
+/* GCC 12 mistakes the address of a function with clones for that of a local variable, and warns. */
+static void
+run_constant(const Issue *issue)
+{
+    write_constants(issue);
 }
 
 static void
