@@ -60,6 +60,9 @@ static void
 test_wrong_versions(G_GNUC_UNUSED void **state)
 {
     static const char zeros[2048];
+
+    skip_without_toolkit();
+
     g_autofree char *of_zeros = g_strdup_printf("@%s,_", scratch_bytes("zeros", zeros, sizeof zeros));
 
     assert_true(compare_pair("wrong", 5000, "_,_", 1).differs);

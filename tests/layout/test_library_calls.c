@@ -34,10 +34,12 @@ test_wmma_makes_the_requests_of_compiled_code(G_GNUC_UNUSED void **state)
         const char *arch;
         unsigned least_requests;
     } cases[] = { { "sm_75", 250 }, { "sm_80", 350 } };
+
+    skip_without_toolkit();
+
     g_autofree char *text = read_file("tests/layout/wmma.layout", NULL);
     const char *as_cuda = scratch_file("wmma.cu", text);
 
-    skip_without_toolkit();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Run) compiled =
             banksim("trace", as_cuda, "--arch", cases[i].arch, "--block", "32", "--args", "_", "-o", "-");

@@ -4,7 +4,8 @@
 #include "base/tools.h"
 #include "support/support.h"
 
-/* CI must have the toolkit, so there the test goes on and fails. */
+/* CI must have the toolkit, so there the test goes on and fails.
+ * Call this before allocating: a skip jumps out of the test, past the cleanup of its variables. */
 static inline void
 skip_without_toolkit(void)
 {
