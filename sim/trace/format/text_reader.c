@@ -191,7 +191,7 @@ read_site_field(const Field *field, Site *site, GError **error)
     if (field_is(field, "at"))
         site->at = field->value;
     else if (field_is(field, "frames"))
-        site->frames = field->value;
+        site->frames = *field->value != '\0' ? field->value : NULL;
     else if (field_is(field, "pc"))
         return field_count(field, INT64_MAX, &site->pc, error);
     return TRUE;
