@@ -145,13 +145,19 @@ test_clusters_can_be_given(G_GNUC_UNUSED void **state)
     assert_says(launch(cubin, "by_cluster", "--grid", "32", "--cluster", "32"), 2, "at most 16 blocks");
 }
 
-static void
-test_block_size_makes_the_grid_count_clusters(G_GNUC_UNUSED void **state)
+static bool
+was_compiled(const char *kernel)
 {
     g_autoptr(Run) listing = banksim("predict", cubin);
 
+    return strstr(listing->err, kernel) != NULL;
+}
+
+static void
+test_block_size_makes_the_grid_count_clusters(G_GNUC_UNUSED void **state)
+{
     /* It came with CUDA 13. */
-    if (strstr(listing->err, "with_block_size") == NULL && g_getenv("CI") == NULL)
+    if (!was_compiled("with_block_size") && g_getenv("CI") == NULL)
         skip();
     assert_exact(banksim("predict", cubin, "--kernel", "with_block_size", "--grid", "4", "--json"), 8 * 8);
 }
