@@ -83,7 +83,7 @@ class Memory:
         now = view_of(allocation.address if fetched is None else fetched.data_ptr(), allocation.size_bytes)
         _, last = self._contents.get(allocation.address, (None, None))
         if last is not None and allocation.address in self._stale:
-            if not differ_everywhere(last, now.raw, tensor.element_size()):
+            if not differ_everywhere(last, memoryview(now), tensor.element_size()):
                 return None, offset_bytes(tensor)
             self._stale.remove(allocation.address)
         # startswith() compares without a copy.
@@ -97,10 +97,10 @@ class Memory:
             self._stale.add(allocation.address)
 
 
-def differ_everywhere(before: bytes, now: bytes, element_bytes: int) -> bool:
+def differ_everywhere(before: bytes, now: memoryview, element_bytes: int) -> bool:
     """An element that looks as it did may be one that the host left as the kernel wrote it."""
     elements = (slice(start, start + element_bytes) for start in range(0, len(before), element_bytes))
-    return all(before[element] != now[element] for element in elements)
+    return all(before[element] != bytes(now[element]) for element in elements)
 
 
 def view_of(address: int, size_bytes: int) -> "ctypes.Array[ctypes.c_char]":
