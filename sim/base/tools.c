@@ -1,10 +1,10 @@
 #include "base/tools.h"
-#include "base/scratch.h"
 
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/installation.h"
 #include "base/process.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,6 +2,8 @@
  * "matrix descriptor", "shared memory descriptor" and "instruction descriptor". */
 #include "model/descriptors.h"
 
+#include "base/integers.h"
+
 typedef struct {
     unsigned first, width;
 } BitField;
@@ -82,8 +84,7 @@ mma_shape_of(const Op *op, uint32_t instruction_descriptor)
         return shape;
     shape.m = 16 * field_of(instruction_descriptor, m_field);
     shape.n = 8 * field_of(instruction_descriptor, n_field);
-    if (shape.m < 32 || shape.m > 256 || (shape.m & (shape.m - 1)) != 0 || shape.n == 0 ||
-        shape.n > MAX_MMA_N)
+    if (shape.m < 32 || shape.m > 256 || !is_power_of_two(shape.m) || shape.n == 0 || shape.n > MAX_MMA_N)
         return (MmaShape){ 0 };
     if (shape.element_bits == 16 && field_of(instruction_descriptor, a_type_field) == TYPE_TF32)
         shape.element_bits = 32;
