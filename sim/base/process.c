@@ -29,10 +29,11 @@ process_start(char **argv, char **environment, GSpawnFlags more_flags, const int
     if (!options->is_rerun)
         input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 
-    bool has_input = !options->is_rerun || lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0;
+    bool is_at_start = !options->is_rerun || lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0;
     GSpawnFlags flags = G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN | more_flags |
-                        (has_input ? G_SPAWN_CHILD_INHERITS_STDIN : 0) |
-                        (options->is_rerun ? G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL : 0);
+                        (is_at_start || !options->is_unattended ? G_SPAWN_CHILD_INHERITS_STDIN : 0) |
+                        (options->is_rerun ? G_SPAWN_STDOUT_TO_DEV_NULL : 0) |
+                        (options->is_unattended ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
     int output = options->spare_standard_output && !(flags & G_SPAWN_STDOUT_TO_DEV_NULL) ? STDERR_FILENO : -1;
 
     if (!g_spawn_async_with_fds(NULL, argv, environment, flags, n_descriptors > 0 ? keep_open : NULL,

@@ -13,7 +13,8 @@ enum {
 typedef struct {
     bool spare_standard_output;         /* the program's goes to standard error instead */
     volatile sig_atomic_t *running_pid; /* holds its process id while it runs, else 0; may be NULL */
-    bool is_rerun; /* its output is dropped, and its input is read again if that is a file */
+    bool is_rerun;      /* its standard output is dropped, and its input is read again if that is a file */
+    bool is_unattended; /* its standard error is dropped, and a rerun gets no input from a pipe or terminal */
 } ProcessOptions;
 
 /* `descriptors` are passed on under their own numbers. The program gets our standard input. */

@@ -1,6 +1,8 @@
 /* The cubins and listings of the launched kernels: one run of nvdisasm for each cubin, several at a time. */
 #include "capture/private.h"
 
+#include "base/pool.h"
+
 #include <inttypes.h>
 
 typedef struct {
@@ -14,7 +16,7 @@ struct Disassembler {
     GHashTable *requested; /* Function */
     GHashTable *unstarted; /* Job, by its cubin */
     GPtrArray *jobs;
-    GThreadPool *pool;
+    Pool *pool;
     int n_running;
 };
 
@@ -79,7 +81,7 @@ disassembler_new(void)
         .requested = g_hash_table_new(NULL, NULL),
         .unstarted = g_hash_table_new(NULL, NULL),
         .jobs = g_ptr_array_new_with_free_func(job_free),
-        .pool = g_thread_pool_new(run_job, disassembler, g_get_num_processors(), FALSE, NULL),
+        .pool = pool_new(run_job, disassembler, g_get_num_processors()),
     };
     return disassembler;
 }
@@ -87,8 +89,7 @@ disassembler_new(void)
 void
 disassembler_free(Disassembler *disassembler)
 {
-    if (disassembler->pool != NULL)
-        g_thread_pool_free(disassembler->pool, TRUE, TRUE);
+    g_clear_pointer(&disassembler->pool, pool_free);
     g_ptr_array_unref(disassembler->jobs);
     g_hash_table_unref(disassembler->unstarted);
     g_hash_table_unref(disassembler->requested);
@@ -118,7 +119,7 @@ start_job(G_GNUC_UNUSED void *cubin, void *job, void *data)
     Disassembler *disassembler = data;
 
     g_atomic_int_inc(&disassembler->n_running);
-    g_thread_pool_push(disassembler->pool, job, NULL);
+    pool_push(disassembler->pool, job);
     return TRUE;
 }
 
@@ -163,7 +164,7 @@ disassemble_launched(CaptureState *state, GError **error)
             disassembler_request(disassembler, launch->kernel->cubin, launch->kernel->function);
     }
     disassembler_start(disassembler);
-    g_thread_pool_free(g_steal_pointer(&disassembler->pool), FALSE, TRUE);
+    g_clear_pointer(&disassembler->pool, pool_free);
     for (guint i = 0; i < disassembler->jobs->len; i++)
         keep_listings(disassembler->jobs->pdata[i]);
     for (guint i = 0; i < launches->len; i++) {

@@ -6,8 +6,6 @@
 #include "capture/chunks.h"
 #include "sass/isa/listing.h"
 
-#include <sys/types.h>
-
 /* A cubin that the program launched kernels of. */
 typedef struct {
     Cubin *cubin;
@@ -57,7 +55,6 @@ typedef struct Disassembler Disassembler;
 typedef struct {
     Capture public;
     CaptureOptions options;
-    off_t input_start; /* where standard input stood before the first run; -1 for a pipe or terminal */
     Scratch *folder;
     GPtrArray *logs;             /* GBytes */
     Disassembler *disassembler;  /* owns the cubins */

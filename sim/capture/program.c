@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <regex.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define CAPTURE_LIBRARY "libbanksim-capture.so"
 #define CAPTURE_PATCHES "banksim-patches.fatbin"
@@ -110,19 +109,17 @@ program_run(CaptureState *state, const char *library, const char *folder, char *
 {
     g_auto(GStrv) settings = environment;
     g_autofree char *library_path = gpu_part_find(library, error);
-    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | (is_rerun ? G_SPAWN_STDOUT_TO_DEV_NULL : 0);
+    ProcessOptions process = state->options.process;
     GPid pid;
 
     if (library_path == NULL)
         return FALSE;
     settings = environment_with_path(settings, "CUDA_INJECTION64_PATH", library_path);
     settings = environment_with_path(settings, CAPTURE_ENV_FOLDER, folder);
-    if (is_rerun && state->input_start >= 0)
-        lseek(STDIN_FILENO, state->input_start, SEEK_SET);
-    if (!process_start(state->options.program, settings, flags, NULL, 0, &state->options.process, &pid,
-                       error))
+    process.is_rerun = is_rerun;
+    if (!process_start(state->options.program, settings, G_SPAWN_SEARCH_PATH, NULL, 0, &process, &pid, error))
         return FALSE;
-    *exit_status = process_wait(pid, &state->options.process);
+    *exit_status = process_wait(pid, &process);
     return TRUE;
 }
 
@@ -179,7 +176,6 @@ capture_run(const CaptureOptions *options, GError **error)
     g_autoptr(Capture) capture = &state->public;
 
     state->options = *options;
-    state->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     state->folder = scratch_new(error);
     state->disassembler = disassembler_new();
     if (state->folder == NULL || !run_captured(state, error) || !capture_index(state, error) ||

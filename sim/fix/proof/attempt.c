@@ -134,7 +134,7 @@ open_edited(Attempt *attempt, GError **error)
     options->cache = NULL; /* no later call could use a build of the overlay */
     if (own->run) {
         /* An interrupt then ends the fix, and not only this run. */
-        options->process = (ProcessOptions){ .is_rerun = true };
+        options->process = (ProcessOptions){ .is_rerun = true, .is_unattended = true };
         compare_launches_as_they_run(attempt);
     } else {
         options->dynamic_shared_bytes += attempt->patch->dynamic_bytes_added;
