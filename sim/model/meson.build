@@ -12,6 +12,7 @@ sim_sources += files(
   'occupancy.c',
   'op.c',
   'opcode.c',
+  'pipe_cost.c',
   'pipes.c',
   'sectors.c',
   'sm.c',

@@ -165,6 +165,18 @@ op_used_lanes(const Op *op, uint32_t active)
     return active & (UINT32_MAX >> (WARP_LANES - op->n_lanes));
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable to declare */
+#define FOR_EACH_LANE(lane, mask)                                                                            \
+    for (uint32_t lane##_left = (mask), lane = 0; lane##_left && (lane = __builtin_ctz(lane##_left), true);  \
+         lane##_left &= lane##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline uint32_t
+lane_bit(unsigned lane)
+{
+    return UINT32_C(1) << lane;
+}
+
 static inline bool
 lane_is_in(uint32_t mask, unsigned lane)
 {

@@ -8,12 +8,6 @@
 
 #include <string.h>
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable to declare */
-#define FOR_EACH_LANE(lane, mask)                                                                            \
-    for (uint32_t lane##_left = (mask), lane = 0; lane##_left && (lane = __builtin_ctz(lane##_left), true);  \
-         lane##_left &= lane##_left - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 #define ALL_BITS UINT32_MAX
 #define SIGN_BIT 0x80000000U
 
@@ -68,12 +62,6 @@ static inline bool
 value_varies(const Value *value, uint32_t lanes)
 {
     return ((value->sloped | value->tainted) & lanes) != 0;
-}
-
-static inline uint32_t
-lane_bit(unsigned lane)
-{
-    return UINT32_C(1) << lane;
 }
 
 /* The lowest one and all bits above it, which a carry from there can reach. */

@@ -3,8 +3,7 @@
 #include "sass/sample/private.h"
 
 #include "base/mix_bits.h"
-#include "model/latency.h"
-#include "model/memory_system.h"
+#include "model/sectors.h"
 #include "sass/run/request.h"
 #include "sass/run/tensor_cores.h"
 
@@ -66,62 +65,12 @@ look_up(RequestTable *table, uint64_t hash, WarpEvent *event)
     return known != 0;
 }
 
-static unsigned
-most_lanes_in_one_bank(const Lanes *lanes)
-{
-    unsigned in_bank[N_BANKS] = { 0 }, most = 0;
-
-    FOR_EACH_LANE (lane, lanes->active) {
-        unsigned n = ++in_bank[bank_of(lanes->shared[lane])];
-
-        most = MAX(most, n);
-    }
-    return most;
-}
-
 static void
 price_shared(const Arch *arch, const Pattern *pattern, SampledRequest *request)
 {
-    const Op *op = pattern->op;
-    Service service;
-
-    service_of(arch, op, &pattern->lanes, &service);
-
-    Cost cost = service.cost;
-    unsigned ideal_wavefronts = cost.wavefronts - cost.conflicts;
-    unsigned lost = conflicts_take_cycles(op) ? cost.cycles - service.ideal_cycles : 0;
-    /* A floor lets the cycles of a cp.async.cg hide, but they seldom do. */
-    unsigned ideal_bank_cycles =
-        op->kind == OP_COPY_BYPASS ? cost.cycles : bank_cycles(op, ideal_wavefronts, service.ideal_cycles);
-
-    request->path = path_of(op);
-    request->n_tries = op->spins ? most_lanes_in_one_bank(&pattern->lanes) : 0;
-    request->as_is = (PipeCost){
-        .bank_cycles = MAX(bank_cycles(op, cost.wavefronts, cost.cycles), ideal_bank_cycles + lost),
-        .path_cycles = cost.cycles - lost,
-        .latency_cycles = request_latency(op, &service),
-    };
-    service.cost.wavefronts = ideal_wavefronts;
-    request->without_conflicts = (PipeCost){
-        .bank_cycles = ideal_bank_cycles,
-        .path_cycles = cost.cycles - lost,
-        .latency_cycles = request_latency(op, &service),
-    };
-}
-
-static unsigned
-most_lanes_on_one_address(const Pattern *pattern)
-{
-    unsigned most = 1;
-
-    FOR_EACH_LANE (lane, pattern->global_lanes) {
-        unsigned n = 0;
-
-        FOR_EACH_LANE (other, pattern->global_lanes)
-            n += pattern->lanes.global[other] == pattern->lanes.global[lane];
-        most = MAX(most, n);
-    }
-    return most;
+    request->path = path_of(pattern->op);
+    request->n_tries = spin_tries(pattern->op, &pattern->lanes);
+    request->as_is = shared_pipe_cost(arch, pattern->op, &pattern->lanes, &request->without_conflicts);
 }
 
 static void
@@ -139,7 +88,8 @@ price_global(LaunchSample *sample, const Pattern *pattern, SampledRequest *reque
     request->lane_bytes = __builtin_popcount(pattern->global_lanes) * width_bytes;
     request->fills_sectors = footprint.sectors == footprint.ideal_sectors &&
                              request->lane_bytes >= footprint.sectors * SECTOR_BYTES;
-    request->repeats = action == ACTION_ATOMIC ? most_lanes_on_one_address(pattern) : 1;
+    request->repeats =
+        action == ACTION_ATOMIC ? global_atomic_passes(pattern->lanes.global, pattern->global_lanes) : 1;
     request->first_line = sample->lines->len;
     request->n_lines = footprint.n_lines;
     for (unsigned i = 0; i < footprint.n_lines; i++) {
@@ -154,16 +104,10 @@ price_global(LaunchSample *sample, const Pattern *pattern, SampledRequest *reque
         request->as_is.extra_sectors = MAX(sectors, footprint.sectors) - footprint.sectors;
         return;
     }
-
-    unsigned cycles = l1_cycles(pattern->lanes.global, pattern->global_lanes, width_bytes, footprint.n_lines,
-                                request->traffic != TRAFFIC_LOAD);
-
     request->path = request->traffic == TRAFFIC_LOAD ? STAGE_LOADS : STAGE_STORES;
-    request->as_is = request->without_conflicts = (PipeCost){
-        .bank_cycles = cycles,
-        .path_cycles = MAX(width_bytes / BANK_BYTES, 1),
-        .latency_cycles = L1_HIT_CYCLES + cycles - 1,
-    };
+    request->as_is = request->without_conflicts =
+        l1_pipe_cost(pattern->lanes.global, pattern->global_lanes, width_bytes, footprint.n_lines,
+                     request->traffic != TRAFFIC_LOAD);
 }
 
 /* Makes the addresses relative, and returns their hash. */
@@ -268,18 +212,11 @@ find_copy_request(RequestTable *table, const Issue *issue, WarpEvent *event)
     return add_pattern(table, &pattern, event);
 }
 
-/* The constant cache serves one address at a time. */
 static bool
 find_constant_request(RequestTable *table, const Issue *issue, const Addresses *at, WarpEvent *event)
 {
-    SampledRequest request = { .repeats = 0 };
+    SampledRequest request = { .repeats = constant_load_passes(at->low, issue->lanes & ~at->unknown) };
 
-    for (uint32_t left = issue->lanes & ~at->unknown; left; request.repeats++) {
-        uint32_t address = at->low[first_lane(left)];
-
-        FOR_EACH_LANE (lane, left)
-            left &= at->low[lane] == address ? ~lane_bit(lane) : ALL_LANES;
-    }
     if (request.repeats > 1 && !look_up(table, mix_bits(issue->step->index, request.repeats), event))
         g_array_append_val(table->sample->requests, request);
     return request.repeats > 1;

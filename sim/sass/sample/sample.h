@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/gpu.h"
+#include "model/pipe_cost.h"
 #include "model/pipes.h"
 #include "sass/run/setup.h"
 
@@ -20,12 +21,6 @@ typedef struct {
     uint32_t index;     /* of the request, or of the block's phase */
     uint64_t base_line; /* that the request's lines count from */
 } WarpEvent;
-
-/* What a request takes of the pipe that shared memory and L1 have in common. */
-typedef struct {
-    uint16_t bank_cycles, path_cycles, latency_cycles;
-    uint16_t extra_sectors; /* that a cp.async.cg reads twice, since its rows start inside a sector */
-} PipeCost;
 
 typedef struct {
     int64_t offset; /* in lines */
