@@ -126,19 +126,44 @@ region_element_bytes(const Region *region)
     return region->array->element_type != NULL ? region->array->element_bytes : narrowest_bytes;
 }
 
+/* Under a swizzle, each bit of a lane's number flips several bits of the offset, of which the highest is its
+ * step. Padded rows can look the same, but their steps add up, and do not fall short of doubling: 144, 288,
+ * 576 go on to 1,152, and not to 1,024. Only swizzled offsets are changed. */
+static void
+remove_swizzle(uint32_t offsets[WARP_LANES], unsigned n_lanes)
+{
+    uint32_t plain[WARP_LANES] = { 0 };
+    bool is_swizzled = false;
+
+    for (unsigned lane = 1; lane < n_lanes; lane++) {
+        unsigned lowest = lane & -lane, others = lane ^ lowest, before = lowest / 2;
+        uint32_t flips = offsets[lowest] ^ offsets[0];
+
+        if (flips == 0 || offsets[lane] != (offsets[others] ^ flips))
+            return;
+        plain[lane] = plain[others] + (1U << (g_bit_storage(flips) - 1));
+        is_swizzled |= offsets[lane] != offsets[others] + offsets[lowest] - offsets[0] ||
+                       (plain[lowest] == 2 * plain[before] && flips < 2 * (offsets[before] ^ offsets[0]));
+    }
+    if (is_swizzled)
+        memcpy(offsets, plain, sizeof plain);
+}
+
 /* The distance between the rows that a request touches, or 0. Either each lane is in a row of its own, as in
  * tile[lane][0], or a few lanes share one, as in tile[lane / 4][lane % 4]. */
 static uint32_t
 row_step(const Region *region, const Lanes *lanes)
 {
-    const uint32_t *address = lanes->shared;
+    uint32_t address[WARP_LANES];
     uint32_t inside = lanes_inside(region, lanes);
     unsigned first = inside != 0 ? first_lane(inside) : 0;
     unsigned n_lanes = __builtin_ctzll(~(uint64_t) (inside >> first)), row_lanes = 2;
 
-    address += first;
     if (n_lanes < 3)
         return 0;
+    for (unsigned i = 0; i < n_lanes; i++)
+        address[i] = lanes->shared[first + i] - region->array->base_bytes;
+    remove_swizzle(address, n_lanes);
 
     uint32_t step = address[1] - address[0], flipped = address[1] ^ address[0];
 

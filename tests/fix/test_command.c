@@ -165,6 +165,36 @@ test_array_that_a_macro_declares(G_GNUC_UNUSED void **state)
 }
 
 static void
+test_suggested_shape_sees_through_a_swizzle(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        unsigned row_bytes, rows_per_phase, n_phases;
+    } cases[] = {
+        { 32, 4, 2 }, { 64, 2, 4 }, { 128, 1, 8 }, { 256, 1, 8 }, { 80, 1, 1 }, { 144, 1, 1 }, { 272, 1, 1 },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) trace = g_string_new("arch sm_90");
+        g_autofree char *shape = g_strdup_printf("'half tile[32][%u]@0x400'", cases[i].row_bytes / 2);
+
+        /* The store has conflicts, and reaches every row. */
+        for (unsigned n_rows = 16; n_rows <= 32; n_rows += 16) {
+            g_string_append(trace, n_rows == 16 ? "\nLDSM.16.M88.4" : "\nSTS");
+            for (unsigned lane = 0; lane < 32; lane++) {
+                unsigned row = lane % n_rows, phase = row / cases[i].rows_per_phase % cases[i].n_phases;
+
+                g_string_append_printf(trace, " %u",
+                                       0x400 + row * cases[i].row_bytes + 16 * (lane / n_rows ^ phase));
+            }
+        }
+
+        g_autoptr(Run) run = banksim("fix", scratch_file("swizzled.trace", trace->str));
+
+        assert_contains(run->out, shape);
+    }
+}
+
+static void
 test_guessed_sources_are_not_random_indices(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) guessed = banksim("fix", "traces/captures/libraries.bst", "--kernel", "triton_matmul");
@@ -173,6 +203,7 @@ test_guessed_sources_are_not_random_indices(G_GNUC_UNUSED void **state)
     g_autoptr(Run) drawn = banksim("fix", "-e", layout);
 
     assert_contains(guessed->out, "65,536 conflicts remain");
+    assert_contains(guessed->out, "'half tile[64][32]@0x400'");
     assert_null(strstr(guessed->out, "expected"));
     assert_contains(drawn->out, "expected");
 }
@@ -283,6 +314,7 @@ main(void)
         cmocka_unit_test(test_tiles_of_one_buffer),
         cmocka_unit_test(test_stages_of_several_tiles),
         cmocka_unit_test(test_array_that_a_macro_declares),
+        cmocka_unit_test(test_suggested_shape_sees_through_a_swizzle),
         cmocka_unit_test(test_guessed_sources_are_not_random_indices),
         cmocka_unit_test(test_compiled_kernel),
         cmocka_unit_test(test_descriptor),
