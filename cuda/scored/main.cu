@@ -7,7 +7,7 @@ namespace
 {
 
 constexpr size_t N_WORDS = 1 << 26;
-constexpr int N_REPEATS = 7;
+constexpr int N_REPEATS = 11;
 
 float *out, *in;
 bool is_once;
