@@ -9,6 +9,17 @@ if get_option('wheel') and toolkit_dir == ''
 endif
 nvcc = find_program(nvcc_places, required: get_option('cuda'))
 
+# Distributions ship old toolkits, which must not stop the rest from building.
+if nvcc.found()
+  cuda_release = run_command(nvcc, '--version', check: true).stdout().split('release ')[-1].split(',')[0]
+  if cuda_release.version_compare('< 12.1')
+    too_old = 'capture, validate and --run need CUDA 12.1, and @0@ is of @1@'.format(nvcc.full_path(), cuda_release)
+    get_option('cuda').require(false, error_message: too_old)
+    warning(too_old)
+    nvcc = find_program('', required: false)
+  endif
+endif
+
 gpu_parts = []
 if nvcc.found()
   cuda_prefixes = [fs.parent(fs.parent(nvcc.full_path()))]

@@ -15,6 +15,12 @@ if is_variable('runtime_library')
     command: nvcc_command + ['-arch=sm_90', '-lineinfo', '-Xptxas=--suppress-stack-size-warning',
       '@INPUT@', '-o', '@OUTPUT@', driver_stub])
 
+  test('host-results', executable('test_results', 'test_results.c', dependencies: support),
+    args: results_program, depends: runtime_library, kwargs: from_root)
+endif
+
+# These kernels use sparse mma and 128-bit atomics, which older toolkits lack.
+if is_variable('runtime_library') and cuda_release.version_compare('>= 12.5')
   tensor_program = custom_target('tensor_cores', input: 'tensor_cores.cu', output: 'tensor_cores',
     command: nvcc_command + ['-gencode=arch=compute_90a,code=sm_90a', '@INPUT@', '-o', '@OUTPUT@'])
 
@@ -26,7 +32,4 @@ if is_variable('runtime_library')
 
   test('host-features', executable('test_features', 'test_features.c', dependencies: support),
     args: features_program, depends: runtime_library, kwargs: from_root)
-
-  test('host-results', executable('test_results', 'test_results.c', dependencies: support),
-    args: results_program, depends: runtime_library, kwargs: from_root)
 endif
