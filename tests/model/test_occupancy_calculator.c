@@ -5,6 +5,10 @@
 
 #include <cuda_occupancy.h>
 
+enum {
+    UNKNOWN_TO_TOOLKIT = -1,
+};
+
 static int
 ask_the_toolkit(const Sm *sm, int threads, int registers, size_t shared_bytes)
 {
@@ -32,10 +36,13 @@ ask_the_toolkit(const Sm *sm, int threads, int registers, size_t shared_bytes)
     };
     cudaOccDeviceState settings = { .carveoutConfig = SHAREDMEM_CARVEOUT_DEFAULT };
     cudaOccResult result = { 0 };
+    cudaOccError status =
+        cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &settings, threads, shared_bytes);
 
-    assert_int_equal(
-        cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &settings, threads, shared_bytes),
-        CUDA_OCC_SUCCESS);
+    /* CUDA 12 lacks some of Blackwell. CI must have a toolkit that knows them all. */
+    if (status == CUDA_OCC_ERROR_UNKNOWN_DEVICE && sm->sm >= 100 && g_getenv("CI") == NULL)
+        return UNKNOWN_TO_TOOLKIT;
+    assert_int_equal(status, CUDA_OCC_SUCCESS);
     return result.activeBlocksPerMultiprocessor;
 }
 
@@ -56,7 +63,7 @@ test_random_launches(G_GNUC_UNUSED void **state)
         int ours = occupancy_of(arch, threads, registers, shared_bytes).blocks_per_sm;
         int theirs = ask_the_toolkit(sm, threads, registers, shared_bytes);
 
-        if (ours != theirs)
+        if (theirs != UNKNOWN_TO_TOOLKIT && ours != theirs)
             fail_msg("%s, %d threads, %d registers, %d B: %d blocks, not %d", arch->name, threads, registers,
                      shared_bytes, ours, theirs);
     }

@@ -311,10 +311,10 @@ static void
 test_every_kind_of_compiled_file(G_GNUC_UNUSED void **state)
 {
     static const struct {
-        const char *name, *flags[2], *says;
+        const char *name, *flags[3], *says;
     } kinds[] = {
         { "small.ptx", { "-ptx", "-arch=sm_80" }, "sm_80" },
-        { "debug.cubin", { "-cubin", "-G" }, "debug build" },
+        { "debug.cubin", { "-cubin", "-G", "-arch=sm_75" }, "debug build" },
         { "relocatable.o", { "-dc", "-arch=sm_86" }, "sm_86" },
         { "only-ptx.fatbin", { "-fatbin", "-gencode=arch=compute_90,code=compute_90" }, "sm_90" },
         { "program", { "-cudart=shared", "-arch=sm_120" }, "sm_120" },
@@ -324,8 +324,8 @@ test_every_kind_of_compiled_file(G_GNUC_UNUSED void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         const char *path = scratch_path(kinds[i].name);
 
-        nvcc(STRINGS(kinds[i].flags[0], kinds[i].flags[1], "-I", scratch_path("."), "-DFACTOR=4", source,
-                     "-o", path));
+        nvcc(STRINGS("-I", scratch_path("."), "-DFACTOR=4", source, "-o", path, kinds[i].flags[0],
+                     kinds[i].flags[1], kinds[i].flags[2]));
         assert_exact(banksim("predict", path, "--block", "32", "--json"), 8);
         assert_says(banksim("predict", path, "--block", "32"), 0, kinds[i].says);
     }
