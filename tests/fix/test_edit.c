@@ -56,25 +56,52 @@ append_new_lines(GString *found, const char *before, GBytes *after)
     }
 }
 
+/* The new lines and the notes, or the refusal. */
+static char *
+outcome_of(const EditRequest *request, const char *source, bool *is_patched)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Editor) editor = editor_for_text("k.cu", source, strlen(source), request->kernel, &error);
+    g_autoptr(Patch) patch = editor != NULL ? patch_for_request(editor, request, &error) : NULL;
+    GString *found = g_string_new(patch == NULL ? error->message : "");
+
+    for (unsigned i = 0; patch != NULL && i < patch->files->len; i++)
+        append_new_lines(found, source, ((EditedFile *) patch->files->pdata[i])->after);
+    for (unsigned i = 0; patch != NULL && i < patch->notes->len; i++)
+        g_string_append_printf(found, "%s\n", (char *) patch->notes->pdata[i]);
+    *is_patched = patch != NULL;
+    return g_string_free(found, FALSE);
+}
+
+static char *
+without_matches(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+
+    return g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL);
+}
+
+/* Each case is also tried with no space between a name and a symbol, except in directives. */
 static void
 check_cases(const EditCase *cases, size_t n_cases)
 {
     unsigned n_wrong = 0;
 
     for (const EditCase *one = cases; one < cases + n_cases; one++) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(Editor) editor =
-            editor_for_text("k.cu", one->source, strlen(one->source), one->request.kernel, &error);
-        g_autoptr(Patch) patch = editor != NULL ? patch_for_request(editor, &one->request, &error) : NULL;
-        g_autoptr(GString) found = g_string_new(patch == NULL ? error->message : "");
+        bool is_patched;
+        g_autofree char *dense =
+            without_matches("^#.*(*SKIP)(*FAIL)|\\b (?=[^\\w\"])|(?<=[^\\w\"]) \\b", one->source);
+        g_autofree char *found_in_dense = outcome_of(&one->request, dense, &is_patched);
+        g_autofree char *found = outcome_of(&one->request, one->source, &is_patched);
+        g_autofree char *tokens = without_matches(" ", found),
+                        *dense_tokens = without_matches(" ", found_in_dense);
 
-        for (unsigned i = 0; patch != NULL && i < patch->files->len; i++)
-            append_new_lines(found, one->source, ((EditedFile *) patch->files->pdata[i])->after);
-        for (unsigned i = 0; patch != NULL && i < patch->notes->len; i++)
-            g_string_append_printf(found, "%s\n", (char *) patch->notes->pdata[i]);
-        if (patch == NULL ? !g_str_has_prefix(found->str, one->expected) || *one->expected == '\0'
-                          : !g_str_equal(found->str, one->expected)) {
-            print_error("%s gives:\n%s\n", one->name, found->str);
+        if (!is_patched ? !g_str_has_prefix(found, one->expected) || *one->expected == '\0'
+                        : !g_str_equal(found, one->expected)) {
+            print_error("%s gives:\n%s\n", one->name, found);
+            n_wrong++;
+        } else if (!g_str_equal(tokens, dense_tokens)) {
+            print_error("%s, without spaces, gives:\n%s\n", one->name, found_in_dense);
             n_wrong++;
         }
     }
@@ -207,6 +234,13 @@ test_accessors(G_GNUC_UNUSED void **state)
         { "rows", SWIZZLED, KERNEL(TILE "t[y][x] = t[x++][(int) t[0][y]];\n"),
           "return rows[row][col ^ (row & 0x1f)];\n"
           "t_at(t, y, x) = t_at(t, x++, (int) t_at(t, 0, y));\n" },
+        { "elements with overloaded operators",
+          { .before = "float4 t[256]", .after = "float4 t[256] layout(\"Sw<3,0,3>\")" },
+          "__device__ float4 operator+(float4 a, const float4 &b);\n" KERNEL(
+              "__shared__ float4 t[256];\nt[x] = t[y];\nt[y] = t[n] + t[x];\n"),
+          "return i ^ ((i >> 3) & 0x7);\n"
+          "t[t_index(x)] = t[t_index(y)];\n"
+          "t[t_index(y)] = t[t_index(n)] + t[t_index(x)];\n" },
         { "vectors and scalars", SWIZZLED_BY_4, FLOAT4 KERNEL(TILE "FLOAT4(t[y][x * 4]).x = t[x][y];\n"),
           "unsigned part = col % 4, start = col - part; // in this form nvcc still makes vectors\n"
           "return rows[row][(start ^ ((row << 2) & 0x1c)) + part];\n"

@@ -497,7 +497,12 @@ node_extent(const SyntaxNode *node)
     CXSourceRange extent = source->clang->getCursorExtent(node->cursor);
     SourceSpan span = { token_at(source, source->clang->getRangeStart(extent)),
                         token_before(source, source->clang->getRangeEnd(extent)) };
+    const SyntaxNode *inner = node_is_wrapper(node) ? node->child : node;
 
+    /* In `a=b`, an overloaded operator ends where a name starts, which token_before() takes for a macro. */
+    if (inner->kind == CXCursor_DeclRefExpr && g_str_has_prefix(inner->name, "operator") && span.first &&
+        !span.first->is_name && span.last == span.first + 1 && span.last->is_name)
+        span.last = span.first;
     return span.first && span.last && span.first->file == span.last->file && span.first <= span.last
                ? span
                : (SourceSpan){ NULL };
