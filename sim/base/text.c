@@ -4,6 +4,14 @@
 
 #include <glib.h>
 
+/* GLib's first parse of a number sets up a locale. A thread that waits for that may be left with EAGAIN in
+ * errno, and then g_ascii_string_to_unsigned() refuses a valid number. */
+__attribute__((constructor)) static void
+prepare_number_parsing(void)
+{
+    (void) g_ascii_strtoull("0", NULL, 10);
+}
+
 bool
 parse_number(const char *digits, const char *end, uint64_t *number)
 {
