@@ -20,7 +20,11 @@ typedef float Row[12];
 
 /* Two kernels use these, so they stay outside both. */
 __shared__ char first[5];
+namespace inner
+{
 __shared__ double second[3][2];
+}
+using inner::second;
 
 template <int N>
 __device__ __noinline__ void

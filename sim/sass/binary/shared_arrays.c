@@ -35,9 +35,9 @@ typedef struct {
 } Reader;
 
 static char *
-name_of(const SharedVariable *variable)
+name_of(const char *symbol)
 {
-    g_autofree char *qualified = name_demangle(variable->symbol);
+    g_autofree char *qualified = name_demangle(symbol);
 
     return name_plain(qualified);
 }
@@ -67,7 +67,7 @@ shared_arrays_named(const Cubin *cubin, const Function *kernel, uint32_t dynamic
 
     for (unsigned i = 0; i < variables->len; i++) {
         const SharedVariable *variable = &g_array_index(variables, SharedVariable, i);
-        g_autofree char *name = name_of(variable);
+        g_autofree char *name = name_of(variable->symbol);
         Array array = array_of(variable, name, dynamic_bytes);
 
         add_array(arrays, &array);
@@ -264,8 +264,10 @@ find_declaration(const Reader *reader, const SharedVariable *variable, const cha
         Declaration *declaration = &g_array_index(reader->declarations, Declaration, i);
         Dwarf_Word size_bytes;
         Dwarf_Die type;
+        /* nvcc gives a variable of a namespace its symbol for a name. */
+        g_autofree char *declared = name_of(declaration->name);
 
-        if (declaration->is_pointer || !g_str_equal(declaration->name, name))
+        if (declaration->is_pointer || !g_str_equal(declared, name))
             continue;
         if (g_strcmp0(declaration->symbol, variable->symbol) == 0)
             return declaration;
@@ -352,7 +354,7 @@ add_pieces(Reader *reader, const Array *buffer)
 static void
 add_variable(Reader *reader, const SharedVariable *variable, uint32_t dynamic_bytes, Array **first_extern)
 {
-    g_autofree char *name = name_of(variable);
+    g_autofree char *name = name_of(variable->symbol);
     Declaration *declaration = find_declaration(reader, variable, name);
     Array array = array_of(variable, name, dynamic_bytes);
     unsigned n_before = reader->arrays->len;
