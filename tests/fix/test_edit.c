@@ -344,6 +344,12 @@ test_accessors(G_GNUC_UNUSED void **state)
           "return rows[row][col ^ (row & 0x1f)];\n"
           "__device__ void put(S *p, int i) { t_at(p->t, i, 0) = p->u[0]; }\n"
           "*g = t_at(s.t, x, y);\n" },
+        { "a member that has the name of a launch's argument",
+          { .before = "float s__t[32][32]", .after = "float s__t[32][33]", .storage = STORAGE_MEMBER },
+          "struct S { float t[32][32]; };\n" KERNEL(
+              "__shared__ S s;\n*g = s.t[x][y];\n") "void launch(float *t) { for (int i = 0; i < 2; i++) "
+                                                    "k<<<1, 32>>>((float *) (t + 1), 0); }\n",
+          "struct S { float t[32][33]; };\n" },
         { "a branch that is left out", SWIZZLED,
           KERNEL(TILE "#ifdef SLOW\n*g = t[y][x];\n#endif\nt[x][y] = 0;\n"),
           "return rows[row][col ^ (row & 0x1f)];\n"

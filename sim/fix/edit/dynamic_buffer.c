@@ -220,12 +220,6 @@ make_room_in_buffer(Rewrite *rewrite, BufferChange *buffer)
 }
 
 /* Three angle brackets are two tokens in C++. */
-static bool
-is_chevron(const SourceToken *token, const char *two, const char *one)
-{
-    return token_is(token, two) && token_is(token + 1, one) && token[1].start == token->end;
-}
-
 static int
 angle_bracket_direction(const SourceToken *token)
 {
@@ -245,9 +239,9 @@ launch_configuration(const SourceToken *name, const SourceToken **after)
         token = token_is(token, "(") ? token_partner(token) : token;
     }
     *after = token;
-    if (!is_chevron(token, "<<", "<"))
+    if (!token_is_chevron(token, "<<", "<"))
         return (SourceSpan){ NULL };
-    for (last = token + 2; *last->text && !is_chevron(last, ">>", ">"); last++)
+    for (last = token + 2; *last->text && !token_is_chevron(last, ">>", ">"); last++)
         continue;
     return *last->text && last > token + 2 ? (SourceSpan){ token + 2, last - 1 } : (SourceSpan){ NULL };
 }
@@ -347,7 +341,7 @@ launches_anything(const UserSource *source)
     for (unsigned i = 0; i < source->files->len; i++) {
         for (const SourceToken *token = ((const UserFile *) source->files->pdata[i])->tokens + 1;
              *token->text; token++) {
-            if (is_chevron(token, "<<", "<") || g_str_has_prefix(token->text, "cudaLaunch"))
+            if (token_is_chevron(token, "<<", "<") || g_str_has_prefix(token->text, "cudaLaunch"))
                 return true;
         }
     }

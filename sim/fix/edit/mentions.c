@@ -37,6 +37,20 @@ is_capture(const SourceToken *token)
     return token_is(group, "[") && token_is_among(group - 1, "= ( ,") && token_is_among(token - 1, "[ & ,");
 }
 
+/* clang cannot parse a launch. Its configuration and arguments are host code, which names no shared memory.
+ */
+static bool
+is_in_launch(const SourceToken *token)
+{
+    SourceSpan statement = token_statement(token);
+
+    for (const SourceToken *before = statement.first; before < token; before++) {
+        if (token_is_chevron(before, "<<", "<"))
+            return true;
+    }
+    return false;
+}
+
 static void
 add_unseen(const SyntaxNode *declaration, const char *name, GHashTable *seen, GPtrArray *unseen)
 {
@@ -57,7 +71,8 @@ add_unseen(const SyntaxNode *declaration, const char *name, GHashTable *seen, GP
         if (token->macro != NULL && g_hash_table_add(seen, (char *) token->macro->text))
             add_unseen(declaration, token->macro->text, seen, unseen);
         if (token->macro == NULL && is_in_scope && !g_hash_table_contains(seen, token) &&
-            !names_something_else(declaration, token))
+            !names_something_else(declaration, token) &&
+            (declaration->function != NULL || !is_in_launch(token)))
             g_ptr_array_add(unseen, (SourceToken *) token);
     }
 }

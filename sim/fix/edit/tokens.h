@@ -76,6 +76,13 @@ span_holds(SourceSpan span, const SourceToken *token)
     return span.first != NULL && token->file == span.first->file && token >= span.first && token <= span.last;
 }
 
+/* clang reads CUDA's <<< and >>> as two tokens. */
+static inline bool
+token_is_chevron(const SourceToken *token, const char *two, const char *one)
+{
+    return token_is(token, two) && token_is(token + 1, one) && token[1].start == token->end;
+}
+
 /* `choices` are separated by blanks. */
 bool token_is_among(const SourceToken *token, const char *choices);
 /* The other bracket of a pair; any other token itself. NULL if the bracket has no partner. */
