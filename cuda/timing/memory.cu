@@ -1,5 +1,6 @@
 /* The rates of L1, L2 and DRAM, for sim/model/memory_system.h. */
 #include "durations.cuh"
+#include "store_words.cuh"
 
 enum Kind {
     LOAD,
@@ -363,4 +364,10 @@ main()
     measure_passes<LOAD>("pass_load");
     measure_passes<STORE>("pass_store");
     measure_passes<COPY>("pass_copy");
+    printf("# Warps that store to the same sectors: bytes between lanes, warps that share, microseconds\n");
+    for (unsigned stride : { 16, 32, 64, 128 })
+        for (unsigned n_sharing : { 1, 2, 4 })
+            printf("%-20s %3u %u %8.2f\n", "store_words", stride, n_sharing, median_microseconds([&] {
+                       store_words<<<n_sms, 128>>>(buffer, stride, n_sharing, 1024);
+                   }));
 }

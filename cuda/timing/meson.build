@@ -10,7 +10,7 @@ custom_target('mixes', input: 'mixes.cu', output: 'mixes',
 
 # The time model's constants, likewise on request. Two of them take kernels' times from CUPTI.
 foreach name : ['pipes', 'memory', 'launch']
-  custom_target(name, input: name + '.cu', output: name, depend_files: [example_headers, files('durations.cuh')],
+  custom_target(name, input: name + '.cu', output: name, depend_files: [example_headers, files('durations.cuh', 'store_words.cuh')],
     command: nvcc_command + ['-gencode=arch=compute_90a,code=sm_90a', '@INPUT@', '-o', '@OUTPUT@'] +
       (name == 'pipes' ? [] : ['-lcupti']))
 endforeach

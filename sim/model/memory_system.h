@@ -12,6 +12,9 @@ enum {
      */
     L2_BACKLOG_CYCLES = 256,
     DRAM_BACKLOG_CYCLES = 4096,
+    /* A store to parts of sectors goes to L2 together with an earlier one to those sectors, if that was among
+     * the last so many lines stored. Rows store_words. */
+    STORE_MERGING_LINES = 16,
 };
 
 /* Spreads lines evenly, as the caches' own hashes do. */

@@ -23,12 +23,19 @@ typedef struct {
     unsigned n_sets;
 } Cache;
 
+typedef struct {
+    uint64_t line;
+    unsigned sector_mask;
+} StoredLine;
+
 struct GlobalMemory {
     const SmSetup *setup;
     const LaunchSample *sample;
     MemoryRates rates;
     double miss_share; /* of the data that no block of the same wave has touched */
     Cache l1, l2;
+    StoredLine last_stored[STORE_MERGING_LINES];
+    unsigned n_lines_stored;
     double to_l2_free, from_l2_free, atomics_free, dram_free;
     double dram_load, dram_write_load, load_measured_at;
     GRand *random;
@@ -239,6 +246,19 @@ load(GlobalMemory *memory, const MemoryRequest *access, double now)
     return MAX(done, back);
 }
 
+/* Notes the store, and says whether a recent one wrote to all its sectors. */
+static bool
+follows_store_to_same_sectors(GlobalMemory *memory, StoredLine stored)
+{
+    bool follows = false;
+
+    for (const StoredLine *last = memory->last_stored; last < memory->last_stored + STORE_MERGING_LINES;
+         last++)
+        follows |= last->line == stored.line && (stored.sector_mask & ~last->sector_mask) == 0;
+    memory->last_stored[memory->n_lines_stored++ % STORE_MERGING_LINES] = stored;
+    return follows;
+}
+
 /* Stores go through to L2, and stay in L1 too. */
 static double
 store(GlobalMemory *memory, const MemoryRequest *access, double now)
@@ -254,6 +274,9 @@ store(GlobalMemory *memory, const MemoryRequest *access, double now)
 
         if (!is_atomic && !access->bypasses_l1)
             cache_line(&memory->l1, line)->sectors |= lines[i].sector_mask;
+        if (!is_atomic && follows_store_to_same_sectors(memory, (StoredLine){ line, lines[i].sector_mask }) &&
+            !request->fills_sectors)
+            continue;
         work.sectors += n_sectors;
         work.packets +=
             n_sectors + (is_atomic || !request->fills_sectors || lines[i].sector_mask != ALL_SECTORS);

@@ -3,12 +3,12 @@
 
 #include "timing/kernel_time.h"
 
-/* The error of the time model on kernels that played no part in building it.
+/* The error of the time model on the scored kernels.
  * Measured: H100; docs/internals/accuracy.md. tests/timing/test_scored.c keeps them true of our own kernels.
  */
 enum {
     TIME_MEDIAN_ERROR_PERCENT = 6,
-    TIME_WORST_ERROR_PERCENT = 33,
+    TIME_WORST_ERROR_PERCENT = 41,
 };
 
 /* Maps each KernelProfile to its TimePrediction. It also fills in the profile's `time_lost_us`, and ranks its

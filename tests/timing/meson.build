@@ -25,7 +25,7 @@ if is_variable('runtime_library')
   foreach output, flags : {'time_cases.cubin': ['-cubin'], 'time_cases': []}
     time_cases += custom_target(input: 'time_cases.cu', output: output,
       command: nvcc_command + flags + ['-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'],
-      depend_files: files('../../cuda/examples/transpose.cu'))
+      depend_files: files('../../cuda/examples/transpose.cu', '../../cuda/timing/store_words.cuh'))
   endforeach
   test('timing-time_model', executable('test_time_model', 'test_time_model.c', dependencies: support),
     args: time_cases, depends: runtime_library, kwargs: from_root)

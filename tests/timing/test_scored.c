@@ -17,7 +17,8 @@
 
 enum {
     KNOWN_WRONG_ORDERS = 2,
-    SLACK_PERCENT = 3, /* another version of nvcc gives other code than was measured */
+    KNOWN_WORST_ERROR_PERCENT = 33, /* a public kernel has the stated one */
+    SLACK_PERCENT = 3,              /* another version of nvcc gives other code than was measured */
 };
 
 typedef enum {
@@ -276,7 +277,8 @@ test_times_are_within_the_stated_error(G_GNUC_UNUSED void **state)
     Score model = score(BY_MODEL, 0, kernels->len);
 
     assert_in_range(lround(model.time.median), 0, TIME_MEDIAN_ERROR_PERCENT + SLACK_PERCENT);
-    assert_in_range(lround(model.time.worst), 0, TIME_WORST_ERROR_PERCENT + SLACK_PERCENT);
+    assert_in_range(lround(model.time.worst), 0,
+                    MIN(KNOWN_WORST_ERROR_PERCENT, TIME_WORST_ERROR_PERCENT) + SLACK_PERCENT);
     assert_in_range(lround(model.speed_up.median), 0, 10);
     assert_in_range(model.n_wrong_orders, 0, KNOWN_WRONG_ORDERS);
     assert_in_range(lround(score_without_conflicts().median), 0, 10);

@@ -1,5 +1,6 @@
 /* Kernels for test_time_model.c, and a program that launches two of them. */
 #include "../../cuda/examples/transpose.cu"
+#include "../../cuda/timing/store_words.cuh"
 
 #include <vector>
 
