@@ -186,6 +186,16 @@ test_padding(G_GNUC_UNUSED void **state)
           "return i + i / 32u;\n"
           "__shared__ float t[1056];\n"
           "t[t_index(i)] = g[i];\n" },
+        { "a vector in a column that is a remainder",
+          { .before = "float t[1024]", .after = "float t[1024] layout(\"skew(32, 4)\")", .vector_bytes = 16 },
+          KERNEL(FLAT "int i = 4 * x + 128 * y;\n*(float4 *) (t + i / 32 * 32 + i % 32) = {};\n"),
+          "__shared__ float t[1152];\n"
+          "*(float4 *) (t + i / 32 * 36 + i % 32) = {};\n" },
+        { "a column that is not known, beside wmma",
+          { .before = "half t[512]", .after = "half t[512] layout(\"skew(32, 8)\")", .vector_bytes = 16 },
+          KERNEL(
+              "__shared__ half t[512];\nwmma::load_matrix_sync(x, t + y * 32, 32);\nt[y * 32 + n] = {};\n"),
+          "k.cu:5: this address may run from one row of t into the next" },
         { "a pointer that advances by rows", FLAT_PADDED,
           KERNEL(FLAT "float *p = t + x % 32;\nfor (int i = 0; i < n; i++, p += 32)\n*p = 0;\n"),
           "__shared__ float t[1056];\n"

@@ -111,6 +111,16 @@ read_map(const Array *array, IndexMap *map, uint32_t *unit_bytes)
             *text == '\0' && map->kind != INDEX_MAP_COPIES);
 }
 
+static bool
+goes_to_wmma(const ArrayUses *uses)
+{
+    for (unsigned i = 0; i < uses->all->len; i++) {
+        if (((const ArrayUse *) uses->all->pdata[i])->kind == USE_WMMA)
+            return true;
+    }
+    return false;
+}
+
 /* Tries the plainest way to write the layout first. */
 static bool
 write_layout(Rewrite *rewrite)
@@ -140,7 +150,7 @@ write_layout(Rewrite *rewrite)
         (rewrite->row_bytes == 0 || rewrite->row_bytes == period_bytes)) {
         if (rewrite_row_length(rewrite, period_bytes, map.skew->by * unit_bytes))
             return true;
-        if (rewrite->row_bytes != 0)
+        if (rewrite->row_bytes != 0 || goes_to_wmma(rewrite->uses))
             return false;
         rewrite_undo(rewrite, mark);
     }

@@ -247,6 +247,10 @@ check_access(const Padder *padder, const ArrayUse *use, Column column)
 
     if (use->width_bytes > rewrite->element_bytes && padder->added_bytes % (int32_t) alignment_bytes != 0)
         return rewrite_refuse_use(rewrite, use);
+    /* A column such as `i % 64` may be the row's last, but a vector or a fragment cannot start there. */
+    if (alignment_bytes > 0 &&
+        (rewrite->change->before->base_bytes | padder->row_bytes) % alignment_bytes == 0)
+        column.bytes.high -= column.bytes.high % alignment_bytes;
     if (column.bytes.low < 0 ||
         column.bytes.high + use->width_bytes > padder->row_bytes + MIN(padder->added_bytes, 0) ||
         (column.bytes.needs_block_shape && !column.has_row))
@@ -274,9 +278,6 @@ check_wmma(Padder *padder, const ArrayUse *use, Column column)
     if (padder->spelling == NULL)
         use_spelling(padder, use->operand);
     g_array_append_val(padder->pitches, ((Pitch){ use->operand, use->step.size_bytes, 1 }));
-    /* A subscript of unknown size may be the row's last, but a fragment that started there would leave the
-     * row. */
-    column.bytes.high -= column.bytes.high < padder->row_bytes ? column.bytes.high % use->width_bytes : 0;
     return check_access(padder, use, column);
 }
 
@@ -504,6 +505,7 @@ rewrite_row_length(Rewrite *rewrite, uint32_t row_bytes, int32_t added_bytes)
     g_autoptr(Intervals) intervals = intervals_new(rewrite->change->launch->block);
     g_autoptr(GPtrArray) failed_spellings = g_ptr_array_new();
     RewriteMark mark = rewrite_mark(rewrite);
+    g_autoptr(GError) first_error = NULL; /* later tries fail merely for want of the pitch */
 
     for (;;) {
         g_autoptr(GArray) pitches = g_array_new(FALSE, FALSE, sizeof(Pitch));
@@ -518,10 +520,15 @@ rewrite_row_length(Rewrite *rewrite, uint32_t row_bytes, int32_t added_bytes)
 
         if (pad(&padder))
             return true;
+        if (first_error == NULL && rewrite->error != NULL)
+            first_error = g_steal_pointer(rewrite->error);
+        rewrite_undo(rewrite, mark);
         if (rewrite->row_bytes != 0 || padder.spelling == NULL ||
             failed_spellings->len == MAX_PITCH_SPELLINGS)
-            return false;
+            break;
         g_ptr_array_add(failed_spellings, (char *) padder.spelling);
-        rewrite_undo(rewrite, mark);
     }
+    if (first_error != NULL)
+        g_propagate_error(rewrite->error, g_steal_pointer(&first_error));
+    return false;
 }
