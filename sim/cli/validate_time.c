@@ -25,7 +25,7 @@ add_row(Table *table, const Timings *timings, const TimedKernel *kernel)
     table_add(table, STYLE_PLAIN, "%s", is_known ? microseconds(predicted->as_is.us).text : "-");
     table_add(table, STYLE_PLAIN, is_known ? "%+.0f%%" : "", error_percent);
     table_add(table, STYLE_PLAIN, "%s", is_known ? bound_name(predicted->as_is.bound) : "");
-    table_add(table, timed_floor_share(timings, kernel) > 1 ? STYLE_BAD : STYLE_PLAIN, "%s",
+    table_add(table, timed_beats_floor(timings, kernel) ? STYLE_BAD : STYLE_PLAIN, "%s",
               microseconds(timed_floor_us(timings, kernel, kernel->floors.largest)).text);
 }
 

@@ -10,6 +10,10 @@ enum {
     MAX_VARIANTS = 4, /* of one kernel's parameters; each is a run of the interpreter */
 };
 
+/* Measured: on one H100, kernels that run at their floor took up to 0.4% less than it, and 0.8% less than on
+ * another. */
+#define CLOCK_TOLERANCE 1.01
+
 /* The launches that were given the same parameters. */
 typedef struct {
     const CapturedLaunch *first;
@@ -278,10 +282,10 @@ timed_floor_us(const Timings *timings, const TimedKernel *kernel, Floor floor)
     return cycles_to_microseconds(&timings->gpu, kernel->floors.cycles[floor]);
 }
 
-double
-timed_floor_share(const Timings *timings, const TimedKernel *kernel)
+bool
+timed_beats_floor(const Timings *timings, const TimedKernel *kernel)
 {
-    return timed_floor_us(timings, kernel, kernel->floors.largest) / kernel->measured_us;
+    return timed_floor_us(timings, kernel, kernel->floors.largest) > CLOCK_TOLERANCE * kernel->measured_us;
 }
 
 unsigned
@@ -292,7 +296,7 @@ timings_count_broken_floors(const Timings *timings)
     for (guint i = 0; i < timings->kernels->len; i++) {
         const TimedKernel *kernel = &g_array_index(timings->kernels, TimedKernel, i);
 
-        n_broken += timed_floor_share(timings, kernel) > 1 && !kernel->profile->launch->sampled &&
+        n_broken += timed_beats_floor(timings, kernel) && !kernel->profile->launch->sampled &&
                     kernel_basis(kernel->profile) < BASIS_ESTIMATE;
     }
     return n_broken;

@@ -34,7 +34,7 @@ double timed_error(const TimedKernel *kernel);
 bool timings_errors(const Timings *timings, double *median, double *worst);
 
 double timed_floor_us(const Timings *timings, const TimedKernel *kernel, Floor floor);
-/* The largest floor divided by the measured time. */
-double timed_floor_share(const Timings *timings, const TimedKernel *kernel);
+/* By more than a GPU's clock may be off. */
+bool timed_beats_floor(const Timings *timings, const TimedKernel *kernel);
 /* Counts the kernels that ran faster than a floor that is no estimate. */
 unsigned timings_count_broken_floors(const Timings *timings);

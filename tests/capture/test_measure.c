@@ -104,9 +104,20 @@ test_times_beside_floors(G_GNUC_UNUSED void **state)
     assert_float_equal(json_node_get_double(json_at(report, "worst_error")),
                        fabs(json_node_get_double(json_at(report, "kernels.0.time_us")) / 2 - 1), 1e-3);
     assert_contains(drawn, "Test GPU");
-    prepare_second_run(&(Measured){ FIRST_COLUMN, timed(10, 16) }, 1, NULL);
+}
 
-    g_autoptr(Run) faster = banksim_on_script("validate --time", THEN_MEASURED("10"), NULL);
+/* Each SM gets 10 blocks, and so has a floor of 161.6 ns. */
+static void
+test_only_a_clear_lead_over_the_floor_fails(G_GNUC_UNUSED void **state)
+{
+    prepare_second_run(&(Measured){ FIRST_COLUMN, timed(1320, 161) }, 1, NULL);
+
+    g_autoptr(Run) barely = banksim_on_script("validate --time", THEN_MEASURED("1320"), NULL);
+
+    assert_status(barely, 0);
+    prepare_second_run(&(Measured){ FIRST_COLUMN, timed(1320, 159) }, 1, NULL);
+
+    g_autoptr(Run) faster = banksim_on_script("validate --time", THEN_MEASURED("1320"), NULL);
 
     assert_status(faster, 1);
     assert_contains(faster->out, "predicted");
@@ -201,6 +212,7 @@ main(G_GNUC_UNUSED int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_durations_find_their_launches),
         cmocka_unit_test(test_times_beside_floors),
+        cmocka_unit_test(test_only_a_clear_lead_over_the_floor_fails),
         cmocka_unit_test(test_verdicts),
         cmocka_unit_test(test_json_compares_only_the_measured_launches),
         cmocka_unit_test(test_nothing_measured_is_no_pass),
