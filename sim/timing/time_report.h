@@ -8,7 +8,7 @@
  */
 enum {
     TIME_MEDIAN_ERROR_PERCENT = 6,
-    TIME_WORST_ERROR_PERCENT = 41,
+    TIME_WORST_ERROR_PERCENT = 42,
 };
 
 /* Maps each KernelProfile to its TimePrediction. It also fills in the profile's `time_lost_us`, and ranks its

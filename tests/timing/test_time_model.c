@@ -99,6 +99,28 @@ test_empty_launches_take_their_measured_time(G_GNUC_UNUSED void **state)
     assert_int_equal(n_rows, 31);
 }
 
+/* If stores never merged, some of these times would be four times too long. */
+static void
+test_stores_to_the_same_sectors_merge(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *text = read_file("traces/timing/h100-memory.txt", NULL);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    unsigned n_rows = 0;
+
+    for (char **line = lines; *line != NULL; line++) {
+        if (!g_str_has_prefix(*line, "store_words "))
+            continue;
+
+        g_auto(GStrv) words = g_regex_split_simple(" +", *line, 0, 0);
+        g_autofree char *arguments = g_strdup_printf("_,%s,%s,1024", words[1], words[2]);
+
+        assert_close(predict_us(line_launch("store_words", 132, 128, arguments)),
+                     g_ascii_strtod(words[3], NULL), 0.4);
+        n_rows++;
+    }
+    assert_int_equal(n_rows, 12);
+}
+
 static void
 test_without_conflicts_is_the_padded_kernel(G_GNUC_UNUSED void **state)
 {
@@ -312,6 +334,7 @@ main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_empty_launches_take_their_measured_time),
+        cmocka_unit_test(test_stores_to_the_same_sectors_merge),
         cmocka_unit_test(test_without_conflicts_is_the_padded_kernel),
         cmocka_unit_test(test_data_that_fits_in_l2_stays_there),
         cmocka_unit_test(test_long_loops_and_large_grids_scale),
