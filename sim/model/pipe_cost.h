@@ -14,8 +14,7 @@ PipeCost shared_pipe_cost(const Arch *arch, const Op *op, const Lanes *lanes, Pi
 PipeCost l1_pipe_cost(const uint64_t addresses[WARP_LANES], uint32_t active, unsigned width_bytes,
                       unsigned n_lines, bool writes);
 
-/* How often a warp repeats an ATOMS.CAST.SPIN until all its lanes have succeeded; 0 for other instructions.
- */
+/* How often a warp repeats an ATOMS.CAST.SPIN until all its lanes succeed; 0 for other instructions. */
 unsigned spin_tries(const Op *op, const Lanes *lanes);
 /* Lanes that have the same address take turns. */
 unsigned global_atomic_passes(const uint64_t addresses[WARP_LANES], uint32_t active);

@@ -219,7 +219,6 @@ make_room_in_buffer(Rewrite *rewrite, BufferChange *buffer)
         buffer);
 }
 
-/* Three angle brackets are two tokens in C++. */
 static int
 angle_bracket_direction(const SourceToken *token)
 {
