@@ -180,16 +180,16 @@ serve_access(const Arch *arch, const Op *op, const Lanes *lanes, Service *servic
     estimate_wide_cas(op, &service->cost);
 }
 
-static unsigned
-count_distinct_units(const Lanes *lanes, unsigned unit_bytes)
+unsigned
+count_distinct_units(const uint32_t addresses[WARP_LANES], uint32_t active, unsigned unit_bytes)
 {
     unsigned n_units = 0;
 
-    for (uint32_t rest = lanes->active; rest != 0; n_units++) {
-        uint32_t unit = lanes->shared[first_lane(rest)] / unit_bytes;
+    for (uint32_t rest = active; rest != 0; n_units++) {
+        uint32_t unit = addresses[first_lane(rest)] / unit_bytes;
 
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            rest &= lanes->shared[lane] / unit_bytes == unit ? ~lane_bits[lane] : UINT32_MAX;
+            rest &= addresses[lane] / unit_bytes == unit ? ~lane_bits[lane] : UINT32_MAX;
     }
     return n_units;
 }
@@ -199,7 +199,7 @@ count_distinct_units(const Lanes *lanes, unsigned unit_bytes)
 static unsigned
 mbarrier_cycles(const Op *op, const Lanes *lanes)
 {
-    return count_distinct_units(lanes, op->width_bytes) * (op->only_address ? 2 : 4);
+    return count_distinct_units(lanes->shared, lanes->active, op->width_bytes) * (op->only_address ? 2 : 4);
 }
 
 /* The SM that issues an access to another block pays for it, and the other SM's pipe pays nothing. The access
@@ -211,7 +211,8 @@ cluster_cycles(const Arch *arch, const Op *op, const Lanes *lanes)
     Service local = { 0 };
 
     serve_access(arch, op, lanes, &local);
-    return MAX(local.cost.wavefronts, count_distinct_units(lanes, SECTOR_BYTES) * 3 / 2);
+    return MAX(local.cost.wavefronts,
+               count_distinct_units(lanes->shared, lanes->active, SECTOR_BYTES) * 3 / 2);
 }
 
 static unsigned

@@ -36,6 +36,9 @@ void service_of(const Arch *arch, const Op *op, const Lanes *lanes, Service *ser
  * those that hide in the cycle of an empty phase. */
 unsigned cycles_lost(const Arch *arch, const Op *op, const Lanes *lanes);
 
+/* How many aligned pieces of `unit_bytes` hold the active lanes' addresses. */
+unsigned count_distinct_units(const uint32_t addresses[WARP_LANES], uint32_t active, unsigned unit_bytes);
+
 /* The active lanes whose address differs from that of an active lane ^ partner (1 or 2). */
 uint32_t unpaired_lanes(const Lanes *lanes, unsigned partner);
 

@@ -76,14 +76,5 @@ global_atomic_passes(const uint64_t addresses[WARP_LANES], uint32_t active)
 unsigned
 constant_load_passes(const uint32_t addresses[WARP_LANES], uint32_t active)
 {
-    unsigned passes = 0;
-
-    for (uint32_t left = active; left; passes++) {
-        uint32_t address = addresses[first_lane(left)];
-
-        FOR_EACH_LANE (lane, left)
-            if (addresses[lane] == address)
-                left &= ~lane_bit(lane);
-    }
-    return passes;
+    return count_distinct_units(addresses, active, 1);
 }
